@@ -1,0 +1,25 @@
+- id: kubectl-lws-diff
+  name: kubectl lws diff
+  description: Show what this commit will restart.
+  entry: kubectl-lws hook diff
+  language: python
+  # Deleted files are never passed to a hook, so it asks git itself.
+  always_run: true
+  pass_filenames: false
+  verbose: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+- id: kubectl-lws-validate
+  name: kubectl lws validate
+  description: Validate the DisaggregatedSets that these files belong to.
+  entry: kubectl-lws hook validate
+  language: python
+  files: (\.(ya?ml|json)|(^|/)Kustomization)$
+  require_serial: true
+  verbose: true
+- id: kubectl-lws-render
+  name: kubectl lws render
+  description: Keep committed rendered manifests current. Give -f or -k, and --output-dir, in args.
+  entry: kubectl-lws hook render
+  language: python
+  always_run: true
+  pass_filenames: false

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(CURDIR)/.tools/k8s/bin:$(PATH)
+export HELM3 ?= $(wildcard $(CURDIR)/.tools/helm3/bin/helm)
+
+.PHONY: example test lint tools generate bench krew
+
+example: .venv/installed
+	@$(BIN)/kubectl-lws render -f examples/small.yaml
+
+test: .venv/dev
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The real programs that the tests use. Without them, those tests skip.
+tools: .tools/installed
+
+generate: .venv/dev
+	$(BIN)/python scripts/generate_pod_schema.py
+	$(BIN)/python scripts/generate.py
+
+bench: .venv/dev
+	$(BIN)/python -m bench.render
+	$(BIN)/python -m bench.offline
+
+krew: .venv/installed
+	$(BIN)/python plugins/kubectl/build_krew.py $(ARGS)
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --editable . >&2
+	@touch $@
+
+.venv/dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.tools/installed:
+	micromamba create -y -q -p $(CURDIR)/.tools/k8s -c conda-forge --override-channels \
+		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize=5 kubernetes-helm=4 openssl
+	micromamba create -y -q -p $(CURDIR)/.tools/helm3 -c conda-forge --override-channels kubernetes-helm=3
+	@touch $@

@@ -1,0 +1,26 @@
+apiVersion: disaggregatedset.x-k8s.io/v1
+kind: DisaggregatedSet
+metadata:
+  name: chat
+  annotations:
+    kubectl-lws/max-surge: "1"
+spec:
+  roles:
+    - name: prefill
+      spec:
+        replicas: 4
+        leaderWorkerTemplate:
+          workerTemplate:
+            spec:
+              containers:
+                - name: server
+                  image: nginx:1.28
+    - name: decode
+      spec:
+        replicas: 2
+        leaderWorkerTemplate:
+          workerTemplate:
+            spec:
+              containers:
+                - name: server
+                  image: nginx:1.28

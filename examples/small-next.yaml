@@ -1,0 +1,27 @@
+# small.yaml with a new image for prefill alone.
+apiVersion: disaggregatedset.x-k8s.io/v1
+kind: DisaggregatedSet
+metadata:
+  name: small
+  annotations:
+    kubectl-lws/max-surge: "1"
+spec:
+  roles:
+    - name: prefill
+      spec:
+        replicas: 4
+        leaderWorkerTemplate:
+          workerTemplate:
+            spec:
+              containers:
+                - name: server
+                  image: nginx:1.29
+    - name: decode
+      spec:
+        replicas: 2
+        leaderWorkerTemplate:
+          workerTemplate:
+            spec:
+              containers:
+                - name: server
+                  image: nginx:1.28

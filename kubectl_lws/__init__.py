@@ -1,0 +1,1 @@
+"""Render DisaggregatedSets and roll them out in lockstep. Only `kubectl_lws.api` is public."""

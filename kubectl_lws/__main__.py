@@ -1,0 +1,3 @@
+from kubectl_lws.cli.main import main
+
+main()

@@ -1,0 +1,80 @@
+"""The public Python API. Everything else in the package is private, and may change.
+
+Each function takes manifests as YAML or JSON text, and `options` by the names of the flags, as in
+`{"max-surge": "2"}`. Bad input raises `InputError`. None of them touches a cluster or a file.
+"""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from kubectl_lws.diff.compare import compare
+from kubectl_lws.diff.writers import report_json
+from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.manifests import writer
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.model.options import check_overrides
+from kubectl_lws.render import core
+from kubectl_lws.rollout.outlook import forecasts
+from kubectl_lws.rollout.plan_writers import plan_json
+
+__all__ = ["InputError", "Problem", "diff", "plan", "render", "to_yaml", "validate"]
+
+_Text = str | bytes
+_Options = Mapping[str, str | int] | None
+
+
+def render(manifests: _Text, *, options: _Options = None, namespace: str = "") -> list[dict[str, Any]]:
+    """The objects that `kubectl lws render` prints. They share nothing, so each may be edited."""
+    return [_unshared(obj) for obj in _rendering(manifests, "<manifests>", options, namespace).objects]
+
+
+def validate(manifests: _Text, *, options: _Options = None, namespace: str = "") -> list[Problem]:
+    """Every error and warning, without raising."""
+    try:
+        return _rendering(manifests, "<manifests>", options, namespace).warnings
+    except InputError as error:
+        return list(error.problems)
+
+
+def plan(
+    new: _Text, *, old: _Text | None = None, options: _Options = None, namespace: str = ""
+) -> dict[str, Any]:
+    """What `kubectl lws plan -o json` prints. Without `old`, a template change is assumed."""
+    before = (
+        None
+        if old is None
+        else _rendering(old, "<old>", core.for_old_version(_texts(options)), namespace).sets
+    )
+    return plan_json(forecasts(_rendering(new, "<new>", options, namespace).sets, before))
+
+
+def diff(old: _Text, new: _Text, *, options: _Options = None, namespace: str = "") -> dict[str, Any]:
+    """What `kubectl lws diff -o json` prints."""
+    before = _rendering(old, "<old>", core.for_old_version(_texts(options)), namespace)
+    return deepcopy(
+        report_json(compare({"": before}, {"": _rendering(new, "<new>", options, namespace)}, namespace))
+    )
+
+
+def to_yaml(objects: list[dict[str, Any]]) -> str:
+    """YAML that kubectl reads back the same, which a stock dumper does not promise."""
+    return writer.to_yaml(objects)
+
+
+def _texts(options: _Options) -> dict[str, str]:
+    return {name: str(value) for name, value in (options or {}).items()}
+
+
+def _rendering(manifests: _Text, source: str, options: _Options, namespace: str) -> core.Rendering:
+    check_overrides(_texts(options), "option {}")
+    reader = Reader(Findings())
+    content = manifests.encode(errors="replace") if isinstance(manifests, str) else manifests
+    return core.render(reader.read(content, source), reader.findings, _texts(options), namespace)
+
+
+def _unshared(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value

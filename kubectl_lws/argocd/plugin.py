@@ -1,0 +1,72 @@
+"""`discover` and `generate`, which run in the app's directory with Argo CD's environment."""
+
+import os
+from collections.abc import Mapping
+
+from kubectl_lws.argocd.boundary import Boundary
+from kubectl_lws.argocd.directory import read_directory
+from kubectl_lws.argocd.parameters import Parameters, read_parameters
+from kubectl_lws.errors import Problem, bad_input
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.sources import kustomization_in
+from kubectl_lws.model.gangs import PROVIDERS
+from kubectl_lws.objects import Obj
+from kubectl_lws.render.core import Rendering, render
+from kubectl_lws.render.hook import IMAGE_VARIABLE, check_image, for_argocd
+
+MARKER = ".kubectl-lws"
+
+
+def opted_in(environment: Mapping[str, str]) -> bool:
+    """Never judged by the manifests: an edit to them must not hand a fleet to another tool."""
+    return os.path.exists(MARKER) or environment.get("ARGOCD_ENV_KUBECTL_LWS") == "true"
+
+
+def generate(environment: Mapping[str, str]) -> tuple[list[Obj], list[Problem]]:
+    parameters = read_parameters(environment)
+    driven = parameters.switch("driver", True)
+    reader = Reader(Findings())
+    documents = _read_source(reader, parameters, environment)
+    if not documents and not reader.findings.errors:
+        cause = "the app's directory has no manifests, and Argo CD would prune everything"
+        raise bad_input(
+            environment.get("ARGOCD_APP_SOURCE_PATH", "."), cause, "check its path, or delete the Application"
+        )
+    namespace = environment.get("ARGOCD_APP_NAMESPACE", "")
+    rendering = render(documents, reader.findings, parameters.overrides, namespace, driven=driven)
+    _check_gang_apis(rendering, environment.get("KUBE_API_VERSIONS", ""))
+    image = None
+    if driven and rendering.sets:
+        image = parameters.settings.get("image") or environment.get(IMAGE_VARIABLE)
+        if not image:
+            fix = f"set {IMAGE_VARIABLE} on the sidecar or the parameter image, or pass driver=false"
+            raise bad_input("", "the rollout Job needs the plugin's image", fix)
+        check_image(image, "parameter image")
+    return for_argocd(rendering, image, namespace), rendering.warnings
+
+
+def _read_source(reader: Reader, parameters: Parameters, environment: Mapping[str, str]) -> list[Document]:
+    boundary = Boundary(environment)
+    is_kustomization = kustomization_in(".")
+    if not is_kustomization and not os.path.isfile("Chart.yaml"):
+        return read_directory(reader, parameters, boundary)
+    from kubectl_lws.argocd.builders import build_chart, build_kustomization
+
+    return reader.read(
+        *(
+            build_kustomization(boundary)
+            if is_kustomization
+            else build_chart(parameters, environment, boundary)
+        )
+    )
+
+
+def _check_gang_apis(rendering: Rendering, served: str) -> None:
+    """The list is empty under the source hydrator, and then says nothing."""
+    for dset in rendering.sets:
+        provider = PROVIDERS.get(dset.options.gang)
+        if served and provider and provider.api_version not in served.split(","):
+            cause = f"gang {dset.options.gang} needs {provider.api_version}, which the cluster does not serve"
+            raise bad_input(f"set {dset.name}", cause, "install it, or choose another gang")

@@ -1,0 +1,83 @@
+"""What adds the plugin to a stock Argo CD, made from the files in `argo/`."""
+
+from pathlib import Path
+from typing import Any
+
+from kubectl_lws import keys
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.objects import Obj, manifest
+
+PLUGIN_CONFIG = f"{keys.TOOL}-plugin"
+_PLACEHOLDER = keys.TOOL + ":replace-me"
+
+
+def _text(name: str) -> str:
+    package = Path(__file__).parent.parent
+    # A wheel carries argo/ inside the package; a checkout has it alongside.
+    folder = next(path for path in (package / "argo", package.parent / "argo") if path.is_dir())
+    return (folder / name).read_text(encoding="utf-8")
+
+
+def _object(name: str) -> Obj:
+    return Reader(Findings()).read(_text(name).encode(), name)[0].data
+
+
+def _with_image(value: Any, image: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_image(item, image) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_image(item, image) for item in value]
+    return image if value == _PLACEHOLDER else value
+
+
+def customizations() -> dict[str, str]:
+    """The entries of argocd-cm: the health check and the actions."""
+    kind = f"{keys.LWS_API.partition('/')[0]}_{keys.LWS_KIND}"
+    definitions = [
+        {"name": name, "action.lua": f'local request = "{name}"\n{_text("lua/request.lua")}'}
+        for name in ("pause", "resume", "promote")
+    ]
+    actions = {"discovery.lua": _text("lua/discovery.lua"), "definitions": definitions}
+    return {
+        f"resource.customizations.health.{kind}": _text("lua/health.lua"),
+        f"resource.customizations.actions.{kind}": document_yaml(actions),
+    }
+
+
+def settings_patch() -> Obj:
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "argocd-cm"},
+        "data": customizations(),
+    }
+
+
+def _plugin_config(namespace: str) -> Obj:
+    config = manifest("v1", "ConfigMap", PLUGIN_CONFIG, namespace, {keys.MANAGED_BY: keys.TOOL})
+    return {**config, "data": {"plugin.yaml": _text("plugin.yaml")}}
+
+
+def patches(image: str, namespace: str) -> list[Obj]:
+    """For a server-side apply, which merges the two partial objects into those that are there."""
+    partial = (settings_patch(), _with_image(_object("sidecar.yaml"), image))
+    return [
+        _plugin_config(namespace),
+        *({**obj, "metadata": {**obj["metadata"], "namespace": namespace}} for obj in partial),
+    ]
+
+
+def helm_values(image: str = _PLACEHOLDER) -> Obj:
+    """For the argo-cd chart, which keeps each plugin's file in argocd-cmp-cm."""
+    pod = _with_image(_object("sidecar.yaml"), image)["spec"]["template"]["spec"]
+    source = {"name": "argocd-cmp-cm", "items": [{"key": f"{keys.TOOL}.yaml", "path": "plugin.yaml"}]}
+    volumes = [
+        {**volume, "configMap": source} if "configMap" in volume else volume for volume in pod["volumes"]
+    ]
+    plugins = {keys.TOOL: _object("plugin.yaml")["spec"]}
+    return {
+        "configs": {"cm": customizations(), "cmp": {"create": True, "plugins": plugins}},
+        "repoServer": {"extraContainers": pod["containers"], "volumes": volumes},
+    }

@@ -1,0 +1,65 @@
+import os
+
+import click
+
+from kubectl_lws.cli import flags
+from kubectl_lws.cli.inputs import Inputs
+from kubectl_lws.cli.plan import print_plans
+from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests.sources import read_file
+from kubectl_lws.render.hook import REVISION_FILE, SET_FILE
+
+
+@click.command(short_help="Bring the cluster to the rendered state, in lockstep.")
+@flags.inputs
+@click.option("--dry-run", is_flag=True, help="Print the plan from the live state, and write nothing.")
+@flags.output("table", "json")
+@click.option(
+    "--expect-revision", metavar="HASH", help="Stop before any write if the input has another revision."
+)
+@click.option(
+    "--hook", metavar="DIR", help="Run as the Argo CD hook, on the input that its Job mounts in DIR."
+)
+@flags.colour
+@flags.cluster
+def apply(
+    inputs: Inputs,
+    dry_run: bool,
+    output: str,
+    expect_revision: str | None,
+    hook: str | None,
+    color: str,
+    context: str | None,
+    kubeconfig: str | None,
+) -> int:
+    """Apply the other objects, then walk each set's roles to its new revision together.
+
+    It returns once every set is rolled out or at its pin. It is safe to stop and to run again. Exits 1 if
+    a rollout fails, and leaves it held.
+
+    \b
+    Examples:
+      kubectl lws apply -f examples/small.yaml
+      kubectl lws apply -f examples/small-next.yaml --dry-run
+      kubectl lws apply -f examples/small-next.yaml --steps 25%,pause --progress-deadline 2h
+    """
+    if output == "json" and not dry_run:
+        raise click.UsageError("-o json goes with --dry-run; for a running rollout use `status -o json`")
+    from kubectl_lws.cli.session import connect_with, drive
+    from kubectl_lws.cluster.apply import preview
+
+    expected = [expect_revision] if expect_revision else []
+    if hook:
+        inputs = inputs._replace(paths=(os.path.join(hook, SET_FILE),))
+        expected.append(read_file(os.path.join(hook, REVISION_FILE)).decode(errors="replace").strip())
+    api, rendering, namespace = connect_with(inputs, kubeconfig, context, driven=True)
+    for dset in rendering.sets:
+        if other := next((revision for revision in expected if revision != dset.revision), None):
+            fix = "use one version of kubectl-lws to render and to apply, and sync again"
+            raise bad_input(
+                f"set {dset.name}", f"its revision is {dset.revision}, but {other} was expected", fix
+            )
+    if dry_run:
+        print_plans(preview(api, rendering), output)
+        return 0
+    return drive(api, rendering, namespace, color, "run the same command again", in_hook=bool(hook))

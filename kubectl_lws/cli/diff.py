@@ -1,0 +1,125 @@
+import sys
+
+import click
+
+from kubectl_lws.cli import flags
+from kubectl_lws.cli.inputs import Inputs
+from kubectl_lws.cli.streams import emit, say, wants_colour
+from kubectl_lws.diff.compare import compare
+from kubectl_lws.diff.report import GATES, Report
+from kubectl_lws.diff.repository import Settings, diff_trees
+from kubectl_lws.diff.writers import WRITERS
+from kubectl_lws.errors import ClusterError, InputError, Problem
+from kubectl_lws.manifests.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
+from kubectl_lws.render.core import for_old_version
+from kubectl_lws.text import series
+
+
+def _gates(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> set[str]:
+    gates = {word.strip() for value in values for word in value.split(",")}
+    if not gates <= set(GATES):
+        raise click.BadParameter(f"use {series(GATES, 'or')}, with commas between them")
+    return gates
+
+
+fail_on_flag = click.option(
+    "--fail-on",
+    multiple=True,
+    callback=_gates,
+    metavar="LIST",
+    help=f"Exit 1 only for these: {', '.join(GATES)}.",
+)
+exclude_flag = click.option(
+    "--exclude",
+    multiple=True,
+    metavar="GLOB",
+    help="In git: skip these files or kustomize directories. Repeatable.",
+)
+
+
+def diff_in_git(
+    inputs: Inputs, exclude: tuple[str, ...], base: str | None, head: str | None = None
+) -> Report:
+    """HEAD against the index; or from the merge base with `base` to `head` or the work tree."""
+    inputs.check_flags()
+    repository = Repository()
+    if base is None:
+        old, new = repository.find_commit("HEAD") or NOTHING, INDEX
+    else:
+        old, new = repository.merge_base(base, head or "HEAD"), repository.commit(head) if head else WORK_TREE
+    settings = Settings(inputs.overrides, inputs.namespace, exclude)
+    report, warnings = diff_trees(Tree(repository, old), Tree(repository, new), settings)
+    say(*warnings)
+    return report
+
+
+def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
+    if old == new == "-":
+        raise click.UsageError("only one side can be -")
+    before = inputs._replace(paths=(old,), overrides=for_old_version(inputs.overrides)).render(
+        may_be_empty=True
+    )
+    after = inputs._replace(paths=(new,)).render(may_be_empty=True)
+    say(*after.warnings)
+    return compare({"": before}, {"": after}, inputs.namespace)
+
+
+def _diff_live(inputs: Inputs, kubeconfig: str | None, context: str | None) -> Report:
+    from kubectl_lws.cli.session import connect_with
+    from kubectl_lws.cluster.compare import compare_live
+
+    try:
+        return compare_live(*connect_with(inputs, kubeconfig, context, driven=False))
+    except ClusterError as error:
+        # Exit 1 would say that the two differ.
+        cause, _, fix = str(error).rpartition("; ")
+        raise InputError(Problem("", "", cause or fix, fix if cause else "check the cluster")) from None
+
+
+@click.command(short_help="Show what a change does to running pods.")
+@click.argument("sides", nargs=-1, metavar="[OLD NEW]")
+@click.option("--staged", is_flag=True, help="Compare git's HEAD with its index.")
+@click.option("--base", metavar="REF", help="Compare the merge base of REF and HEAD with the work tree.")
+@click.option("--live", is_flag=True, help="Compare the cluster with -f or -k.")
+@flags.inputs
+@flags.output(*WRITERS)
+@fail_on_flag
+@exclude_flag
+@flags.colour
+@flags.cluster
+def diff(
+    inputs: Inputs,
+    sides: tuple[str, ...],
+    staged: bool,
+    base: str | None,
+    live: bool,
+    output: str,
+    fail_on: set[str],
+    exclude: tuple[str, ...],
+    color: str,
+    context: str | None,
+    kubeconfig: str | None,
+) -> int:
+    """Say what a change restarts, then show how the rendered objects differ. Exits 1 if they do.
+
+    OLD and NEW are files, directories or kustomize directories. --strategy, --gang and --lockstep apply
+    to both sides, and the other options to the new one.
+
+    \b
+    Examples:
+      kubectl lws diff examples/small.yaml examples/small-next.yaml
+      kubectl lws diff --base main -o markdown --fail-on downtime,forbidden
+      kubectl lws diff --live -f examples/small.yaml
+    """
+    if live and len(sides) == 1 and not inputs.paths:
+        inputs, sides = inputs._replace(paths=sides), ()
+    if sum((bool(sides), staged, base is not None, live)) != 1 or len(sides) not in (0, 2):
+        raise click.UsageError("give one of: OLD NEW, --staged, --base REF, or --live with -f or -k")
+    if not live and (inputs.paths or inputs.kustomize):
+        raise click.UsageError("-f and -k go with --live; otherwise give OLD NEW")
+    if live:
+        report = _diff_live(inputs, kubeconfig, context)
+    else:
+        report = _diff_paths(inputs, *sides) if sides else diff_in_git(inputs, exclude, base)
+    emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
+    return int(bool(report.gates() & fail_on) if fail_on else report.differs)

@@ -1,0 +1,83 @@
+"""The flags that commands share, so that they mean the same everywhere."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from kubectl_lws.cli.inputs import Inputs
+from kubectl_lws.model.options import OPTIONS
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+
+
+def _all(*decorators: Decorator) -> Decorator:
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def output(*formats: str) -> Decorator:
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Choice(formats),
+        default=formats[0],
+        show_default=True,
+        help="The format to print.",
+    )
+
+
+namespace = click.option(
+    "-n", "--namespace", default="", metavar="NAME", help="The namespace, where a manifest names none."
+)
+colour = click.option(
+    "--color",
+    type=click.Choice(("auto", "always", "never")),
+    default="auto",
+    help="auto colours a terminal, unless NO_COLOR is set.",
+)
+cluster = _all(
+    click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
+    click.option(
+        "--kubeconfig", metavar="FILE", help="The kubeconfig file. Default: KUBECONFIG, then ~/.kube/config."
+    ),
+)
+_files = _all(
+    click.option(
+        "-f",
+        "--filename",
+        "paths",
+        multiple=True,
+        metavar="FILE|DIR|-",
+        help="Manifests to read. Repeatable.",
+    ),
+    click.option("-R", "--recursive", is_flag=True, help="Also read the subdirectories of a directory."),
+    click.option("-k", "--kustomize", metavar="DIR", help="A kustomize directory to build and read."),
+)
+_options = _all(
+    namespace, *(click.option(f"--{name}", metavar=o.metavar, help=o.help) for name, o in OPTIONS.items())
+)
+
+
+def options(function: Function) -> Function:
+    """Adds `-n` and a flag for each option, and passes them on as `inputs`."""
+
+    @wraps(function)
+    def collect(**values: Any) -> Any:
+        given = {name: values.pop(name.replace("-", "_")) for name in OPTIONS}
+        overrides = {name: text for name, text in given.items() if text is not None}
+        where = values.pop("paths", ()), values.pop("recursive", False), values.pop("kustomize", None)
+        return function(inputs=Inputs(*where, values.pop("namespace"), overrides), **values)
+
+    return _options(collect)
+
+
+def inputs(function: Function) -> Function:
+    """As `options`, with `-f`, `-R` and `-k` too."""
+    return _files(options(function))

@@ -1,0 +1,48 @@
+"""The input that `-f`, `-R`, `-k`, `-n` and the option flags describe."""
+
+from typing import NamedTuple
+
+from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.sources import built, read_paths
+from kubectl_lws.model.names import DNS_FIX, is_dns_label
+from kubectl_lws.model.options import check_overrides
+from kubectl_lws.render.core import Rendering, render
+from kubectl_lws.text import shorten
+
+
+def check_name(name: str | None, place: str) -> None:
+    if name and not is_dns_label(name):
+        raise bad_input(place, f"'{shorten(name)}' is not a DNS label", DNS_FIX)
+
+
+class Inputs(NamedTuple):
+    paths: tuple[str, ...]
+    recursive: bool
+    kustomize: str | None
+    namespace: str
+    overrides: dict[str, str]
+
+    def check_flags(self) -> None:
+        check_overrides(self.overrides, "--{}")
+        check_name(self.namespace, "--namespace")
+
+    def read(self, *, may_be_empty: bool = False) -> tuple[list[Document], Findings]:
+        self.check_flags()
+        if bool(self.paths) == bool(self.kustomize):
+            cause = "-f and -k exclude each other" if self.paths else "there is no input"
+            raise bad_input("", cause, "give -f FILE, -f DIR, -f - or -k DIR")
+        reader = Reader(Findings())
+        if self.kustomize:
+            documents = reader.read(*built(self.kustomize))
+        else:
+            documents = read_paths(reader, self.paths, recursive=self.recursive)
+        if not (documents or reader.findings.errors or may_be_empty):
+            fix = "check the path, or add -R for subdirectories"
+            raise bad_input(self.kustomize or ", ".join(self.paths), "no manifests were found", fix)
+        return documents, reader.findings
+
+    def render(self, *, driven: bool = False, may_be_empty: bool = False) -> Rendering:
+        return render(*self.read(may_be_empty=may_be_empty), self.overrides, self.namespace, driven=driven)

@@ -1,0 +1,109 @@
+import click
+
+from kubectl_lws.cli import flags
+from kubectl_lws.cli.streams import emit, emit_lines, say
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.writer import to_json
+from kubectl_lws.render.core import render
+from kubectl_lws.text import table
+
+
+@click.group(short_help="Steer a live rollout, or go back to an earlier revision.")
+def rollout() -> None:
+    """Steer a live rollout from another terminal, or go back to an earlier revision.
+
+    \b
+    Examples:
+      kubectl lws rollout pause small
+      kubectl lws rollout history small
+    """
+
+
+def _steering_command(request: str, done: str, summary: str) -> None:
+    @rollout.command(
+        request, help=f"{summary}\n\n\b\nExamples:\n  kubectl lws rollout {request} small", short_help=summary
+    )
+    @click.argument("name")
+    @flags.namespace
+    @flags.cluster
+    def command(name: str, namespace: str, context: str | None, kubeconfig: str | None) -> None:
+        from kubectl_lws.cli.session import connect
+        from kubectl_lws.cluster.steering import steer
+
+        running = steer(*connect(kubeconfig, context, namespace, name), name, request)
+        emit_lines([f"{name} {done}"])
+        if not running:
+            say("note: no driver is running; this takes effect with the next `kubectl lws apply`")
+
+
+_steering_command("pause", "paused", "Issue no more groups until resumed.")
+_steering_command("resume", "resumed", "Go on after `rollout pause`.")
+_steering_command("promote", "promoted", "End the pause in the set's steps.")
+
+
+@rollout.command(short_help="List the revisions that were applied.")
+@click.argument("name")
+@flags.namespace
+@flags.output("table", "json")
+@flags.cluster
+def history(name: str, namespace: str, output: str, context: str | None, kubeconfig: str | None) -> None:
+    """List the last ten revisions that were applied, oldest first.
+
+    \b
+    Examples:
+      kubectl lws rollout history small
+    """
+    from kubectl_lws.cli.session import connect
+    from kubectl_lws.cluster.history import history_entries
+    from kubectl_lws.cluster.steering import recorded
+
+    entries = history_entries(recorded(*connect(kubeconfig, context, namespace, name), name)[1])
+    if output == "json":
+        return emit(to_json({"history": entries}))
+    columns = ("number", "revision", "strategy", "time", "outcome")
+    rows = [
+        [*(str(entry.get(column, "")) for column in columns), ",".join(entry["images"])] for entry in entries
+    ]
+    return emit_lines(table([[*map(str.upper, columns), "IMAGES"], *rows]))
+
+
+@rollout.command(short_help="Roll back to an earlier revision.")
+@click.argument("name")
+@click.option(
+    "--to-revision", metavar="NUMBER|HASH", help="Default: the last earlier one that was rolled out."
+)
+@flags.namespace
+@flags.colour
+@flags.cluster
+def undo(
+    name: str,
+    to_revision: str | None,
+    namespace: str,
+    color: str,
+    context: str | None,
+    kubeconfig: str | None,
+) -> int:
+    """Roll back in lockstep to a set from the history, without its pin or steps. Revert git as well.
+
+    \b
+    Examples:
+      kubectl lws rollout undo small
+      kubectl lws rollout undo small --to-revision 3
+    """
+    from kubectl_lws.cli.session import connect, drive
+    from kubectl_lws.cluster.history import entry_to_undo, undo_documents
+    from kubectl_lws.cluster.steering import recorded
+
+    api, namespace = connect(kubeconfig, context, namespace, name)
+    entry = entry_to_undo(recorded(api, namespace, name)[1], to_revision)
+    rendering = render(undo_documents(entry), Findings(), {}, namespace, driven=True)
+    say(
+        f"Going back to revision {entry['revision']}. Revert the change in git too, or the next sync or apply brings it back."
+    )
+    return drive(
+        api,
+        rendering,
+        namespace,
+        color,
+        f"run `kubectl lws rollout undo {name} --to-revision {entry['revision']}`",
+    )

@@ -1,0 +1,75 @@
+"""An autoscaler writes the same `replicas` as the driver, so it is suspended while its role rolls."""
+
+import json
+from collections.abc import Collection, Iterator
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.api import Api, Resource, despite_conflicts
+from kubectl_lws.cluster.live import controller_of
+from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, scale_target
+from kubectl_lws.model.rules import MAX_REPLICAS
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, annotations_of, dig, name_of
+
+_RESOURCES = {kind: Resource(version, f"{kind.lower()}s") for version, kind in (HPA, SCALED_OBJECT)}
+_KEDA_PAUSED = "autoscaling.keda.sh/paused"
+_OFF = {"selectPolicy": "Disabled"}
+
+
+def _autoscalers(api: Api, dset: DisaggregatedSet) -> Iterator[Obj]:
+    for resource in _RESOURCES.values():
+        # KEDA runs the HPAs that it owns.
+        yield from (obj for obj in api.items(resource, dset.namespace, (403, 404)) if not controller_of(obj))
+
+
+def _merge(api: Api, dset: DisaggregatedSet, obj: Obj, annotations: Obj, spec: Obj) -> None:
+    metadata = {"resourceVersion": obj["metadata"]["resourceVersion"], "annotations": annotations}
+    api.patch(
+        _RESOURCES[obj["kind"]], dset.namespace, name_of(obj), "merge", {"metadata": metadata, "spec": spec}
+    )
+
+
+def suspend(api: Api, dset: DisaggregatedSet, roles: dict[str, str]) -> None:
+    """`roles` maps the name of each LWS that is about to move to its role. The originals are saved
+    on the autoscaler itself, so that any later run can restore it."""
+
+    def attempt() -> None:
+        for obj in _autoscalers(api, dset):
+            role = roles.get(scale_target(obj, keys.LWS_KIND) or "")
+            if role is None or keys.SUSPENDED in annotations_of(obj):
+                continue
+            saved: Obj = {"set": dset.name, "role": role}
+            annotations, spec = {}, {}
+            if obj["kind"] == HPA[1]:
+                # An HPA has no switch, and enforces its bounds even with both directions disabled.
+                spec = {
+                    "minReplicas": 1,
+                    "maxReplicas": 2 * MAX_REPLICAS,
+                    "behavior": {"scaleUp": _OFF, "scaleDown": _OFF},
+                }
+                saved["spec"] = {field: obj["spec"].get(field) for field in spec}
+            else:
+                annotations = {_KEDA_PAUSED: "true"}
+                saved["annotations"] = {_KEDA_PAUSED: annotations_of(obj).get(_KEDA_PAUSED)}
+            _merge(api, dset, obj, {**annotations, keys.SUSPENDED: json.dumps(saved)}, spec)
+
+    despite_conflicts(attempt)
+
+
+def restore(api: Api, dset: DisaggregatedSet, existing: Collection[str]) -> None:
+    """Each is pointed at its role's new LWS, if that is among `existing`."""
+    names = {role.name: dset.lws_name(0, role) for role in dset.roles}
+
+    def attempt() -> None:
+        for obj in _autoscalers(api, dset):
+            try:
+                saved = json.loads(annotations_of(obj).get(keys.SUSPENDED, "null"))
+            except ValueError:
+                continue
+            if dig(saved, "set") == dset.name:
+                spec = saved.get("spec", {})
+                if names.get(saved["role"]) in existing:
+                    spec["scaleTargetRef"] = {"name": names[saved["role"]]}
+                _merge(api, dset, obj, {**saved.get("annotations", {}), keys.SUSPENDED: None}, spec)
+
+    despite_conflicts(attempt)

@@ -1,0 +1,1 @@
+"""What a change does to running pods: one report, and several writers."""

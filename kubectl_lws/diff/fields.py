@@ -1,0 +1,69 @@
+"""The differences between two objects, by path, with lists matched by name."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kubectl_lws.objects import Obj, Path
+
+ABSENT: Any = object()
+
+
+class FieldChange(NamedTuple):
+    path: Path
+    old: Any
+    new: Any
+
+
+def same(old: Any, new: Any) -> bool:
+    """Equality as in JSON, where true is not 1."""
+    if old is new:
+        return True
+    if old != new:
+        return False
+    if isinstance(old, dict):
+        return all(same(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return all(map(same, old, new))
+    return isinstance(old, bool) == isinstance(new, bool)
+
+
+def field_changes(old: Any, new: Any, path: Path = ()) -> Iterator[FieldChange]:
+    if same(old, new):
+        return
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old.keys() | new.keys()):
+            yield from field_changes(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list):
+        yield from _list_changes(old, new, path)
+    else:
+        yield FieldChange(path, old, new)
+
+
+def _list_changes(old: list[Any], new: list[Any], path: Path) -> Iterator[FieldChange]:
+    before, after = _by_name(old), _by_name(new)
+    if before is not None and after is not None:
+        order = [[name for name in side if name in before and name in after] for side in (before, after)]
+        if order[0] != order[1]:
+            yield FieldChange((*path, "order"), *order)
+        for name in {**before, **after}:
+            yield from field_changes(
+                before.get(name, ABSENT), after.get(name, ABSENT), (*path, f"name={name}")
+            )
+        return
+    start = 0
+    while start < min(len(old), len(new)) and same(old[start], new[start]):
+        start += 1
+    old, new = old[start:], new[start:]
+    while old and new and same(old[-1], new[-1]):
+        old.pop()
+        new.pop()
+    for index in range(max(len(old), len(new))):
+        was, now = (side[index] if index < len(side) else ABSENT for side in (old, new))
+        yield from field_changes(was, now, (*path, start + index))
+
+
+def _by_name(items: list[Any]) -> Obj | None:
+    named = {
+        item["name"]: item for item in items if isinstance(item, dict) and isinstance(item.get("name"), str)
+    }
+    return named if len(named) == len(items) else None

@@ -1,0 +1,81 @@
+"""Collects a run's errors and warnings, so that all of them are reported together."""
+
+from typing import NamedTuple
+
+from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.objects import Path, path_text
+
+_MOST = 5000
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.errors = 0
+        self._left_out = 0
+        self._entries: list[tuple[Problem, Spot | None]] = []
+
+    def add(self, problem: Problem, spot: "Spot | None" = None) -> None:
+        is_error = problem.severity == "error"
+        self.errors += is_error
+        if len(self._entries) < _MOST or (is_error and self.errors <= _MOST):
+            self._entries.append((problem, spot))
+        else:
+            self._left_out += 1
+
+    def promote(self, spot: "Spot", cause: str, fix: str) -> None:
+        """Report as an error what has been a warning."""
+        self._entries = [(p, s) for p, s in self._entries if not (p.cause == cause and s == spot)]
+        spot.error(cause, fix)
+
+    def at(self, document: Document) -> "Spot":
+        return Spot(self, document, ())
+
+    def settle(self) -> list[Problem]:
+        """Return the warnings, or raise everything if there is an error among them."""
+        places = _places([spot for _, spot in self._entries if spot])
+        problems = [
+            problem._replace(place=places[id(spot)]) if spot else problem for problem, spot in self._entries
+        ]
+        if self._left_out:
+            cause = f"{self._left_out:,} more problems are not shown"
+            problems.append(Problem("", "", cause, "fix these first", "warning"))
+        if self.errors:
+            raise InputError(*problems)
+        return problems
+
+
+class Spot(NamedTuple):
+    """A field of a document, where a fault can be reported."""
+
+    findings: Findings
+    document: Document
+    path: Path
+
+    def at(self, *steps: str | int) -> "Spot":
+        return Spot(self.findings, self.document, self.path + steps)
+
+    def error(self, cause: str, fix: str) -> None:
+        self.findings.add(Problem("", path_text(self.path), cause, fix), self)
+
+    def warn(self, cause: str, fix: str) -> None:
+        self.findings.add(Problem("", path_text(self.path), cause, fix, "warning"), self)
+
+
+def _places(spots: list[Spot]) -> dict[int, str]:
+    if not spots:
+        return {}
+    from kubectl_lws.manifests.positions import locate
+
+    by_text: dict[str, list[Spot]] = {}
+    for spot in spots:
+        by_text.setdefault(spot.document.text, []).append(spot)
+    places = {}
+    for text, group in by_text.items():
+        positions = locate(text, (spot.document.prefix + spot.path for spot in group))
+        for spot in group:
+            document = spot.document
+            line, column = positions[document.prefix + spot.path]
+            suffix = f":{document.first_line + line}:{column + 1}" if text else ""
+            places[id(spot)] = document.source + suffix
+    return places

@@ -1,0 +1,113 @@
+"""Reads a commit, the index or the work tree through git, and changes none of them."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests import tools
+from kubectl_lws.manifests.sources import read_file
+
+INDEX, WORK_TREE, NOTHING = "the index", "the work tree", "nothing"
+_LINK, _SUBMODULE = "120000", "160000"
+
+
+class Repository:
+    def __init__(self) -> None:
+        found = tools.attempt(["git", "rev-parse", "--show-toplevel"], "")
+        if found.returncode:
+            raise bad_input("", "this is not a git work tree", "run it inside one, or compare two paths")
+        self.root = os.fsdecode(found.stdout.removesuffix(b"\n"))
+        self.blobs: dict[str, bytes] = {}
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return tools.run(["git", "--no-optional-locks", *arguments], "", stdin=stdin, cwd=self.root)
+
+    def names(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self.git(*arguments)).split("\0")[:-1]
+
+    def find_commit(self, ref: str) -> str | None:
+        command = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"]
+        return tools.attempt(command, "", cwd=self.root).stdout.decode().strip() or None
+
+    def commit(self, ref: str) -> str:
+        if found := self.find_commit(ref):
+            return found
+        raise bad_input(ref, "git knows no such commit", "check the name, or fetch it")
+
+    def merge_base(self, ref: str, other: str) -> str:
+        found = tools.attempt(["git", "merge-base", self.commit(ref), self.commit(other)], "", cwd=self.root)
+        if found.returncode:
+            raise bad_input(ref, f"it shares no history with {other}", "fetch more of a shallow clone")
+        return found.stdout.decode().strip()
+
+    def changed(self, old: "Tree", new: "Tree") -> list[str]:
+        if old.version == NOTHING:
+            return list(new.files)
+        sides = {INDEX: ["--cached", old.version], WORK_TREE: [old.version]}.get(new.version)
+        command = ["diff-index", *sides] if sides else ["diff-tree", "-r", old.version, new.version]
+        paths = self.names(command[0], "--name-only", "--no-renames", "-z", *command[1:], "--")
+        return paths + [path for path in new.untracked if new.version == WORK_TREE]
+
+
+class Tree:
+    """The files of one version: a commit's hash, INDEX, WORK_TREE or NOTHING."""
+
+    def __init__(self, repository: Repository, version: str) -> None:
+        self.repository, self.version = repository, version
+
+    @cached_property
+    def untracked(self) -> list[str]:
+        return (
+            self.repository.names("ls-files", "-z", "--others", "--exclude-standard")
+            if self.version == WORK_TREE
+            else []
+        )
+
+    @cached_property
+    def files(self) -> dict[str, tuple[str, str]]:
+        """Each path's mode and blob."""
+        if self.version == NOTHING:
+            return {}
+        if self.version == WORK_TREE:
+            paths = {
+                path: Path(self.repository.root, path)
+                for path in self.repository.names("ls-files", "-z") + self.untracked
+            }
+            return {
+                name: (_LINK * path.is_symlink(), "")
+                for name, path in paths.items()
+                if path.is_symlink() or path.is_file()
+            }
+        listing = ("ls-files", "-z", "--stage") if self.version == INDEX else ("ls-tree", "-rz", self.version)
+        blob = 1 if self.version == INDEX else 2
+        rows = (row.partition("\t") for row in self.repository.names(*listing))
+        return {path: (head[:6], head.split()[blob]) for head, _, path in rows if head[:6] != _SUBMODULE}
+
+    def is_link(self, path: str) -> bool:
+        return self.files[path][0] == _LINK
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """The content of those paths that exist. A link's content is its target."""
+        present = [path for path in paths if path in self.files]
+        if self.version == WORK_TREE:
+            places = {path: os.path.join(self.repository.root, path) for path in present}
+            return {
+                p: os.fsencode(os.readlink(at)) if self.is_link(p) else read_file(at)
+                for p, at in places.items()
+            }
+        blobs = self.repository.blobs
+        if missing := list({self.files[path][1] for path in present} - blobs.keys()):
+            output = self.repository.git(
+                "cat-file", "--batch", "--buffer", stdin="\n".join([*missing, ""]).encode()
+            )
+            position = 0
+            for blob in missing:
+                start = output.index(b"\n", position) + 1
+                size = output[position:start].split()[-1]
+                if not size.isdigit():
+                    raise bad_input(blob, "git lacks this object", "fetch the rest of a partial clone")
+                blobs[blob] = output[start : start + int(size)]
+                position = start + int(size) + 1
+        return {path: blobs[self.files[path][1]] for path in present}

@@ -1,0 +1,91 @@
+"""How a git tree's files add up to manifests: which are plain, and which belong to a kustomize build."""
+
+import os
+import posixpath
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from kubectl_lws import keys
+from kubectl_lws.manifests.git import Tree
+from kubectl_lws.manifests.kustomization import references
+from kubectl_lws.manifests.reader import encoding_of
+from kubectl_lws.manifests.sources import EXTENSIONS, KUSTOMIZATIONS, built
+
+
+def mentions(content: bytes, word: str) -> bool:
+    encoding = encoding_of(content)
+    return word in content.decode(encoding, "replace") if encoding == "utf-16" else word.encode() in content
+
+
+class Layout:
+    """Directories are named as git names files, and the root as "."."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        found = tree.read(path for path in tree.files if path.rpartition("/")[2] in KUSTOMIZATIONS)
+        self.uses: dict[str, set[str]] = {}
+        self.used_by: dict[str, set[str]] = {}
+        self._components = {_parent(path) for path, content in found.items() if b"kind: Component" in content}
+        for path, content in found.items():
+            directory = _parent(path)
+            targets = {posixpath.normpath(f"{directory}/{target}") for target in references(content)}
+            self.uses[directory] = {path, *targets} - {directory}
+            for target in self.uses[directory]:
+                self.used_by.setdefault(target, set()).add(directory)
+
+    def roots_over(self, paths: Iterable[str]) -> set[str]:
+        """The outermost kustomize directories whose build reads any of `paths`."""
+        return {path for path in _closure(paths, self.used_by) if self.is_root(path)}
+
+    def is_root(self, path: str) -> bool:
+        return path in self.uses and path not in self.used_by and path not in self._components
+
+    def is_plain(self, path: str) -> bool:
+        """Whether `path` is a manifest file that neither kustomize nor Helm consumes."""
+        if path not in self.tree.files or not path.endswith(EXTENSIONS) or path in self.used_by:
+            return False
+        parts = path.split("/")
+        charts = ("/".join([*parts[:i], "Chart.yaml"]) for i, part in enumerate(parts) if part == "templates")
+        return not self.tree.is_link(path) and not any(chart in self.tree.files for chart in charts)
+
+    def plain_beside(self, path: str, word: str) -> dict[str, bytes]:
+        """The other plain files of the same directory that hold `word`."""
+        directory = _parent(path)
+        paths = (other for other in self.tree.files if _parent(other) == directory and other != path)
+        found = self.tree.read(filter(self.is_plain, paths))
+        return {other: content for other, content in found.items() if mentions(content, word)}
+
+    def build(self, root: str) -> tuple[bytes, str] | None:
+        """Build `root` in a scratch copy of what it reads, unless none of that is about a set."""
+        needed = _closure([root], self.uses)
+        files = self.tree.read(path for path in needed if path in self.tree.files)
+        # A transformer's own settings can name further files, which must lie inside its kustomization.
+        if any(b"transformers:" in content or b"generators:" in content for content in files.values()):
+            inside = tuple("" if path == "." else f"{path}/" for path in needed if path in self.uses)
+            files = self.tree.read({*files, *(path for path in self.tree.files if path.startswith(inside))})
+        for path in [path for path in files if self.tree.is_link(path)]:
+            target = posixpath.normpath(posixpath.join(_parent(path), os.fsdecode(files.pop(path))))
+            files.update((path, content) for content in self.tree.read([target]).values())
+        # One that does not parse names no files, so its neighbours decide whether it matters.
+        nearby = self.tree.read(p for p in self.tree.files if _parent(p) == root) if len(needed) <= 2 else {}
+        if not any(mentions(content, keys.SET_KIND) for content in (*files.values(), *nearby.values())):
+            return None
+        with tempfile.TemporaryDirectory(prefix="kubectl-lws-") as scratch:
+            for path, content in files.items():
+                Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch, path).write_bytes(content)
+            return built(os.path.join(scratch, root), root)
+
+
+def _parent(path: str) -> str:
+    return path.rpartition("/")[0] or "."
+
+
+def _closure(start: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
+    seen, queue = set(start), list(start)
+    while queue:
+        fresh = edges.get(queue.pop(), set()) - seen
+        seen |= fresh
+        queue += fresh
+    return seen

@@ -1,0 +1,1 @@
+"""The typed DisaggregatedSet: its options, its validation and its revision."""

@@ -1,0 +1,48 @@
+"""Recognises the HPAs and KEDA ScaledObjects that drive External roles."""
+
+from collections.abc import Iterable
+
+from kubectl_lws import keys
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.objects import Obj, api_group, dig, namespace_of, put
+
+HPA = ("autoscaling/v2", "HorizontalPodAutoscaler")
+SCALED_OBJECT = ("keda.sh/v1alpha1", "ScaledObject")
+_KINDS = {(version.partition("/")[0], kind) for version, kind in (HPA, SCALED_OBJECT)}
+_KEDA_MAXIMUM = 100
+
+# By namespace and the name of the role scaler that they target.
+Autoscalers = dict[tuple[str, str], list[Document]]
+
+
+def scale_target(obj: Obj, kind: str) -> str | None:
+    """The name of the `kind` of object that `obj` scales, if it is an autoscaler of one."""
+    if (api_group(obj), obj["kind"]) not in _KINDS or dig(obj, "spec", "scaleTargetRef", "kind") != kind:
+        return None
+    return str(dig(obj, "spec", "scaleTargetRef", "name"))
+
+
+def index_autoscalers(documents: Iterable[Document], namespace: str) -> Autoscalers:
+    index: Autoscalers = {}
+    for document in documents:
+        if target := scale_target(document.data, keys.SCALER_KIND):
+            index.setdefault((namespace_of(document.data) or namespace, target), []).append(document)
+    return index
+
+
+def bounds(obj: Obj) -> tuple[object, object]:
+    """An autoscaler's minimum and maximum as written, with its API's defaults."""
+    spec = {key: value for key, value in obj["spec"].items() if value is not None}
+    if obj["kind"] == HPA[1]:
+        return spec.get("minReplicas", 1), spec.get("maxReplicas")
+    return spec.get("minReplicaCount", 0), spec.get("maxReplicaCount", _KEDA_MAXIMUM)
+
+
+def retarget(obj: Obj, lws_name: str) -> Obj:
+    target = {
+        **obj["spec"]["scaleTargetRef"],
+        "apiVersion": keys.LWS_API,
+        "kind": keys.LWS_KIND,
+        "name": lws_name,
+    }
+    return put(obj, ("spec", "scaleTargetRef"), target)

@@ -1,0 +1,116 @@
+"""Checks a set against the schema, and copies it as the API server would store it."""
+
+import json
+from functools import cache
+from typing import Any
+
+from kubectl_lws.manifests import quantity
+from kubectl_lws.manifests.findings import Spot
+from kubectl_lws.model.schema import CLOSED, TYPES
+from kubectl_lws.objects import Obj
+from kubectl_lws.text import series, shorten, suggest
+
+# A field's path as nested (parent, step) pairs, which cost little until a fault needs them.
+Trail = tuple[Any, str | int] | None
+
+_COLLECTIONS: dict[type, str] = {dict: "a mapping", list: "a list"}
+_SIMPLE: dict[str, tuple[tuple[type, ...], str, str]] = {
+    "string": ((str,), "a string", "put the value in quotes"),
+    "integer": ((int,), "a whole number", "write digits without quotes"),
+    "boolean": ((bool,), "true or false", "write one of them without quotes"),
+    "port": ((int, str), "a port", "write its number or its name"),
+    "amount": ((int, str), "a count or a percent", "write it as in 2 or 25%"),
+}
+
+
+def conform(spot: Spot) -> Obj:
+    """The set without nulls and with canonical quantities. Use it only if no error was reported."""
+    result: Obj = _Walk(spot).value(spot.document.data, "Set", None)
+    return result
+
+
+@cache
+def _fields(kind: str) -> tuple[dict[str, str], list[str]]:
+    fields = TYPES[kind]
+    return {k: v.rstrip("!") for k, v in fields.items()}, [k for k, v in fields.items() if v[-1] == "!"]
+
+
+class _Walk:
+    def __init__(self, root: Spot) -> None:
+        self.root = root
+
+    def spot(self, trail: Trail) -> Spot:
+        return self.root if trail is None else self.spot(trail[0]).at(trail[1])
+
+    def value(self, value: Any, kind: str, trail: Trail) -> Any:
+        if kind in TYPES:
+            if type(value) is dict:
+                return self.struct(value, kind, trail)
+            self.mismatch(value, "a mapping", "write key: value lines under it", trail)
+        elif kind in _SIMPLE:
+            types, expected, fix = _SIMPLE[kind]
+            if type(value) not in types:
+                self.mismatch(value, expected, fix, trail)
+        elif kind[0] == "[":
+            if type(value) is list:
+                return [self.value(item, kind[2:], (trail, index)) for index, item in enumerate(value)]
+            self.mismatch(value, "a list", "start each item with a dash", trail)
+        elif kind[0] == "{":
+            if type(value) is dict:
+                return {k: self.value(v, kind[2:], (trail, k)) for k, v in value.items() if v is not None}
+            self.mismatch(value, "a mapping", "write key: value lines under it", trail)
+        elif kind == "quantity":
+            try:
+                return quantity.canonical(str(value))
+            except ValueError:
+                self.mismatch(value, "a quantity", "write it as in 500m, 8 or 16Gi", trail)
+        elif kind == "any":
+            return _without_nulls(value)
+        elif value not in kind.split("|"):
+            choices = [choice for choice in kind.split("|") if choice]
+            self.mismatch(
+                value, series(choices, "or"), suggest(str(value), choices, "use one of them"), trail
+            )
+        return value
+
+    def struct(self, mapping: Obj, kind: str, trail: Trail) -> Obj:
+        fields, required = _fields(kind)
+        result = {}
+        for key, value in mapping.items():
+            field = fields.get(key)
+            if field == "string" and type(value) is str:
+                result[key] = value
+            elif field is None:
+                if value is not None or kind in CLOSED:
+                    self.unknown(key, kind, (trail, key))
+                    result[key] = _without_nulls(value)
+            elif value is not None:
+                result[key] = self.value(value, field, (trail, key))
+        for key in required:
+            if key not in result:
+                fix = "add it; LWS uses it even at size 1" if key == "workerTemplate" else "add it"
+                self.spot((trail, key)).error(f"{key} is required", fix)
+        return result
+
+    def unknown(self, key: str, kind: str, trail: Trail) -> None:
+        spot, name = self.spot(trail), shorten(key)
+        if key == "subRoles":
+            spot.error("subRoles is a proposal that is not supported", "make each sub-role a role")
+        elif kind == "Role" and key in TYPES["RoleSpec"]:
+            spot.error(f"unknown field {name}", "move it under the role's spec")
+        elif kind in CLOSED:
+            spot.error(
+                f"unknown field {name}", suggest(key, TYPES[kind], f"use {series(TYPES[kind], 'or', 5)}")
+            )
+        else:
+            spot.warn(f"unknown field {name} is passed through", suggest(key, TYPES[kind], "check its place"))
+
+    def mismatch(self, value: Any, expected: str, fix: str, trail: Trail) -> None:
+        found = _COLLECTIONS.get(type(value)) or shorten(json.dumps(value))
+        self.spot(trail).error(f"expected {expected}, found {found}", fix)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,66 @@
+"""What a group of pods asks of the cluster."""
+
+from kubectl_lws.manifests import quantity
+from kubectl_lws.model.types import group_size, pod_templates
+from kubectl_lws.objects import Obj
+
+Requests = dict[str, tuple[int, str]]
+_ACCELERATORS = ("gpu", "tpu", "gaudi", "neuron", "npu", "ascend", "mig-", "xpu", "spyre")
+
+
+def group_requests(spec: Obj) -> Requests:
+    """The leader's requests plus each worker's, in billionths, with the style to spell them in."""
+    pods = [_pod_requests(template["spec"]) for template in pod_templates(spec).values()]
+    workers = group_size(spec) - 1
+    return _add(pods[0], {name: (n * workers, style) for name, (n, style) in pods[-1].items() if workers})
+
+
+def accelerators(spec: Obj) -> dict[str, int] | None:
+    """GPUs and the like in one group, by resource name. None where DRA claims hide the number."""
+    found = {
+        name: nanos // quantity.NANO
+        for name, (nanos, _) in group_requests(spec).items()
+        if "/" in name and _is_accelerator(name.rpartition("/")[2].lower()) and nanos
+    }
+    claims = any(template["spec"].get("resourceClaims") for template in pod_templates(spec).values())
+    return None if claims and not found else found
+
+
+def _is_accelerator(name: str) -> bool:
+    return any(word in name for word in _ACCELERATORS) and not any(word in name for word in ("mem", "cores"))
+
+
+def _pod_requests(pod: Obj) -> Requests:
+    """As the scheduler counts: sidecars add up, and other init containers need room only while they run."""
+    sidecars: Requests = {}
+    peak: Requests = {}
+    for container in pod.get("initContainers") or ():
+        running = _add(sidecars, _requests(container))
+        if container.get("restartPolicy") == "Always":
+            sidecars = running
+        peak = _larger(peak, running)
+    total = sidecars
+    for container in pod.get("containers") or ():
+        total = _add(total, _requests(container))
+    total = _larger(total, peak)
+    own = pod.get("resources") or {}
+    total = {**_parsed(own.get("limits")), **total, **_parsed(own.get("requests"))}
+    return _add(total, _parsed(pod.get("overhead")))
+
+
+def _requests(container: Obj) -> Requests:
+    resources = container.get("resources") or {}
+    return {**_parsed(resources.get("limits")), **_parsed(resources.get("requests"))}
+
+
+def _parsed(amounts: Obj | None) -> Requests:
+    return {name: quantity.parse(str(value)) for name, value in (amounts or {}).items()}
+
+
+def _add(left: Requests, right: Requests) -> Requests:
+    sums = {name: (left[name][0] + right[name][0], left[name][1]) for name in left.keys() & right.keys()}
+    return {**left, **right, **sums}
+
+
+def _larger(left: Requests, right: Requests) -> Requests:
+    return {**left, **{name: max(value, left.get(name, value)) for name, value in right.items()}}

@@ -1,0 +1,166 @@
+"""The rules that a well-typed set must keep."""
+
+from kubectl_lws import keys
+from kubectl_lws.manifests.findings import Spot
+from kubectl_lws.model import names
+from kubectl_lws.model.gangs import check_gang
+from kubectl_lws.model.options import OPTIONS, PARTITION, SIDE_BY_SIDE
+from kubectl_lws.model.pins import check_pins
+from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.objects import annotations_of, labels_of
+from kubectl_lws.text import series, shorten, suggest
+
+MAX_ROLES = 10
+MAX_SLICES = 100
+MAX_REPLICAS = 10_000
+_INT32 = 2**31 - 1
+
+
+def check_set(dset: DisaggregatedSet, spot: Spot) -> None:
+    errors = spot.findings.errors
+    _check_metadata(dset, spot.at("metadata"))
+    _check_shape(dset, spot.at("spec"))
+    seen = set()
+    for index, role in enumerate(dset.roles):
+        where = spot.at("spec", "roles", index)
+        names.check_dns_label(role.name, where.at("name"))
+        if role.name in seen:
+            where.at("name").error(
+                f"duplicate role name {shorten(role.name)}", "give each role a unique name"
+            )
+        seen.add(role.name)
+        names.check_length(dset, role, where.at("name"))
+        _check_scale(dset, role, where)
+        _check_group(role, where)
+        _check_role_metadata(dset, role, where)
+        _check_identity(dset, role, where.at("spec"))
+        check_gang(dset, role, where)
+    if spot.findings.errors == errors:
+        check_pins(dset, spot)
+
+
+def _check_metadata(dset: DisaggregatedSet, spot: Spot) -> None:
+    names.check_dns_label(dset.name, spot.at("name"))
+    if dset.name[:1].isdigit():
+        spot.at("name").error(
+            "an LWS name is a DNS-1035 label, so it cannot start with a digit", "start with a letter"
+        )
+    if dset.namespace:
+        names.check_dns_label(dset.namespace, spot.at("namespace"))
+    if keys.KUEUE_QUEUE in labels_of(dset.document.data) and any(
+        keys.KUEUE_QUEUE not in r.labels for r in dset.roles
+    ):
+        cause = "a label on the set reaches no LWS, so Kueue will not queue it"
+        spot.at("labels", keys.KUEUE_QUEUE).warn(cause, "move it to each role's metadata.labels")
+    digits = (dset.wave or "0").removeprefix("-").removeprefix("+")
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
+        spot.at("annotations", keys.SYNC_WAVE).error("a sync wave is a whole number", 'write it as in "1"')
+    known = [role.name for role in dset.roles]
+    where = spot.at("annotations", f"{keys.PREFIX}lockstep")
+    for name in dset.options.lockstep or ():
+        if name not in known:
+            where.error(
+                f"lockstep names the unknown role {shorten(name)}",
+                suggest(name, known, f"use {series(known)}"),
+            )
+    if dset.options.lockstep == ():
+        shared = ("partition", "max-unavailable", "max-surge", "steps", "sliding-window")
+        if unused := [name for name in shared if getattr(dset.options, name.replace("-", "_"))]:
+            cause = f"with lockstep none, no role takes {series(unused)} from the set"
+            where.warn(cause, "use each role's rollingUpdateConfiguration")
+
+
+def _check_shape(dset: DisaggregatedSet, spot: Spot) -> None:
+    if not 1 <= len(dset.roles) <= MAX_ROLES:
+        spot.at("roles").error(f"the set has {len(dset.roles)} roles", f"give it 1 to {MAX_ROLES}")
+    if not 1 <= dset.slices <= MAX_SLICES:
+        spot.at("slices").error(f"the set has {dset.slices} slices", f"give it 1 to {MAX_SLICES}")
+    if dset.slices > 1 and any(role.replicas is None for role in dset.roles):
+        spot.at("slices").error("External scaling excludes more than one slice", "use one slice, or Static")
+    if dset.placement and not names.is_key(dset.placement.topology):
+        cause = f"{dset.placement.type} needs a topology that is a label key"
+        spot.at("placementPolicy", "topology").error(
+            cause, "name a node label, such as topology.kubernetes.io/zone"
+        )
+    if any(role.replicas for role in dset.roles):
+        for index, role in enumerate(dset.roles):
+            if role.replicas == 0:
+                cause = "replicas is 0 here but not in every role, so nothing could serve"
+                spot.at("roles", index, "spec", "replicas").error(cause, "make them all zero or all positive")
+
+
+def _check_scale(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
+    if not 0 <= (role.replicas or 0) <= MAX_REPLICAS:
+        spot.at("spec", "replicas").error(
+            f"{role.replicas} is past the limit", f"use 0 to {MAX_REPLICAS:,} replicas"
+        )
+    rolling = spot.at("spec", "rolloutStrategy", "rollingUpdateConfiguration")
+    surge, unavailable = role.max_surge, role.max_unavailable
+    if surge and unavailable and not surge.value and not unavailable.value:
+        rolling.error("maxSurge and maxUnavailable are both 0, so no group could be replaced", "raise one")
+    if role.replicas is not None:
+        return
+    if role.spec.get("replicas", 1) > 1:
+        spot.at("spec", "replicas").warn("an External role ignores replicas", "set its autoscaler's minimum")
+    if role.pin.value and dset.strategy == SIDE_BY_SIDE:
+        spot.at("scaling").error("side-by-side cannot pin an External role", "remove the partition")
+    elif role.pin.value and role.pin.percent:
+        spot.at("scaling").error(
+            "a percent partition needs known replicas, which External lacks", "pin a count"
+        )
+
+
+def _check_group(role: Role, spot: Spot) -> None:
+    where = spot.at("spec", "leaderWorkerTemplate")
+    if role.size < 1 or role.size * max(role.most or 0, 1) > _INT32:
+        where.at("size").error(
+            f"size {role.size} is out of range", "use at least 1, and under 2^31 pods in all"
+        )
+    for field, template in pod_templates(role.spec).items():
+        if not template["spec"].get("containers"):
+            where.at(field, "spec", "containers").error("the template has no containers", "add one")
+    policy = role.template.get("subGroupPolicy")
+    if policy is None:
+        if keys.SUBGROUP_EXCLUSIVE_TOPOLOGY in role.annotations:
+            annotation = spot.at("metadata", "annotations", keys.SUBGROUP_EXCLUSIVE_TOPOLOGY)
+            annotation.error("subgroup-exclusive-topology needs subGroupSize", "add a subGroupPolicy")
+        return
+    part, excluded = policy["subGroupSize"], policy.get("subGroupPolicyType") == "LeaderExcluded"
+    totals = [role.size - 1] if excluded else [role.size, role.size - 1]
+    if not 1 <= part <= role.size or all(total % part for total in totals):
+        fix = f"use a divisor of {series(map(str, totals), 'or')} that is at most {role.size}"
+        where.at("subGroupPolicy", "subGroupSize").error(
+            f"subGroupSize {part} does not fit size {role.size}", fix
+        )
+
+
+def _check_role_metadata(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
+    places: list[tuple[dict[str, str], dict[str, str], Spot, tuple[str, ...]]]
+    places = [(role.labels, role.annotations, spot.at("metadata"), (keys.MAX_REPLICAS,))]
+    for field, template in pod_templates(role.spec).items():
+        where = spot.at("spec", "leaderWorkerTemplate", field, "metadata")
+        places.append((labels_of(template), annotations_of(template), where, ()))
+    for labels, annotations, where, allowed in places:
+        names.check_metadata(labels, annotations, where)
+        for key in annotations:
+            if key in keys.EXCLUSIVE_KEYS and dset.placement:
+                where.at("annotations", key).error(
+                    "exclusive-topology conflicts with placementPolicy", "keep one"
+                )
+            if key.startswith(keys.PREFIX) and key not in allowed:
+                is_option = key.removeprefix(keys.PREFIX) in OPTIONS
+                fix = "move it to the set's metadata" if is_option else suggest(key, allowed, "remove it")
+                where.at("annotations", key).error(f"unknown annotation {shorten(key)} on a role", fix)
+        for key in labels:
+            if key.startswith(keys.PREFIX):
+                where.at("labels", key).error(f"labels under {keys.PREFIX} are reserved", "remove it")
+
+
+def _check_identity(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
+    if not role.hashed:
+        return
+    if dset.strategy == PARTITION:
+        spot.at("groupIdentity").error("LWS forbids partitions with Hash", "use the side-by-side strategy")
+    if role.template.get("volumeClaimTemplates"):
+        where = spot.at("leaderWorkerTemplate", "volumeClaimTemplates")
+        where.error("Hash excludes volumeClaimTemplates", "use an ephemeral volume, or Ordinal")

@@ -1,0 +1,76 @@
+"""The fields and types of a DisaggregatedSet.
+
+A type is a simple name, `a|b` for a choice, `[]T` for a list, `{}T` for a map, or the name of another
+entry. A final `!` marks a required field. `scripts/generate_pod_schema.py` writes the pod's part.
+"""
+
+from kubectl_lws.model.tables import load_table
+
+# In these an unknown field is an error. In the rest it passes with a warning, as LWS moves fast.
+CLOSED: dict[str, dict[str, str]] = {
+    "Set": {
+        "apiVersion": "string",
+        "kind": "string",
+        "metadata": "SetMetadata!",
+        "spec": "SetSpec!",
+        "status": "any",
+    },
+    "SetMetadata": {
+        "name": "string!",
+        "namespace": "string",
+        "labels": "{}string",
+        "annotations": "{}string",
+        # What `kubectl get -o yaml` adds.
+        **dict.fromkeys(("uid", "resourceVersion", "generation", "creationTimestamp", "selfLink"), "any"),
+        **dict.fromkeys(("managedFields", "ownerReferences", "finalizers", "generateName"), "any"),
+        **dict.fromkeys(("deletionTimestamp", "deletionGracePeriodSeconds"), "any"),
+    },
+    "SetSpec": {
+        "roles": "[]Role!",
+        "slices": "integer",
+        "placementPolicy": "Placement",
+        "scalingPolicy": "any",
+    },
+    "Placement": {"type": "None|ExclusiveSlice|ExclusiveTopology", "topology": "string"},
+    "Role": {"name": "string!", "metadata": "RoleMetadata", "scaling": "Scaling", "spec": "RoleSpec!"},
+    "RoleMetadata": {
+        "labels": "{}string",
+        "annotations": "{}string",
+        "name": "string",
+        "namespace": "string",
+        "finalizers": "[]string",
+    },
+    "Scaling": {"mode": "Static|External"},
+}
+
+TYPES: dict[str, dict[str, str]] = {
+    **load_table("pod_schema.json"),
+    **CLOSED,
+    "Metadata": CLOSED["RoleMetadata"],
+    "RoleSpec": {
+        "replicas": "integer",
+        "leaderWorkerTemplate": "GroupTemplate!",
+        "rolloutStrategy": "RolloutStrategy",
+        "startupPolicy": "LeaderCreated|LeaderReady",
+        "networkConfig": "NetworkConfig",
+        "groupIdentity": "Ordinal|Hash",
+        "groupReplacementPolicy": "string",
+        "podTerminationPolicy": "string",
+        "scheduling": "{}any",
+    },
+    "GroupTemplate": {
+        "leaderTemplate": "V1PodTemplateSpec",
+        "workerTemplate": "V1PodTemplateSpec!",
+        "size": "integer",
+        "restartPolicy": "RecreateGroupOnPodRestart|RecreateGroupAfterStart|None|Default",
+        "subGroupPolicy": "SubGroupPolicy",
+        "volumeClaimTemplates": "[]V1PersistentVolumeClaim",
+        "persistentVolumeClaimRetentionPolicy": "V1StatefulSetPersistentVolumeClaimRetentionPolicy",
+        "maxGroupRestarts": "integer",
+        "restartBackoff": "any",
+    },
+    "SubGroupPolicy": {"subGroupPolicyType": "LeaderWorker|LeaderExcluded", "subGroupSize": "integer!"},
+    "NetworkConfig": {"subdomainPolicy": "Shared|UniquePerReplica"},
+    "RolloutStrategy": {"type": "RollingUpdate|", "rollingUpdateConfiguration": "RollingUpdate"},
+    "RollingUpdate": {"partition": "amount", "maxUnavailable": "amount", "maxSurge": "amount"},
+}

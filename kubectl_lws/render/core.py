@@ -1,0 +1,119 @@
+"""The rendering core: documents and options in, objects out. Every front end calls this."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.errors import Problem
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.limits import MAX_OBJECTS, too_many_objects
+from kubectl_lws.model.autoscalers import index_autoscalers, retarget
+from kubectl_lws.model.parse import is_set, parse_set
+from kubectl_lws.model.pins import pin_spot, unreachable
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, identity
+from kubectl_lws.render.gangs import gang_count, render_gangs
+from kubectl_lws.render.lws import render_lws
+
+
+class Item(NamedTuple):
+    """A rendered object, with the set that made or retargeted it, if any."""
+
+    obj: Obj
+    dset: DisaggregatedSet | None
+    document: Document
+
+
+class Rendering(NamedTuple):
+    items: list[Item]
+    sets: list[DisaggregatedSet]
+    warnings: list[Problem]
+
+    @property
+    def objects(self) -> list[Obj]:
+        return [item.obj for item in self.items]
+
+
+def render(
+    documents: list[Document],
+    findings: Findings,
+    overrides: Mapping[str, str],
+    namespace: str = "",
+    *,
+    driven: bool = False,
+) -> Rendering:
+    """Raises every error in `findings`. `driven` is for input that the driver must be able to roll out."""
+    autoscalers = index_autoscalers(documents, namespace)
+    parsed = {
+        id(document): parse_set(document, findings, overrides, namespace, autoscalers)
+        for document in documents
+        if is_set(document.data)
+    }
+    sets = [dset for dset in parsed.values() if dset]
+    total = len(documents) - len(parsed)
+    for dset in sets:
+        total += dset.slices * sum(1 + gang_count(dset, role) for role in dset.roles)
+        if total > MAX_OBJECTS:
+            raise too_many_objects(f"{dset.document.source}:{dset.document.first_line}:1")
+        if driven and (fault := unreachable(dset)):
+            findings.promote(pin_spot(dset, findings.at(dset.document)), *fault)
+    if len(sets) == len(parsed):
+        for stray in (document for group in autoscalers.values() for document in group):
+            cause = f"this {keys.SCALER_KIND} is no External role of the input, so nothing will be scaled"
+            findings.at(stray).at("spec", "scaleTargetRef", "name").warn(
+                cause, "name <set>-<role> in its namespace"
+            )
+    items = _items(documents, sets, parsed)
+    _check_unique(items, sets, findings, namespace)
+    return Rendering(items, sets, findings.settle())
+
+
+def for_old_version(overrides: Mapping[str, str]) -> dict[str, str]:
+    """Flags that shape a fleet describe both sides of a comparison. The rest steer the rollout between them."""
+    return {name: text for name, text in overrides.items() if name in ("strategy", "gang", "lockstep")}
+
+
+def render_set(dset: DisaggregatedSet) -> list[Obj]:
+    """Gangs come before their LWS, so that `kubectl apply` makes them before any pod."""
+    objects = []
+    for slice_index in range(dset.slices):
+        for role in dset.roles:
+            objects += render_gangs(dset, slice_index, role)
+            objects.append(render_lws(dset, slice_index, role))
+    return objects
+
+
+def _items(
+    documents: list[Document], sets: list[DisaggregatedSet], parsed: dict[int, DisaggregatedSet | None]
+) -> list[Item]:
+    retargeted = {
+        id(document): Item(retarget(document.data, dset.lws_name(0, role)), dset, document)
+        for dset in sets
+        for name, document in dset.autoscalers
+        for role in dset.roles
+        if role.name == name
+    }
+    items = []
+    for document in documents:
+        if id(document) not in parsed:
+            items.append(retargeted.get(id(document)) or Item(document.data, None, document))
+        elif dset := parsed[id(document)]:
+            items += [Item(obj, dset, document) for obj in render_set(dset)]
+    return items
+
+
+def _check_unique(
+    items: list[Item], sets: list[DisaggregatedSet], findings: Findings, namespace: str
+) -> None:
+    # Two sets of one name are a clash even when their objects are not: each would prune the other.
+    entries = [(dset.document.data, dset.document) for dset in sets] + [(i.obj, i.document) for i in items]
+    seen: dict[tuple[str, ...], Document] = {}
+    reported = set()
+    for obj, document in entries:
+        key = identity(obj, namespace)
+        first = seen.setdefault(key, document)
+        if key[-1] and first is not document and id(document) not in reported:
+            reported.add(id(document))
+            cause = f"duplicate {obj['kind']} {key[-1]}: it also comes from {first.source}:{first.first_line}"
+            findings.at(document).at("metadata", "name").error(cause, "rename or remove one")

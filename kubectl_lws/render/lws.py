@@ -1,0 +1,64 @@
+"""One LeaderWorkerSet for a slice and a role. Its pod templates are frozen once released."""
+
+from kubectl_lws import keys
+from kubectl_lws.model.options import SIDE_BY_SIDE
+from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.objects import Obj, dig, labels_of, manifest, put, without
+from kubectl_lws.render.gangs import bind
+from kubectl_lws.render.placement import place
+
+
+def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
+    labels = {
+        keys.APP: f"{dset.name}-{slice_index}-{role.name}",
+        keys.NAME: dset.name,
+        keys.ROLE: role.name,
+        keys.SLICE: str(slice_index),
+        keys.REVISION: role.revision,
+    }
+    group = dict(role.template)
+    for field, template in pod_templates(role.spec).items():
+        template = put(template, ("metadata", "labels"), {**labels_of(template), **labels})
+        group[field] = bind(place(template, dset, slice_index), dset, role)
+    spec = {
+        **without(role.spec, "replicas"),
+        "leaderWorkerTemplate": group,
+        "rolloutStrategy": _strategy(dset, role),
+    }
+    if role.replicas is not None:
+        spec["replicas"] = role.replicas - (
+            role.pinned(role.replicas) if dset.strategy == SIDE_BY_SIDE else 0
+        )
+    own_labels = {**role.labels, **labels, keys.MANAGED_BY: keys.TOOL}
+    lws = manifest(keys.LWS_API, keys.LWS_KIND, dset.lws_name(slice_index, role), dset.namespace, own_labels)
+    if annotations := {**({keys.SYNC_WAVE: dset.wave} if dset.wave else {}), **role.annotations}:
+        lws["metadata"]["annotations"] = annotations
+    return {**lws, "spec": spec}
+
+
+def _strategy(dset: DisaggregatedSet, role: Role) -> Obj:
+    surge: int | str
+    unavailable: int | str
+    if role.replicas is None:
+        partition = role.pin.value
+        surge, unavailable = _external_budget(role)
+    else:
+        partition = 0 if dset.strategy == SIDE_BY_SIDE else role.pinned(role.replicas)
+        surge, unavailable = role.budget(role.replicas)
+    if partition:
+        # LWS would keep its surge groups for as long as the pin lasts.
+        surge, unavailable = 0, unavailable if isinstance(unavailable, int) and unavailable else 1
+    written = dig(role.spec, "rolloutStrategy") or {}
+    rolling = {"partition": partition, "maxSurge": surge, "maxUnavailable": unavailable}
+    rolling = {**written.get("rollingUpdateConfiguration", {}), **rolling}
+    return {**written, "type": "RollingUpdate", "rollingUpdateConfiguration": rolling}
+
+
+def _external_budget(role: Role) -> tuple[int | str, int | str]:
+    """Percents stay percents, unless LWS would refuse them for rounding to two zeros at a small size."""
+    surge, unavailable = role.budget(2)
+    kept_surge = str(role.max_surge) if role.max_surge and role.max_surge.percent and surge else surge
+    given = role.max_unavailable
+    if not (given and given.percent and given.value):
+        return kept_surge, unavailable
+    return kept_surge, str(given) if surge or given.value == 100 else 1

@@ -1,0 +1,47 @@
+"""What the driver does in a namespace. The hook's Role grants this, and `apply` checks it first."""
+
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.model.autoscalers import HPA
+from kubectl_lws.model.gangs import PROVIDERS
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, api_group
+
+
+class Permission(NamedTuple):
+    group: str
+    resource: str
+    verbs: tuple[str, ...]
+    name: str = ""
+
+    def rule(self) -> Obj:
+        names = {"resourceNames": [self.name]} if self.name else {}
+        return {"apiGroups": [self.group], "resources": [self.resource], "verbs": list(self.verbs), **names}
+
+
+def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
+    provider = PROVIDERS.get(dset.options.gang)
+    manage = ("get", "list", "watch", "create", "patch", "delete")
+    needed = [
+        Permission(keys.LWS_API.partition("/")[0], "leaderworkersets", manage),
+        # The gang policy is probed with a dry-run pod.
+        Permission("", "pods", ("list", "watch", "delete", *["create"] * bool(provider))),
+        Permission("apps", "statefulsets", ("list", "watch")),
+        # RBAC cannot limit `create` to a name.
+        Permission("", "configmaps", ("create",)),
+        Permission("", "configmaps", ("get", "list", "watch", "update"), keys.state_name(dset.name)),
+        Permission("coordination.k8s.io", "leases", ("create",)),
+        Permission(
+            "coordination.k8s.io", "leases", ("get", "list", "watch", "update"), keys.base_name(dset.name)
+        ),
+        Permission("", "events", ("create",)),
+    ]
+    for kind in provider.kinds if provider else ():
+        group = PROVIDERS[dset.options.gang].api_version.partition("/")[0]
+        needed.append(Permission(group, f"{kind.lower()}s", ("list", "create", "patch", "delete")))
+    if any(role.replicas is None for role in dset.roles):
+        scalers = {(api_group(doc.data), doc.data["kind"]) for _, doc in dset.autoscalers}
+        for group, kind in sorted({(HPA[0].partition("/")[0], HPA[1]), *scalers}):
+            needed.append(Permission(group, f"{kind.lower()}s", ("list", "patch")))
+    return needed

@@ -1,0 +1,77 @@
+"""Changes that no rollout can make, and those that need a word of warning."""
+
+from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE
+from kubectl_lws.model.pins import unreachable
+from kubectl_lws.model.revision import restart_fields
+from kubectl_lws.model.types import DisaggregatedSet, group_size
+from kubectl_lws.objects import Obj, dig
+from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.fleet import Fleet
+from kubectl_lws.rollout.state import IN_PLACE
+
+_IMMUTABLE = (
+    ("leaderWorkerTemplate", "subGroupPolicy"),
+    ("leaderWorkerTemplate", "volumeClaimTemplates"),
+    ("groupIdentity",),
+    ("podTerminationPolicy",),
+    ("scheduling",),
+)
+_USE_SIDE_BY_SIDE = "set the strategy to side-by-side, which makes new LWS"
+
+
+def refusals(dset: DisaggregatedSet, fleet: Fleet, cohorts: list[Cohort]) -> list[tuple[str, str]]:
+    """The cause and the fix of everything that stops the driver before its first write."""
+    faults = [fault] if (fault := unreachable(dset, fleet.targets if _has_external(dset) else None)) else []
+    for cohort in cohorts:
+        for lane, state in zip(cohort.lanes, cohort.state.roles, strict=True):
+            if lane.role is None:
+                continue
+            if lane.current and lane.current.spec is not lane.role.spec:
+                faults += _in_place_faults(
+                    state.name, lane.current.spec, lane.role.spec, bool(lane.current.groups)
+                )
+            if not lane.role.pinned(state.target):
+                continue
+            if dset.strategy == SIDE_BY_SIDE and not any(role.old for role in cohort.state.roles):
+                cause = "a side-by-side pin with no old revision would only shrink the fleet"
+                faults.append((cause, "remove the pin, or set it together with a template change"))
+            elif cohort.state.order and not state.old and not state.new:
+                faults.append((f"the new role {state.name} has no old groups to pin", "add it without a pin"))
+            elif dset.strategy == PARTITION and any(run.lws != IN_PLACE for run in state.old):
+                faults.append(
+                    ("a partition cannot pin groups of other LWS", "change the strategy without a pin")
+                )
+    return list(dict.fromkeys(faults))
+
+
+def _has_external(dset: DisaggregatedSet) -> bool:
+    return any(role.replicas is None for role in dset.roles)
+
+
+def _in_place_faults(role: str, old: Obj, new: Obj, running: bool) -> list[tuple[str, str]]:
+    before, after = restart_fields(old, {}), restart_fields(new, {})
+    faults = [
+        (f"{path[-1]} of {role} is immutable, so it cannot change in place", _USE_SIDE_BY_SIDE)
+        for path in _IMMUTABLE
+        if dig(before, *path) != dig(after, *path)
+    ]
+    if running and (group_size(old) == 1) != (group_size(new) == 1):
+        faults.append(
+            (f"changing the size of {role} to or from 1 in place breaks its old groups", _USE_SIDE_BY_SIDE)
+        )
+    return faults
+
+
+def cautions(cohorts: list[Cohort]) -> list[str]:
+    resized = {
+        lane.role.name: (group_size(lane.current.spec), lane.role.size)
+        for cohort in cohorts
+        for lane in cohort.lanes
+        if lane.role and lane.current
+    }
+    return [
+        f"changing the size of {name} from {old} to {new} in place needs LWS v0.11.0 or later: "
+        "v0.9.0 and v0.10.0 rebuild held groups at the wrong size. With those, use side-by-side"
+        for name, (old, new) in resized.items()
+        if old != new and 1 not in (old, new)
+    ]

@@ -1,0 +1,59 @@
+"""Wording helpers, and the escaping that keeps users' text as text."""
+
+import re
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no input can steer a terminal or start a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def markdown(text: str) -> str:
+    escaped = re.sub(r"[\\`*_\[\]|~#!$]", r"\\\g<0>", printable(text).replace("&", "&amp;"))
+    # The joiner keeps a forge from notifying whoever an @name happens to match.
+    return escaped.replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&zwj;")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def series(words: Iterable[str], conjunction: str = "and", most: int = 12) -> str:
+    items = list(words)
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most} more"]
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def shorten(text: str, width: int = 60) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
+    from difflib import get_close_matches
+
+    by_lower = {name.lower(): name for name in known}
+    close = get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=0.7)
+    return f"did you mean {by_lower[close[0]]}?" if close else otherwise
+
+
+def duration(seconds: float) -> str:
+    hours, rest = divmod(round(seconds), 3600)
+    parts = zip((hours, *divmod(rest, 60)), "hms", strict=True)
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
+
+
+def table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def paint(text: str, style: str, colour: bool) -> str:
+    """One line of `text`, made printable, in `style` if colour is on."""
+    code = {"bold": 1, "red": 31, "green": 32, "yellow": 33}.get(style)
+    return f"\x1b[{code}m{printable(text)}\x1b[0m" if colour and code else printable(text)

@@ -1,0 +1,10 @@
+# An example .pre-commit-config.yaml. The hooks are defined in .pre-commit-hooks.yaml at the root.
+repos:
+  - repo: REPLACE_WITH_THIS_REPOSITORY
+    rev: REPLACE_WITH_A_COMMIT
+    hooks:
+      - id: kubectl-lws-validate
+      - id: kubectl-lws-diff
+        args: [--fail-on, "downtime,forbidden"]
+      - id: kubectl-lws-render
+        args: [-f, sets, --output-dir, rendered]

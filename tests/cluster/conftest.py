@@ -1,0 +1,70 @@
+import os
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+
+from tests.cluster.client import path_of, until
+from tests.cluster.lab import Lab
+from tests.cluster.plane import PROGRAMS, Plane
+from tests.support import need
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `both_gates` runs with MaxUnavailableStatefulSet off and on."""
+    if "both_gates" in metafunc.fixturenames:
+        on = pytest.param(True, id="gate-on", marks=pytest.mark.xdist_group("gate-on"))
+        metafunc.parametrize("both_gates", [pytest.param(False, id="gate-off"), on])
+
+
+@pytest.fixture(scope="session")
+def planes(tmp_path_factory):
+    with ExitStack() as stack:
+
+        @cache
+        def plane(parallel):
+            need(*PROGRAMS)
+            return stack.enter_context(Plane(tmp_path_factory.mktemp("plane"), parallel=parallel))
+
+        yield plane
+
+
+@pytest.fixture
+def plane(planes, request):
+    if "both_gates" in request.fixturenames:
+        return planes(request.getfixturevalue("both_gates"))
+    return planes(bool(os.environ.get("MAX_UNAVAILABLE_GATE")))
+
+
+@pytest.fixture
+def lab(plane, tmp_path):
+    lab = Lab(plane, tmp_path)
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def real_manager(plane):
+    if not plane.manager:
+        pytest.skip("needs LWS_MANAGER, the path of a real LWS manager binary")
+
+
+@pytest.fixture
+def gang_policy(lab):
+    policy = lab.lws("install", "gang-policy").out
+    lab.kubectl("apply", "-f", "-", stdin=policy)
+    labels = {"kubectl-lws/gang": "volcano", "kubectl-lws/gang-key": "00000"}
+    pod = {
+        "metadata": {"name": "probe", "labels": labels},
+        "spec": {"containers": [{"name": "c", "image": "i"}]},
+    }
+
+    def binds():
+        return "probe-00000" in str(
+            lab.client.must("POST", path_of("pods", lab.namespace) + "?dryRun=All", pod)
+        )
+
+    until(binds, "the gang policy")
+    yield
+    lab.kubectl("delete", "-f", "-", stdin=policy)
+    until(lambda: not binds(), "the gang policy to go")

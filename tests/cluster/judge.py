@@ -1,0 +1,138 @@
+"""Judges a rollout by its own watch on the pods. It shares no code with the product."""
+
+import threading
+from collections import Counter, defaultdict
+from fractions import Fraction
+from typing import NamedTuple
+
+from tests.cluster.client import path_of, until
+
+SET, LWS = "disaggregatedset.x-k8s.io/", "leaderworkerset.sigs.k8s.io/"
+
+
+def label(pod, key):
+    return (
+        pod["metadata"]
+        .get("labels", {})
+        .get(SET + key if key in ("role", "revision", "slice") else LWS + key)
+    )
+
+
+def image_of(pod):
+    return pod["spec"]["containers"][0]["image"]
+
+
+class Moment(NamedTuple):
+    """Groups by role and image: those that exist, and those that are Ready."""
+
+    issued: Counter
+    ready: Counter
+
+    def total(self, role):
+        return sum(n for (name, _), n in self.issued.items() if name == role)
+
+    def usable(self, role, roles):
+        images = {image for _, image in self.ready}
+        return sum(
+            self.ready[role, image] for image in images if all(self.ready[other, image] for other in roles)
+        )
+
+    def gap(self, image, sizes):
+        shares = [min(1, Fraction(self.issued[role, image], size)) for role, size in sizes.items()]
+        return max(shares) - min(shares)
+
+
+class Judge:
+    """Tests give all roles of a revision one image, which so names the revision."""
+
+    def __init__(self, client, namespace):
+        self.client, self.namespace = client, namespace
+        self.pods, self.created, self.moments, self.version = {}, {}, [], 0
+        self.closed = threading.Event()
+        client.watch(path_of("pods", namespace), self._observe, self.closed)
+
+    def _observe(self, kind, pod):
+        uid = pod["metadata"]["uid"]
+        if label(pod, "name"):
+            if uid not in self.pods:
+                self.created[uid] = pod
+            self.pods[uid] = pod
+            if kind == "DELETED":
+                del self.pods[uid]
+            self.moments.append(self._count())
+
+    def _count(self):
+        groups = defaultdict(list)
+        for pod in self.pods.values():
+            groups[label(pod, "name"), label(pod, "group-index") or pod["metadata"]["uid"]].append(pod)
+        moment = Moment(Counter(), Counter())
+        for pods in groups.values():
+            alive = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+            for leader in (pod for pod in alive if label(pod, "worker-index") == "0"):
+                key = label(leader, "role"), image_of(leader)
+                ready = [
+                    p
+                    for p in alive
+                    if {"type": "Ready", "status": "True"}.items() <= _ready_condition(p).items()
+                ]
+                moment.issued[key] += 1
+                moment.ready[key] += len(ready) >= int(leader["metadata"]["annotations"][LWS + "size"])
+        return moment
+
+    def catch_up(self):
+        def current():
+            listed = [
+                pod
+                for pod in self.client.must("GET", path_of("pods", self.namespace))["items"]
+                if label(pod, "name")
+            ]
+            versions = (
+                {pod["metadata"]["resourceVersion"] for pod in pods}
+                for pods in (listed, list(self.pods.values()))
+            )
+            return next(versions) == next(versions)
+
+        until(current, "the judge's watch")
+
+    @property
+    def now(self):
+        return self.moments[-1] if self.moments else Moment(Counter(), Counter())
+
+    def start(self):
+        """Forget everything up to here."""
+        self.catch_up()
+        self.moments, self.created = self.moments[-1:], {}
+
+    def await_groups(self, image, *, ready=False, **counts):
+        def reached():
+            return all(
+                (self.now.ready if ready else self.now.issued)[role, image] == n for role, n in counts.items()
+            )
+
+        until(reached, lambda: f"{counts} of {image}; there are {self.now}")
+
+    def started(self, image=None):
+        """The leaders created since `start`."""
+        self.catch_up()
+        return [
+            pod
+            for pod in self.created.values()
+            if label(pod, "worker-index") == "0" and image in (None, image_of(pod))
+        ]
+
+    def assert_budgets(self, **bounds):
+        """Each role's floor of usable groups and ceiling of groups, at every event since `start`."""
+        self.catch_up()
+        for moment in self.moments:
+            for role, (floor, ceiling) in bounds.items():
+                assert moment.total(role) <= ceiling, (role, moment)
+                assert moment.usable(role, bounds) >= floor, (role, moment)
+
+    def assert_only(self, image, **counts):
+        self.catch_up()
+        assert +self.now.issued == +self.now.ready == {(role, image): n for role, n in counts.items()}
+        assert not [pod for pod in self.pods.values() if "deletionTimestamp" in pod["metadata"]]
+
+
+def _ready_condition(pod):
+    return next((c for c in pod["status"].get("conditions", ()) if c["type"] == "Ready"), {})

@@ -1,0 +1,150 @@
+"""One test's namespace on the control plane, with the commands that a user would run in it."""
+
+import itertools
+import json
+import secrets
+import subprocess
+
+from tests.cluster.client import path_of, until
+from tests.cluster.judge import Judge
+from tests.cluster.proxy import Proxy
+from tests.support import BIN, Result, environment, execute, names, of_kind, rendered, text
+
+
+def on_node(obj):
+    """Only a pod with a node terminates gracefully, and there is no scheduler to give it one."""
+    obj = json.loads(json.dumps(obj))
+    for role in obj["spec"]["roles"] if obj["kind"] == "DisaggregatedSet" else ():
+        pod = role["spec"]["leaderWorkerTemplate"]["workerTemplate"]["spec"]
+        if "schedulingGates" not in pod:
+            pod["nodeName"] = "node"
+    return obj
+
+
+class Command:
+    """A run of kubectl-lws in the background."""
+
+    def __init__(self, arguments, folder, kubeconfig):
+        self.files = [folder / f"{secrets.token_hex(4)}.{name}" for name in ("out", "err")]
+        with self.files[0].open("w") as out, self.files[1].open("w") as err:
+            command = [BIN / "kubectl-lws", *map(str, arguments)]
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env=environment(KUBECONFIG=kubeconfig),
+            )
+
+    def output(self):
+        return [file.read_text() for file in self.files]
+
+    def says(self, words):
+        until(
+            lambda: words in "".join(self.output()) or self.process.poll() is not None,
+            lambda: f"'{words}' in {self.output()}",
+        )
+        assert words in "".join(self.output())
+
+    def result(self, seconds=180):
+        until(
+            lambda: self.process.poll() is not None, lambda: f"the command to end: {self.output()}", seconds
+        )
+        return Result(self.process.returncode, *self.output())
+
+    def succeeds(self, seconds=180):
+        result = self.result(seconds)
+        assert result.code == 0, result.err
+        return result
+
+
+class Lab:
+    def __init__(self, plane, folder):
+        self.plane, self.client, self.folder = plane, plane.client, folder
+        self.namespace = f"test-{secrets.token_hex(4)}"
+        self.client.must("POST", path_of("namespaces"), {"metadata": {"name": self.namespace}})
+        self.kubeconfig = plane.write_kubeconfig(self.namespace, {"token": plane.token}, self.namespace)
+        self.node, self.judge = plane.kubelet.nodes[self.namespace], Judge(self.client, self.namespace)
+        self.commands, self.proxies, self.numbers = [], [], itertools.count()
+
+    def close(self):
+        self.judge.closed.set()
+        for command in self.commands:
+            command.process.kill()
+            command.process.wait()
+        for proxy in self.proxies:
+            proxy.shutdown()
+            proxy.server_close()
+
+    def proxy(self):
+        self.proxies.append(Proxy(self.plane, self.namespace))
+        return self.proxies[-1]
+
+    def file(self, *objects):
+        path = self.folder / f"input-{next(self.numbers)}.yaml"
+        path.write_text(text(*map(on_node, objects)))
+        return path
+
+    def spawn(self, *arguments, kubeconfig=None):
+        self.commands.append(Command(arguments, self.folder, kubeconfig or self.kubeconfig))
+        return self.commands[-1]
+
+    def lws(self, *arguments, kubeconfig=None):
+        return execute(BIN / "kubectl-lws", *arguments, KUBECONFIG=kubeconfig or self.kubeconfig)
+
+    def start(self, *objects, kubeconfig=None):
+        return self.spawn("apply", "-f", self.file(*objects), kubeconfig=kubeconfig)
+
+    def apply(self, *objects):
+        return self.start(*objects).succeeds()
+
+    def given(self, *objects):
+        """The state that a test starts from. The judge counts from here."""
+        self.apply(*objects)
+        self.judge.start()
+
+    def status(self, name="llm"):
+        return self.lws("status", name, "-o", "json").json()["status"]
+
+    def kubectl(self, *arguments, **options):
+        return self.plane.kubectl("-n", self.namespace, *arguments, **options)
+
+    def render(self, *objects):
+        return rendered(*map(on_node, objects), namespace=self.namespace)
+
+    def path(self, plural, name=None):
+        return path_of(plural, self.namespace, name)
+
+    def items(self, plural="leaderworkersets"):
+        return self.client.must("GET", self.path(plural))["items"]
+
+    def get(self, plural, name):
+        return self.client.must("GET", self.path(plural, name))
+
+    def generations(self):
+        return {obj["metadata"]["name"]: obj["metadata"]["generation"] for obj in self.items()}
+
+    def assert_rendered(self, *objects):
+        """The cluster holds the render and nothing else."""
+        wanted = self.render(*objects)
+        live = {obj["metadata"]["name"]: obj for obj in self.items()}
+        assert sorted(live) == sorted(names(of_kind(wanted)))
+        for obj in of_kind(wanted):
+            found = live[obj["metadata"]["name"]]
+            assert_contains(found, obj)
+            assert "ownerReferences" not in found["metadata"]
+            assert "disaggregatedset.x-k8s.io/initial-replicas" not in found["metadata"]["annotations"]
+        volcano = [obj for obj in of_kind(wanted, "PodGroup") if "volcano" in obj["apiVersion"]]
+        assert sorted(names(self.items("podgroups"))) == sorted(names(volcano))
+
+
+def assert_contains(live, wanted, path=""):
+    if isinstance(wanted, dict):
+        for key, value in wanted.items():
+            assert key in live, f"{path}.{key} is gone"
+            assert_contains(live[key], value, f"{path}.{key}")
+    elif isinstance(wanted, list):
+        for index, (found, item) in enumerate(zip(live, wanted, strict=True)):
+            assert_contains(found, item, f"{path}[{index}]")
+    else:
+        assert (live, type(live)) == (wanted, type(wanted)), path

@@ -1,0 +1,54 @@
+import io
+import os
+import shutil
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite(
+    "tests.support", "tests.cluster.lab", "tests.cluster.judge", "tests.rollout.world"
+)
+
+from kubectl_lws.cli.main import run  # noqa: E402
+from tests.support import ROOT, Repo, Result, environment, execute, need  # noqa: E402
+
+
+@pytest.fixture
+def lws(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process, from an empty directory."""
+    wanted = environment()
+    for key in os.environ.keys() - wanted.keys():
+        monkeypatch.delenv(key)
+    for key, value in wanted.items():
+        monkeypatch.setenv(key, value)
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, stdin=""):
+        monkeypatch.setattr(
+            sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()))
+        )
+        code = run(list(map(str, arguments)))
+        return Result(code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def repo(tmp_path):
+    need("git")
+    return Repo(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """The work tree as a git repository of its own, as a user would clone it."""
+    need("git")
+    listing = execute("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    if listing.code:
+        pytest.skip("needs a git checkout")
+    copy = Repo(tmp_path_factory.mktemp("published"))
+    for name in filter(lambda name: (ROOT / name).is_file(), listing.out.split("\0")):
+        (copy.path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy.path / name)
+    copy.commit({})
+    return copy.path

@@ -20,6 +20,12 @@ def held(spec: Obj, replicas: int, partition: int, unavailable: int = 1) -> Obj:
     return put({**spec, "replicas": replicas}, _ROLLING, {**(dig(spec, *_ROLLING) or {}), **rolling})
 
 
+def _defaulted(spec: Obj) -> Obj:
+    """Once LWS's webhook has one default to add, it adds `resources: {}` to every container as well.
+    The next plain apply would remove those again, which is a new generation."""
+    return {**spec, "networkConfig": {"subdomainPolicy": "Shared", **spec.get("networkConfig", {})}}
+
+
 def unavailable_for(live: LiveLws, replicas: int, partition: int) -> int:
     """The least maxUnavailable with which LWS lowers its StatefulSet's partition that far."""
     done = 0
@@ -55,7 +61,7 @@ class LwsWriter:
 
     def create(self, wanted: Obj, replicas: int, initial: int | None) -> None:
         """With `initial`, the LWS joins a rollout and is grown step by step, with no pin of its own."""
-        obj = annotate(put(wanted, ("spec", "replicas"), replicas), self.moving)
+        obj = annotate({**wanted, "spec": _defaulted({**wanted["spec"], "replicas": replicas})}, self.moving)
         if initial is not None:
             obj = annotate(
                 put(obj, ("spec", *_ROLLING, "partition"), 0), {keys.INITIAL_REPLICAS: str(initial)}
@@ -84,7 +90,7 @@ class LwsWriter:
             annotations = {**drift.metadata_changes(live.obj, rendered, "annotations"), **annotations}
         operations += _map_operations(live.obj, "annotations", annotations)
         if spec is not None:
-            operations.append({"op": "replace", "path": "/spec", "value": spec})
+            operations.append({"op": "replace", "path": "/spec", "value": _defaulted(spec)})
         if not operations:
             return live.obj
         # The controller's status writes move the resourceVersion all the time, so test the generation.

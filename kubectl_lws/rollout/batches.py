@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 
 from kubectl_lws.model.values import Amount, Step
-from kubectl_lws.rollout.planner import goals_for, reached
+from kubectl_lws.rollout.planner import decide, goals_for, reached
 from kubectl_lws.rollout.state import State, total
 
 
 def takes_steps(state: State) -> bool:
     return state.stepped and any(total(role.old) > role.keep for role in state.roles)
+
+
+def _batch_is_over(state: State, share: Amount) -> bool:
+    """A change of scale can put a share out of reach. The batch then ends as near to it as the rules allow."""
+    if reached(state, goals_for(state, share)):
+        return True
+    healthy = all(run.ready for role in state.roles for run in (*role.old, *role.new))
+    return healthy and decide(state, share).kind == "blocked"
 
 
 def due_step(steps: Sequence[Step], passed: int, states: Sequence[State]) -> tuple[int, Step | None]:
@@ -23,7 +31,7 @@ def due_step(steps: Sequence[Step], passed: int, states: Sequence[State]) -> tup
     for index, step in enumerate(steps):
         if isinstance(step, Amount):
             share = step
-            over = all(reached(state, goals_for(state, share)) for state in stepping)
+            over = index < passed or all(_batch_is_over(state, share) for state in stepping)
         else:
             over = any(total(role.new) > share.up(role.target) for state in stepping for role in state.roles)
         if index >= passed and not over:

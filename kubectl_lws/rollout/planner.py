@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.availability import complete_revisions, required, usable
-from kubectl_lws.rollout.solver import Goal, furthest
+from kubectl_lws.rollout.solver import STRICT, Goal, Leeway, furthest
 from kubectl_lws.rollout.state import Move, RoleState, State, advance, once_ready, ready, split, total
 from kubectl_lws.text import count, series
 
@@ -40,7 +40,8 @@ def goals_for(state: State, share: Amount | None) -> list[Goal]:
     goals = []
     for role in state.roles:
         new = min(share.up(role.target), max(0, role.target - role.keep))
-        rest = role.target - new if role.target else role.size - share.down(role.size)
+        initial = max(role.initial.values(), default=0)
+        rest = min(role.target - new if role.target else initial, initial - share.up(initial))
         goals.append(Goal(max(role.keep, rest), new, False))
     return goals
 
@@ -55,7 +56,9 @@ def reached(state: State, goals: list[Goal]) -> bool:
 def _forward(state: State, goals: list[Goal]) -> tuple[Move, ...]:
     moves = _through_revisions(state, goals)
     idle = all(move == (0, total(role.new)) for role, move in zip(state.roles, moves, strict=True))
-    extra = [role.name for role, move in zip(state.roles, moves, strict=True) if _may_bootstrap(role, move)]
+    extra = [
+        role.name for role, move in zip(state.roles, moves, strict=True) if _may_bootstrap(state, role, move)
+    ]
     if not state.order or not (idle or extra):
         return moves
     # Bend a rule only if waiting would not help, and then at once: waiting first would cost a start-up.
@@ -63,26 +66,28 @@ def _forward(state: State, goals: list[Goal]) -> tuple[Move, ...]:
     stay = tuple(Move(0, total(role.new)) for role in later.roles)
     if reached(later, goals) or furthest(later, goals) != stay:
         return moves
-    loose = furthest(later, goals, extra) == stay
-    return _through_revisions(state, goals, extra, loose=loose)
+    bootstrap = Leeway(tuple(extra))
+    healthy = all(run.ready for role in later.roles for run in role.old)
+    for leeway in (bootstrap, bootstrap._replace(loose=True), bootstrap._replace(loose=True, wide=healthy)):
+        if furthest(later, goals, leeway) != stay:
+            return _through_revisions(state, goals, leeway)
+    return moves
 
 
-def _may_bootstrap(role: RoleState, move: Move) -> bool:
-    """A broken old group below Ready ones takes up the role's whole budget and cannot be reached,
-    so such a role keeps its one extra group."""
+def _may_bootstrap(state: State, role: RoleState, move: Move) -> bool:
+    """Besides a role with no surge and no new group, two more would otherwise be stuck for good: one whose
+    surge an interrupted revision has taken, and one whose budget a broken old group below Ready ones has."""
     if role.surge:
-        return False
+        return len(state.order) > 1 and not move.new
     buried = any(not run.ready for run in role.old[1:]) and role.old[0].ready
     return buried or not move.new
 
 
-def _through_revisions(
-    state: State, goals: list[Goal], extra: list[str] | None = None, *, loose: bool = False
-) -> tuple[Move, ...]:
+def _through_revisions(state: State, goals: list[Goal], leeway: Leeway = STRICT) -> tuple[Move, ...]:
     """Drain one old revision at a time, going on to the next as soon as one is gone."""
-    moves = furthest(state, goals, extra or (), loose=loose)
+    moves = furthest(state, goals, leeway)
     if len(state.order) > 1 and 0 < len((after := advance(state, moves)).order) < len(state.order):
-        more = _through_revisions(after, goals, extra, loose=loose)
+        more = _through_revisions(after, goals, leeway)
         return tuple(
             Move(first.remove + then.remove, then.new) for first, then in zip(moves, more, strict=True)
         )
@@ -94,7 +99,9 @@ def _regrow(state: State, goals: list[Goal], stay: tuple[Move, ...]) -> tuple[Mo
     moves = list(stay)
     for index, (role, goal) in enumerate(zip(state.roles, goals, strict=True)):
         if role.keep and role.old and (missing := goal.old - total(role.old)) > 0:
-            room = role.size + (role.surge or not goal.new) - total(role.old) - total(role.new)
+            # At a pin of 100%, the last new group serves until the old ones are back.
+            surge = role.surge or (not goal.new and total(role.new) == 1)
+            room = role.size + surge - total(role.old) - total(role.new)
             moves[index] = Move(-max(0, min(missing, room)), stay[index].new)
     return tuple(moves)
 

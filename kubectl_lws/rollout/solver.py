@@ -21,12 +21,22 @@ class Goal(NamedTuple):
     last: bool
 
 
-def furthest(
-    state: State, goals: Sequence[Goal], extra: Collection[str] = (), *, loose: bool = False
-) -> tuple[Move, ...]:
-    """`extra` names the roles that may have a bootstrap group. `loose` lets a role that has reached
-    its goal stop holding the others, which a pin together with a change of scale can call for."""
-    solver = _Solver(state, goals, extra, loose)
+class Leeway(NamedTuple):
+    """What may bend, once it is certain that nothing else would ever move."""
+
+    # The roles that may have a bootstrap group.
+    extra: tuple[str, ...] = ()
+    # A role that has reached its goal stops holding the others: for a pin with a change of scale.
+    loose: bool = False
+    # A role may lead the new side by one group more than the window: for three revisions at once.
+    wide: bool = False
+
+
+STRICT = Leeway()
+
+
+def furthest(state: State, goals: Sequence[Goal], leeway: Leeway = STRICT) -> tuple[Move, ...]:
+    solver = _Solver(state, goals, leeway)
     complete = complete_revisions(state)
     floors = required(state, complete)
     serving = [revision for revision in solver.active if revision in complete]
@@ -80,7 +90,8 @@ class _Window:
 
 
 class _Solver:
-    def __init__(self, state: State, goals: Sequence[Goal], extra: Collection[str], loose: bool) -> None:
+    def __init__(self, state: State, goals: Sequence[Goal], leeway: Leeway) -> None:
+        extra, loose, self.wide = leeway
         roles = self.roles = state.roles
         self.state, self.goals, self.loose, self.active = state, goals, loose, _active(state)
         self.old = [total(role.old) for role in roles]
@@ -100,9 +111,15 @@ class _Solver:
         self.allowance = [
             -(-size * (r.surge + r.unavailable) // largest) for r, size in zip(roles, sizes, strict=True)
         ]
-        self.ceiling = [size + r.surge + (r.name in extra) for r, size in zip(roles, sizes, strict=True)]
+        self.ceiling = [size + role.surge for role, size in zip(roles, sizes, strict=True)]
         if any(role.keep for role in roles):
             self.limit_pinned_surge()
+        self.limit_uneven_surge()
+        for index, role in enumerate(roles):
+            if role.name in extra:
+                self.ceiling[index] += not role.surge
+        # The first new group is allowed even where interrupted rollouts have used up that room.
+        self.least = [int(role.name in extra and len(state.order) > 1) for role in roles]
 
     def limit_pinned_surge(self) -> None:
         """Surge in place ends up on top of the new share, where it must still fit the window."""
@@ -110,6 +127,22 @@ class _Solver:
         for index, (role, cap) in enumerate(zip(self.roles, caps, strict=True)):
             if cap is not None and role.old and role.old[0].lws == IN_PLACE:
                 self.ceiling[index] = min(self.ceiling[index], max(role.target + 1, cap + role.keep))
+
+    def limit_uneven_surge(self) -> None:
+        """In place, a surge stays between a role's old and new side until the end. If one role's is a much
+        larger share than another's, the two windows can come to leave no step that fits both."""
+        window = self.new_side
+        lanes = [
+            index
+            for index, role in enumerate(self.roles)
+            if role.old and role.old[0].lws == IN_PLACE and role.target == self.initial[index]
+        ]
+        least = min((self.roles[index].surge * window.units[index] for index in lanes), default=0)
+        for index in lanes:
+            target, most = self.roles[index].target, (least + window.width) // window.units[index]
+            # Once the new side is whole, its window no longer counts.
+            if self.new[index] + self.allowance[index] < target:
+                self.ceiling[index] = min(self.ceiling[index], target + most)
 
     def solve(self, affordable: list[int]) -> tuple[Move, ...]:
         wanted = [
@@ -159,14 +192,17 @@ class _Solver:
             return new
         caps = self.new_side.caps(new, [goal.new for goal in self.goals] if self.loose else None)
         return [
-            n if cap is None else max(n0, min(n, cap)) for n, cap, n0 in zip(new, caps, self.new, strict=True)
+            n if cap is None else max(n0, min(n, cap + self.wide)) for n, cap, n0 in zip(new, caps, self.new, strict=True)
         ]
 
     def most_new(self, index: int, remove: int) -> int:
         role: RoleState = self.roles[index]
         goal, now, old = self.goals[index], self.new[index], self.old[index] - remove
         forced = now + role.replaced(remove)
-        most = min(max(self.ceiling[index] - old, forced), max(goal.new, forced) if goal.last else goal.new)
+        most = min(
+            max(self.ceiling[index] - old, forced, self.least[index]),
+            max(goal.new, forced) if goal.last else goal.new,
+        )
         if old:
             most = min(most, ready(role.new) + self.allowance[index])
         if role.sliding_window and self.state.rolling:

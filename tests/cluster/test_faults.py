@@ -1,0 +1,211 @@
+"""What real clusters do to a driver. KILLS sets how many times the first test kills it."""
+
+import os
+import random
+import signal
+
+import pytest
+
+from tests.cluster.client import until
+from tests.cluster.proxy import is_write
+from tests.support import both_strategies, hpa, pair
+
+KILLS = int(os.environ.get("KILLS", 8))
+BOUNDS = {"prefill": (3, 5), "decode": (1, 3)}
+
+
+def version(image, strategy, prefill=4, **options):
+    return pair(prefill, 2, image, strategy=strategy, max_surge=1, max_unavailable=1, **options)
+
+
+@pytest.mark.usefixtures("gang_policy")
+@both_strategies
+def test_killed_at_random_writes(lab, strategy):
+    rng, proxy, kills = random.Random(strategy), lab.proxy(), 0
+    lab.given(version("v0", strategy, gang="volcano"))
+    for number in range(1, 1000):
+        new = version(f"v{number}", strategy, gang="volcano")
+        while True:
+            left, hook = rng.randint(1, 7), rng.choice(("before", "after"))
+
+            def kill(method, path):
+                nonlocal left
+                left -= is_write(method, path) and "/leases" not in path
+                if left == 0:
+                    lab.commands[-1].process.kill()
+                    return 503
+                return None
+
+            proxy.before = proxy.after = lambda *request: None
+            setattr(proxy, hook, kill if kills < KILLS else lambda *request: None)
+            result = lab.start(new, kubeconfig=proxy.kubeconfig).result()
+            if result.code != -signal.SIGKILL:
+                break
+            kills += 1
+        assert result.code == 0, result.err
+        lab.judge.assert_budgets(**BOUNDS)
+        lab.judge.assert_only(f"v{number}", prefill=4, decode=2)
+        lab.assert_rendered(new)
+        if kills >= KILLS:
+            break
+
+
+@both_strategies
+def test_of_two_drivers_only_the_newer_writes(lab, strategy):
+    lab.given(version("a", strategy))
+    lab.node.start = lambda pod: None
+    proxy = lab.proxy()
+    older = lab.start(version("b", strategy), kubeconfig=proxy.kubeconfig)
+    lab.judge.await_groups("b", prefill=2, decode=1)
+    holder = lab.get("leases", "llm-lws")["spec"]["holderIdentity"]
+    newer = lab.start(version("c", strategy))
+    until(lambda: lab.get("leases", "llm-lws")["spec"]["holderIdentity"] != holder)
+    written = len(proxy.writes())
+    lab.node.start = lambda pod: 0
+    older.result().refused("a newer apply", code=1)
+    newer.succeeds()
+    assert [path for _, path in proxy.writes()[written:] if "/leases" not in path] == []
+    lab.judge.assert_budgets(**BOUNDS)
+
+
+@both_strategies
+def test_ctrl_c_leaves_the_rollout_held(lab, strategy):
+    lab.given(version("a", strategy))
+    lab.node.start = lambda pod: None
+    driver = lab.start(version("b", strategy))
+    lab.judge.await_groups("b", prefill=2, decode=1)
+    driver.process.send_signal(signal.SIGINT)
+    driver.result().refused("The rollout is held", "to resume", code=130)
+    lab.node.start = lambda pod: 0
+    lab.judge.await_groups("b", ready=True, prefill=2, decode=1)
+    assert len(lab.judge.started()) == 3
+
+    lab.kubectl("delete", "configmap", "llm-lws-state")
+    lab.apply(version("b", strategy))
+    lab.judge.assert_budgets(**BOUNDS)
+    lab.assert_rendered(version("b", strategy))
+
+
+@both_strategies
+def test_refusals_lost_replies_and_expired_watches(lab, strategy):
+    lab.given(version("a", strategy))
+    rng, proxy, injected = random.Random(strategy), lab.proxy(), []
+
+    def refuse(method, path):
+        if rng.random() < 0.15:
+            proxy.expire_watches.set()
+        # In turn, and never twice running, so that each kind occurs and no run is merely unlucky.
+        if len(proxy.requests) % 5 or (injected[-1:] == [409] and method == "GET"):
+            return None
+        injected.append((409 if method != "GET" else 502, 429, 500, 503)[len(injected) % 4])
+        return injected[-1]
+
+    proxy.before = refuse
+    proxy.after = lambda method, path: 504 if is_write(method, path) and rng.random() < 0.2 else None
+    lab.start(version("b", strategy), kubeconfig=proxy.kubeconfig).succeeds()
+    assert {409, 429, 500, 503} <= set(injected)
+    assert sum("/pods?limit" in path for _, path in proxy.requests) > 2
+    lab.judge.assert_budgets(**BOUNDS)
+    lab.assert_rendered(version("b", strategy))
+
+
+def test_an_api_server_restart(lab):
+    sets = [
+        [version(image, strategy, name=strategy) for strategy in ("partition", "side-by-side")]
+        for image in "ab"
+    ]
+    lab.given(*sets[0])
+    lab.node.start = lambda pod: None
+    driver = lab.start(*sets[1])
+    lab.judge.await_groups("b", prefill=4, decode=2)
+    lab.plane.restart_api_server()
+    lab.node.start = lambda pod: 0
+    driver.succeeds(300)
+    lab.judge.assert_budgets(prefill=(6, 10), decode=(2, 6))
+    lab.assert_rendered(*sets[1])
+
+
+@both_strategies
+def test_pods_and_the_record_deleted_under_it(lab, strategy):
+    lab.given(version("a", strategy))
+    lab.node.start = lambda pod: None
+    driver = lab.start(version("b", strategy))
+    lab.judge.await_groups("b", prefill=2, decode=1)
+    victims = {
+        pod["spec"]["containers"][0]["image"]: pod["metadata"]["name"]
+        for pod in reversed(lab.items("pods"))
+        if "prefill" in pod["metadata"]["name"]
+    }
+    lab.kubectl("delete", "pod", *victims.values())
+    lab.kubectl("delete", "configmap", "llm-lws-state")
+    lab.node.start = lambda pod: 0.1
+    driver.succeeds()
+    lab.judge.assert_budgets(prefill=(2, 5), decode=(1, 3))
+    lab.assert_rendered(version("b", strategy))
+    assert lab.status()["observedGeneration"] == 2
+
+
+def scaled_object():
+    spec = {"scaleTargetRef": hpa()["spec"]["scaleTargetRef"], "minReplicaCount": 2, "maxReplicaCount": 5}
+    return {
+        "apiVersion": "keda.sh/v1alpha1",
+        "kind": "ScaledObject",
+        "metadata": {"name": "llm-prefill"},
+        "spec": spec,
+    }
+
+
+def prefill_lws(lab, dset):
+    return lab.render(dset)[0]["metadata"]["name"]
+
+
+@both_strategies
+@pytest.mark.parametrize("meddling", [None, 6, 1], ids=["suspended", "scales-up", "scales-down"])
+def test_an_external_role_keeps_its_live_size(lab, strategy, meddling):
+    old, new = (version(image, strategy, None) for image in "ab")
+    lab.apply(old, hpa())
+    lab.kubectl("scale", "leaderworkersets", prefill_lws(lab, old), "--replicas=4")
+    lab.given(old, hpa())
+    lab.node.start = lambda pod: None
+    driver = lab.start(new, hpa())
+    lab.judge.await_groups("b", prefill=2, decode=1)
+    assert (
+        lab.get("horizontalpodautoscalers", "llm-prefill")["spec"]["behavior"]["scaleDown"]["selectPolicy"]
+        == "Disabled"
+    )
+    if meddling:
+        lab.kubectl("scale", "leaderworkersets", prefill_lws(lab, old), f"--replicas={meddling}")
+    lab.node.start = lambda pod: 0.1
+    driver.succeeds()
+    if not meddling:
+        lab.judge.assert_budgets(**BOUNDS)
+    lab.judge.assert_only("b", prefill=4, decode=2)
+    restored = lab.get("horizontalpodautoscalers", "llm-prefill")
+    assert "behavior" not in restored["spec"]
+    assert (restored["spec"]["maxReplicas"], restored["spec"]["scaleTargetRef"]["name"]) == (
+        5,
+        prefill_lws(lab, new),
+    )
+
+
+@both_strategies
+def test_an_autoscaler_is_restored_on_failure_and_the_target_is_remembered(lab, strategy):
+    lab.given(version("a", strategy, None), scaled_object())
+    broken = version("bad", strategy, None)
+    lab.start(broken)
+    until(
+        lambda: (
+            lab.get("scaledobjects", "llm-prefill")["metadata"]
+            .get("annotations", {})
+            .get("autoscaling.keda.sh/paused")
+        )
+    )
+    assert lab.start(version("bad", strategy, None, progress_deadline="2s")).result().code == 1
+    restored = lab.get("scaledobjects", "llm-prefill")
+    assert not restored["metadata"].get("annotations")
+    assert restored["spec"]["scaleTargetRef"]["name"] == prefill_lws(lab, broken)
+    lab.apply(version("c", strategy, None))
+    lab.judge.assert_only("c", prefill=2, decode=2)
+    assert lab.get("scaledobjects", "llm-prefill")["spec"]["scaleTargetRef"]["name"] == prefill_lws(
+        lab, version("c", strategy, None)
+    )

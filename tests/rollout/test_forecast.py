@@ -1,0 +1,224 @@
+from fractions import Fraction
+from itertools import product
+from math import ceil
+
+import pytest
+
+from kubectl_lws import api
+from tests.support import both_strategies, gpus, hpa, make_set, pair, role, rolling, text
+
+
+def plan(new, old=None, **flags):
+    options = {name.replace("_", "-"): value for name, value in flags.items()}
+    return api.plan(text(new), old=old and text(old), options=options)["sets"][0]
+
+
+def column(result, name, field):
+    return [step["roles"][name][field] for step in result["steps"]]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "budget", "side_by_side", "partition"),
+    [((5, 2), (2, 1), 2, 3), ((8, 4), (2, 2), 2, 3), ((4, 4), (1, 1), 2, 3), ((20, 10), (3, 3), 4, 4)],
+)
+def test_the_best_known_startups(sizes, budget, side_by_side, partition):
+    dset = pair(*sizes, max_surge=budget[0], max_unavailable=budget[1])
+    assert plan(dset, strategy="side-by-side")["startups"] == side_by_side
+    assert plan(dset, strategy="partition")["startups"] == partition
+
+
+def fewest_startups(sizes, surge, unavailable, in_place):
+    """A breadth-first search over every plan, with each role as (old, new) and everything issued Ready."""
+    window = Fraction(1, min(sizes))
+
+    def steps(state):
+        options = []
+        for size, (old, new) in zip(sizes, state, strict=True):
+            allowance = ceil(Fraction(size * (surge + unavailable), max(sizes)))
+            options.append(
+                [
+                    (o, n)
+                    for o in range(old + 1)
+                    for n in range(new, (size + surge if in_place else size) + 1)
+                    if o + n <= size + surge
+                    and (not o or n - new <= allowance)
+                    and (not in_place or o + n >= old + new)
+                ]
+            )
+        serving = all(new for _, new in state)
+        for after in product(*options):
+            sides = (
+                [Fraction(o, s) for s, (o, _) in zip(sizes, after, strict=True)],
+                [min(1, Fraction(n, s)) for s, (_, n) in zip(sizes, after, strict=True)],
+            )
+            whole = len({bool(o) for o, _ in after}) == 1
+            available = all(
+                o + new * serving >= s - unavailable
+                for s, (o, _), (_, new) in zip(sizes, after, state, strict=True)
+            )
+            if whole and available and all(max(side) - min(side) <= window for side in sides):
+                yield after
+
+    def finished(state):
+        return all(
+            new >= size and not (in_place and old) for size, (old, new) in zip(sizes, state, strict=True)
+        )
+
+    frontier = seen = {tuple((size, 0) for size in sizes)}
+    for startups in range(50):
+        if any(map(finished, frontier)):
+            return startups
+        frontier = {after for state in frontier for after in steps(state)} - seen
+        seen = seen | frontier
+    return None
+
+
+@both_strategies
+def test_the_plan_matches_an_exhaustive_search(strategy):
+    shapes = [*((p, d) for p in range(1, 7) for d in range(1, p + 1)), (7, 3), (3, 2, 2), (4, 2, 1)]
+    compared = 0
+    for sizes, (surge, unavailable) in product(shapes, [(1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1)]):
+        roles = (role(f"r{index}", size) for index, size in enumerate(sizes))
+        planned = plan(make_set(*roles, max_surge=surge, max_unavailable=unavailable, strategy=strategy))[
+            "startups"
+        ]
+        # The search has no bootstrap group, so it finds no plan where one is needed.
+        if best := fewest_startups(sizes, surge, unavailable, strategy == "partition"):
+            assert planned == best, (sizes, surge, unavailable)
+            compared += 1
+    assert compared > 120
+
+
+def test_the_json_starts_with_the_state_before():
+    result = plan(pair(8, 4, max_surge=2, max_unavailable=2))
+    assert {key: result[key] for key in ("name", "strategy", "downtime")} == {
+        "name": "llm",
+        "strategy": "partition",
+        "downtime": False,
+    }
+    assert result["steps"][0] == {
+        "roles": {
+            "prefill": {"old": 8, "new": 0, "partition": 8},
+            "decode": {"old": 4, "new": 0, "partition": 4},
+        }
+    }
+    assert result["steps"][-1]["roles"]["prefill"] == {"old": 0, "new": 8, "partition": 0}
+    assert set(column(plan(pair(strategy="side-by-side")), "decode", "partition")) == {None}
+
+
+@both_strategies
+def test_budgets_that_allow_an_outage_are_honoured_and_flagged(strategy):
+    result = plan(pair(1, 1, max_surge=0, max_unavailable=1, strategy=strategy))
+    assert (result["downtime"], result["lowestCapacityPercent"], result["peakPods"]) == (True, 0, 2)
+    assert "downtime" in result["warnings"][0]
+    assert not plan(pair(1, 1, strategy=strategy))["downtime"]
+
+
+def test_a_bootstrap_group_costs_no_extra_startup():
+    roles = (
+        role("prefill", 1, spec=rolling(maxSurge=0, maxUnavailable=1)),
+        role("decode", 1, spec=rolling(maxSurge=1, maxUnavailable=0)),
+    )
+    result = plan(make_set(*roles, strategy="side-by-side"))
+    assert (result["startups"], result["downtime"]) == (1, False)
+
+
+def test_peak_gpus():
+    """lws#1018"""
+    old, new = (
+        make_set(role("decode", n, container=gpus(8 // n)), max_surge=1, max_unavailable=0) for n in (1, 2)
+    )
+    assert plan(new, old, strategy="side-by-side")["peakAccelerators"] == {"nvidia.com/gpu": 8 + 4}
+    claimed = make_set(
+        role("decode", 2, pod={"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]})
+    )
+    assert plan(claimed)["peakAccelerators"] is None
+
+
+def test_one_and_one_with_a_skew_ends_at_partition_zero():
+    """rbg#307"""
+    assert plan(pair(1, 1, max_skew="10%"))["steps"][-1]["roles"]["decode"] == {
+        "old": 0,
+        "new": 1,
+        "partition": 0,
+    }
+
+
+@both_strategies
+def test_steps_stop_at_their_shares(strategy):
+    result = plan(pair(10, 5, max_surge=5, steps="10%,pause=15m,50%,pause", strategy=strategy))
+    paused = [
+        (index, step["pausesBefore"]) for index, step in enumerate(result["steps"]) if "pausesBefore" in step
+    ]
+    assert [pauses for _, pauses in paused] == [[{"seconds": 900}], [{"seconds": None}]]
+    shares = [
+        [result["steps"][index - 1]["roles"][name]["new"] for name in ("prefill", "decode")]
+        for index, _ in paused
+    ]
+    assert shares == [[1, 1], [5, 3]]
+
+
+@both_strategies
+def test_every_small_shape_gets_through_its_steps(strategy):
+    for old, new, surge in product([(1, 1), (1, 4), (5, 3)], [(1, 1), (1, 4), (5, 3), (8, 2)], (0, 1)):
+        result = plan(
+            pair(*new, "b", steps="10%,pause,60%", max_surge=surge), pair(*old, "a"), strategy=strategy
+        )
+        assert (column(result, "prefill", "new")[-1], column(result, "decode", "old")[-1]) == (new[0], 0)
+
+
+def test_the_sliding_window_bounds_each_step():
+    new = column(
+        plan(pair(8, 8, max_surge=4, max_unavailable=4, sliding_window="25%", strategy="side-by-side")),
+        "decode",
+        "new",
+    )
+    assert new[:5] == [0, 2, 4, 6, 8]
+
+
+def test_a_role_outside_lockstep_is_left_alone():
+    old, new = (
+        make_set(role("prefill", 2, image), role("decode", 2), role("router", 3), lockstep="prefill,decode")
+        for image in "ab"
+    )
+    result = plan(new, old)
+    assert set(column(result, "router", "old")) == {0}
+    assert column(result, "decode", "old")[0] == 2
+
+
+@both_strategies
+def test_renaming_every_role_keeps_serving(strategy):
+    result = plan(make_set(role("p", 2), role("d", 2)), pair(2, 2), strategy=strategy)
+    assert not result["downtime"]
+    assert column(result, "prefill", "old") == [2, 2, 0]
+
+
+def test_slices_add_to_the_peak_but_not_to_the_startups():
+    one, three = (plan(pair(2, 2, spec={"slices": n})) for n in (1, 3))
+    assert (three["startups"], three["peakPods"], three["steps"]) == (
+        one["startups"],
+        3 * one["peakPods"],
+        one["steps"],
+    )
+
+
+def test_an_external_role_is_planned_at_its_minimum():
+    assert column(api.plan(text(pair(None, 2), hpa(fewest=3)))["sets"][0], "prefill", "old")[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "words"),
+    [
+        (
+            pair(1, 4, partition="50%"),
+            None,
+            "without prefill; the nearest pin that works is 0%, and 100% works too",
+        ),
+        (pair(8, 4, partition=3), None, "the nearest pin that works is 2"),
+        (pair(partition=1, strategy="side-by-side"), pair(strategy="side-by-side"), "only shrink the fleet"),
+        (pair(size=2), pair(), "to or from 1"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(new, old, words):
+    with pytest.raises(api.InputError, match=words):
+        plan(new, old)

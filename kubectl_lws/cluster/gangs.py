@@ -71,6 +71,9 @@ class Gangs:
                 self._ensure(wanted)
             self._covered[slice_index, role.name] = max(ordinals, role.ordinals())
 
+    def has(self, pod_group: str | None) -> bool:
+        return any(name == pod_group for _, _, name in self._live)
+
     def extend_old(self, live: LiveLws, ordinals: int) -> None:
         """Old groups that a raised pin adds get copies of their revision's PodGroups."""
         patterns = {stem_of(obj): obj for obj in self._live.values() if obj["kind"] == "PodGroup"}

@@ -151,6 +151,10 @@ class Reconciler:
             return Outcome(PROGRESSING, f"waiting for {count(surplus, 'removed group')} to terminate")
         if leaving:
             return Outcome(PROGRESSING, f"waiting for {leaving[0].name} to be deleted")
+        # Workers can outlive their LWS, and their PodGroup must outlive them.
+        gone = [pod for pod in snapshot.pods if pod.lws and pod.lws not in snapshot.lws]
+        if stray := [pod for pod in gone if self.mover.gangs.has(pod.pod_group)]:
+            return Outcome(PROGRESSING, f"waiting for the pod {stray[0].name} of a deleted LWS to terminate")
         held = sum(total(role.old) for cohort in cohorts for role in cohort.state.roles)
         self.mover.gangs.prune(snapshot, self.gangs, pinned=bool(held))
         self._keep_configs(snapshot, pinned=bool(held))

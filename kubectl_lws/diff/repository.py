@@ -108,6 +108,9 @@ def _plain_documents(reader: Reader, content: bytes, source: str, twin: bytes) -
     else:
         quiet = Reader(Findings())
         unchanged = {part for part, _ in quiet.split(quiet.decode(twin, source), source)}
+        if keys.SCALER_KIND not in text:
+            # Its autoscaler lies in another file, which may be what changed.
+            unchanged = {part for part in unchanged if "External" not in part}
         documents = _changed_documents(reader, text, source, unchanged)
     return (
         None

@@ -26,6 +26,7 @@ class Layout:
         found = tree.read(path for path in tree.files if path.rpartition("/")[2] in KUSTOMIZATIONS)
         self.uses: dict[str, set[str]] = {}
         self.used_by: dict[str, set[str]] = {}
+        self._beside: dict[tuple[str, str], dict[str, bytes]] = {}
         self._components = {_parent(path) for path, content in found.items() if b"kind: Component" in content}
         for path, content in found.items():
             directory = _parent(path)
@@ -51,10 +52,15 @@ class Layout:
 
     def plain_beside(self, path: str, word: str) -> dict[str, bytes]:
         """The other plain files of the same directory that hold `word`."""
-        directory = _parent(path)
-        paths = (other for other in self.tree.files if _parent(other) == directory and other != path)
-        found = self.tree.read(filter(self.is_plain, paths))
-        return {other: content for other, content in found.items() if mentions(content, word)}
+        key = _parent(path), word
+        if key not in self._beside:
+            found = self.tree.read(
+                other for other in self.tree.files if _parent(other) == key[0] and self.is_plain(other)
+            )
+            self._beside[key] = {
+                other: content for other, content in found.items() if mentions(content, word)
+            }
+        return {other: content for other, content in self._beside[key].items() if other != path}
 
     def build(self, root: str) -> tuple[bytes, str] | None:
         """Build `root` in a scratch copy of what it reads, unless none of that is about a set."""

@@ -89,6 +89,8 @@ class Reader:
         return data
 
     def _parse_fully(self, text: str, source: str, line: int) -> Any:
+        if re.fullmatch(r"(?:[ \t]*(?:#.*)?\n|\.\.\.\n)*+", text):
+            return None
         from kubectl_lws.manifests import full_yaml
         from kubectl_lws.manifests.events import SyntaxFault
 

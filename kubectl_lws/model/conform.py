@@ -7,6 +7,7 @@ from typing import Any
 from kubectl_lws.manifests import quantity
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.schema import CLOSED, TYPES
+from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.objects import Obj
 from kubectl_lws.text import series, shorten, suggest
 
@@ -24,7 +25,7 @@ _SIMPLE: dict[str, tuple[tuple[type, ...], str, str]] = {
 
 
 def conform(spot: Spot) -> Obj:
-    """The set without nulls and with canonical quantities. Use it only if no error was reported."""
+    """The set without nulls or void zeros, and with canonical quantities. Use it only if it has no error."""
     result: Obj = _Walk(spot).value(spot.document.data, "Set", None)
     return result
 
@@ -86,6 +87,8 @@ class _Walk:
                     result[key] = _without_nulls(value)
             elif value is not None:
                 result[key] = self.value(value, field, (trail, key))
+                if value == 0 and key not in required and _go_omits(trail, key):
+                    del result[key]
         for key in required:
             if key not in result:
                 fix = "add it; LWS uses it even at size 1" if key == "workerTemplate" else "add it"
@@ -108,6 +111,13 @@ class _Walk:
     def mismatch(self, value: Any, expected: str, fix: str, trail: Trail) -> None:
         found = _COLLECTIONS.get(type(value)) or shorten(json.dumps(value))
         self.spot(trail).error(f"expected {expected}, found {found}", fix)
+
+
+def _go_omits(trail: Trail, key: str) -> bool:
+    """Whether a 0 or false here is gone after a trip through LWS's types."""
+    while trail and not isinstance(trail[1], str):
+        trail = trail[0]
+    return trail is not None and DEFAULTS.get(str(trail[1]), {}).get(key) == 0
 
 
 def _without_nulls(value: Any) -> Any:

@@ -9,13 +9,10 @@ from hashlib import sha256
 from typing import Any
 
 from kubectl_lws import keys
-from kubectl_lws.model.tables import load_table
+from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.model.types import Placement, Role, pod_templates
 from kubectl_lws.objects import Obj, labels_of, put, without
 
-# By parent field and field: the value that LWS cannot tell from the field's absence, because its CRD
-# or webhook fills it in, or because Go omits it.
-_DEFAULTS = load_table("defaults.json")
 _NONE: Obj = {}
 _ABSENT = object()
 _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
@@ -31,7 +28,7 @@ def without_defaults(value: Any, field: str) -> Any:
         return [item if type(item) is str else without_defaults(item, field) for item in value]
     if type(value) is not dict:
         return value
-    defaults = _DEFAULTS.get(field, _NONE)
+    defaults = DEFAULTS.get(field, _NONE)
     result = {}
     for key, item in value.items():
         if type(item) is not str:

@@ -87,7 +87,7 @@ def _through_revisions(state: State, goals: list[Goal], leeway: Leeway = STRICT)
     """Drain one old revision at a time, going on to the next as soon as one is gone."""
     moves = furthest(state, goals, leeway)
     if len(state.order) > 1 and 0 < len((after := advance(state, moves)).order) < len(state.order):
-        more = _through_revisions(after, goals, leeway)
+        more = _through_revisions(after, goals, leeway._replace(wide=False))
         return tuple(
             Move(first.remove + then.remove, then.new) for first, then in zip(moves, more, strict=True)
         )

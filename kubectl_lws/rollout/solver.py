@@ -28,7 +28,8 @@ class Leeway(NamedTuple):
     extra: tuple[str, ...] = ()
     # A role that has reached its goal stops holding the others: for a pin with a change of scale.
     loose: bool = False
-    # A role may lead the new side by one group more than the window: for three revisions at once.
+    # The new side may take one group beyond the window. Three revisions at once, or a large change of
+    # scale in place, can make the rules exclude each other, and this way out needs no further capacity.
     wide: bool = False
 
 
@@ -140,9 +141,7 @@ class _Solver:
         least = min((self.roles[index].surge * window.units[index] for index in lanes), default=0)
         for index in lanes:
             target, most = self.roles[index].target, (least + window.width) // window.units[index]
-            # Once the new side is whole, its window no longer counts.
-            if self.new[index] + self.allowance[index] < target:
-                self.ceiling[index] = min(self.ceiling[index], target + most)
+            self.ceiling[index] = min(self.ceiling[index], target + most)
 
     def solve(self, affordable: list[int]) -> tuple[Move, ...]:
         wanted = [
@@ -192,7 +191,8 @@ class _Solver:
             return new
         caps = self.new_side.caps(new, [goal.new for goal in self.goals] if self.loose else None)
         return [
-            n if cap is None else max(n0, min(n, cap + self.wide)) for n, cap, n0 in zip(new, caps, self.new, strict=True)
+            n if cap is None else max(n0, min(n, max(cap, n0 + self.wide)))
+            for n, cap, n0 in zip(new, caps, self.new, strict=True)
         ]
 
     def most_new(self, index: int, remove: int) -> int:

@@ -30,7 +30,11 @@ def build_archive(archive: Path) -> None:
             shutil.copy(HERE / "launcher", root / name)
         with tarfile.open(archive, "w:gz") as tar:
             for path in sorted(root.iterdir()):
-                tar.add(path, path.name, filter=lambda info: info.replace(uid=0, gid=0, uname="", gname=""))
+                tar.add(
+                    path,
+                    path.name,
+                    filter=lambda info: info.replace(uid=0, gid=0, uname="", gname="", deep=False),
+                )
 
 
 def krew_manifest(archive: Path, uri: str) -> dict:

@@ -16,7 +16,7 @@ def _default(value):
     return {"type": "integer" if isinstance(value, int) else "string", "default": value}
 
 
-def _crd(group, version, kind, spec=_OPEN, **subresources):
+def loose(group, version, kind, spec=_OPEN, **subresources):
     plural = f"{kind.lower()}s"
     schema = {"type": "object", "properties": {"spec": spec, "status": _OPEN}}
     served = {"name": version, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
@@ -41,12 +41,12 @@ def definitions(*, stand_in):
     )
     scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
     crds = [
-        _crd("leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet", lws_spec, scale=scale),
-        _crd("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSet"),
-        _crd("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSetRoleScaler"),
-        _crd("scheduling.volcano.sh", "v1beta1", "PodGroup"),
-        _crd("scheduling.x-k8s.io", "v1alpha1", "PodGroup"),
-        _crd("keda.sh", "v1alpha1", "ScaledObject"),
+        loose("leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet", lws_spec, scale=scale),
+        loose("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSet"),
+        loose("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSetRoleScaler"),
+        loose("scheduling.volcano.sh", "v1beta1", "PodGroup"),
+        loose("scheduling.x-k8s.io", "v1alpha1", "PodGroup"),
+        loose("keda.sh", "v1alpha1", "ScaledObject"),
     ]
     files = sorted(SHARED.glob("schemas/*.crd.yaml"))
     if folder := os.environ.get("LWS_CRDS"):

@@ -114,6 +114,15 @@ class Plane:
             KUBECONFIG=self.kubeconfig,
         )
 
+    def define(self, *definitions):
+        for crd in definitions:
+            self.client.must("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
+        for spec in (crd["spec"] for crd in definitions):
+            path, kind = f"/apis/{spec['group']}/{spec['versions'][0]['name']}", f"'{spec['names']['kind']}'"
+            until(
+                lambda path=path, kind=kind: kind in str(self.client.call("GET", path)), f"the CRD of {kind}"
+            )
+
     def restart_api_server(self):
         self.processes.kill("apiserver")
         self._start_api_server()
@@ -134,9 +143,7 @@ class Plane:
             return
         definitions = crds.definitions(stand_in=not self.manager)
         self.has_hash = "groupIdentity" in crds.lws_fields(definitions)
-        for crd in definitions.values():
-            self.client.must("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
-        self.kubectl("wait", "--for=condition=Established", "--timeout=120s", "crd", "--all")
+        self.define(*definitions.values())
         # After the CRDs, so that the garbage collector knows them from the start.
         self.processes.start(
             *(

@@ -25,8 +25,12 @@ def test_every_rule_holds_and_nothing_is_left_behind(lab, strategy, healthy, pat
     for image in stops:
         superseded.append(lab.start(version(image, steps="50%,pause" if image == "b" else "25%,pause")))
         superseded[-1].says("paused at step 2" if healthy or image != "b" else "waiting for new groups")
+        if image == "b" and not healthy:
+            lab.judge.await_groups("b", prefill=2, decode=2)
+            lab.judge.await_groups("a", prefill=3, decode=3)
     lab.judge.catch_up()
-    left_of_a, arrival = originals & set(lab.judge.pods), len(lab.judge.moments)
+    alive = {uid for uid, pod in list(lab.judge.pods.items()) if "deletionTimestamp" not in pod["metadata"]}
+    left_of_a, arrival = originals & alive, len(lab.judge.moments)
     lab.apply(version(last))
 
     lab.judge.assert_budgets(prefill=(3, 5), decode=(3, 5))

@@ -87,6 +87,7 @@ def test_no_step_breaks_a_rule_and_every_rollout_ends(strategy):
 
 @both_strategies
 def test_scale_changes_and_changed_roles(strategy):
+    bent = 0
     for seed in SEEDS:
         rng = random.Random(seed)
         roles, options = random_roles(rng), random_options(rng, strategy)
@@ -99,6 +100,8 @@ def test_scale_changes_and_changed_roles(strategy):
             rollout.begin(shaped(random_shape(rng, after), "b", **options))
         assert drive(rollout, rng, seed), seed
         assert_finished(rollout, seed)
+        bent += bool(rollout.rules.last_resorts)
+    assert bent <= len(SEEDS) / 100
 
 
 def interleaved(rollout):
@@ -112,6 +115,7 @@ def interleaved(rollout):
 
 @both_strategies
 def test_interruptions(strategy):
+    bent = 0
     for seed in SEEDS:
         rng = random.Random(seed)
         roles, options = random_roles(rng), random_options(rng, strategy)
@@ -131,6 +135,8 @@ def test_interruptions(strategy):
         rollout.begin(shaped(random_shape(rng, roles) if rng.random() < 0.3 else shape, last, **options))
         assert drive(rollout, rng, seed, lockstep=not interleaved(rollout)), seed
         assert_finished(rollout, seed)
+        bent += bool(rollout.rules.last_resorts)
+    assert bent <= len(SEEDS) / 100
 
 
 @both_strategies

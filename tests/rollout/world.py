@@ -43,6 +43,7 @@ class Rules:
     sizes: dict
     skew: Fraction = Fraction(0)
     window: int | None = None
+    last_resorts: int = 0
 
 
 class Census:
@@ -110,9 +111,18 @@ def violations(before, after, *, lockstep=True, may_keep_extra=()):
     for name in [*after.old, rules.new] if after.old else ():
         was, now = before.progress(name), after.progress(name)
         width = max(Fraction(1, min(rules.sizes[name].values())), rules.skew)
-        # With three revisions, the rules can exclude each other. Then one more new group is the way out.
-        spare = int(name == rules.new and len(before.old) > 1)
-        leads = {role: now[role] - Fraction(spare, rules.sizes[name][role]) - min(now.values()) for role in now}
-        if any(now[role] > was[role] and leads[role] > width for role in now):
+        leading = [role for role in now if now[role] > was[role] and now[role] - min(now.values()) > width]
+        if leading and name == rules.new and _is_last_resort(before, after, leading):
+            rules.last_resorts += 1
+        elif leading:
             found.append(f"lockstep of {name}")
     return found
+
+
+def _is_last_resort(before, after, leading):
+    """The documented way out: one group more, with the old ones Ready, among three revisions or a change of scale."""
+    rules = before.rules
+    tangled = len(before.old) > 1 or rules.sizes[before.old[0]] != rules.target
+    old_ready = not any(before.count(name, role, False) for name in before.old for role in before.roles)
+    single = all(after.count(rules.new, role) == before.count(rules.new, role) + 1 for role in leading)
+    return tangled and old_ready and single

@@ -1,0 +1,24 @@
+"""Runs the Lua of `install argocd` in Lua 5.1, with only what Argo CD opens: the base, table and os libraries."""
+
+from lupa.lua51 import LuaRuntime, lua_type
+
+from kubectl_lws.argocd.setup import customizations
+from tests.support import load
+
+HEALTH, _ACTIONS = customizations().values()
+ACTIONS = load(_ACTIONS)[0]
+
+
+def run(script, obj):
+    lua = LuaRuntime()
+    lua.globals().obj = lua.table_from(obj, recursive=True)
+    lua.execute('debug.setmetatable("", nil); string, math, io, debug, coroutine, python = nil')
+    return _plain(lua.execute(script))
+
+
+def _plain(value):
+    return {key: _plain(item) for key, item in value.items()} if lua_type(value) == "table" else value
+
+
+def health(obj):
+    return run(HEALTH, obj)["status"]

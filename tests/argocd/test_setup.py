@@ -1,0 +1,119 @@
+import json
+import shutil
+
+import pytest
+
+from tests.argocd import lua
+from tests.support import ROOT, execute, load, need, of_kind, write
+
+RECORDED = json.loads((ROOT / "tests/argocd/recorded.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "words"),
+    [
+        ("complete", "Healthy", "2 of 2 groups Ready"),
+        ("pinned", "Healthy", "pinned"),
+        ("rolling", "Progressing", "rolling out revision"),
+        ("paused", "Progressing", "paused at step"),
+        ("failed", "Degraded", "ImagePullBackOff"),
+        ("starting without the driver", "Progressing", "0 of 2 groups Ready"),
+        ("unobserved", "Progressing", "observe"),
+    ],
+)
+def test_health(name, status, words):
+    result = lua.run(lua.HEALTH, RECORDED[name])
+    assert result["status"] == status
+    assert words in result["message"]
+
+
+def test_the_interpreter_has_no_more_libraries_than_argo_cd():
+    for script in ("return math.floor(1)", "return ('a'):upper()"):
+        with pytest.raises(Exception, match="attempt to index"):
+            lua.run(script, {})
+
+
+def test_actions():
+    def offered(name):
+        return {
+            action
+            for action, state in lua.run(lua.ACTIONS["discovery.lua"], RECORDED[name]).items()
+            if not state["disabled"]
+        }
+
+    assert [offered(name) for name in ("complete", "rolling", "paused")] == [
+        set(),
+        {"pause"},
+        {"resume", "promote"},
+    ]
+    requests = [
+        lua.run(action["action.lua"], RECORDED["unobserved"])["metadata"]["annotations"]
+        for action in lua.ACTIONS["definitions"]
+    ]
+    assert requests == [{"kubectl-lws/request": name} for name in ("pause", "resume", "promote")]
+
+
+def stock():
+    """The parts of a stock install that the patches touch."""
+    labels = {"app": "repo-server"}
+    pod = {
+        "containers": [{"name": "argocd-repo-server", "image": "argocd"}],
+        "volumes": [{"name": name, "emptyDir": {}} for name in ("var-files", "plugins")],
+    }
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+    return (
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "argocd-repo-server"},
+            "spec": spec,
+        },
+        {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "argocd-cm"},
+            "data": {"mine": "stays"},
+        },
+    )
+
+
+def assert_has_sidecar(objects):
+    pod = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
+    containers = {container["name"]: container for container in pod["containers"]}
+    volumes = {volume["name"]: volume for volume in pod["volumes"]}
+    maps = {obj["metadata"]["name"]: obj.get("data") for obj in of_kind(objects, "ConfigMap")}
+    sidecar = containers["kubectl-lws"]
+    assert "argocd-repo-server" in containers
+    assert sidecar["image"] == sidecar["env"][0]["value"] == "mine:1"
+    assert {mount["name"] for mount in sidecar["volumeMounts"]} <= set(volumes)
+    assert maps[volumes["kubectl-lws-plugin"]["configMap"]["name"]] == {
+        "plugin.yaml": (ROOT / "argo/plugin.yaml").read_text()
+    }
+    assert maps["argocd-cm"]["mine"] == "stays"
+    assert (
+        maps["argocd-cm"]["resource.customizations.health.leaderworkerset.x-k8s.io_LeaderWorkerSet"]
+        == lua.HEALTH
+    )
+
+
+def test_the_component_builds(tmp_path):
+    need("kustomize")
+    shutil.copytree(ROOT / "argo", tmp_path / "argo")
+    write(tmp_path / "stock.yaml", *stock())
+    images = [{"name": "kubectl-lws", "newName": "mine", "newTag": "1"}]
+    write(
+        tmp_path / "kustomization.yaml",
+        {"resources": ["stock.yaml"], "components": ["argo"], "images": images},
+    )
+    assert_has_sidecar(load(execute("kustomize", "build", tmp_path, check=True).out))
+
+
+def test_the_helm_values_carry_the_same_sidecar(lws):
+    (values,) = load(lws("install", "argocd", "--image", "mine:1", "-o", "helm-values").out)
+    *_, deployment = load(lws("install", "argocd", "--image", "mine:1").out)
+    assert values["repoServer"]["extraContainers"] == deployment["spec"]["template"]["spec"]["containers"]
+    assert values["configs"]["cmp"]["plugins"]["kubectl-lws"]["generate"]["command"] == [
+        "kubectl-lws",
+        "argocd",
+        "generate",
+    ]

@@ -1,0 +1,171 @@
+"""The Argo CD hook without Argo CD: the test applies the waves, and the kubelet runs the Job's own command
+with only its ServiceAccount's token."""
+
+import pytest
+
+from tests.argocd import lua
+from tests.argocd.test_plugin import SPEC, argo_environment
+from tests.argocd.test_setup import assert_has_sidecar, stock
+from tests.cluster.client import until
+from tests.cluster.lab import on_node
+from tests.support import both_strategies, config_map, execute, hpa, load, names, of_kind, pair, text, write
+
+WAVE = "argocd.argoproj.io/sync-wave"
+
+
+def generate(lab, *objects):
+    write(lab.folder / "app/all.yaml", *map(on_node, objects))
+    return load(
+        execute(
+            *SPEC["generate"]["command"],
+            cwd=lab.folder / "app",
+            check=True,
+            **argo_environment(lab.namespace),
+        ).out
+    )
+
+
+def run_hook(lab, objects):
+    """Applies the first wave, and returns the Job's result and the second wave."""
+    later = [obj for obj in objects if obj["metadata"].get("annotations", {}).get(WAVE) == "1"]
+    jobs, runs = of_kind(objects, "Job"), len(lab.node.jobs)
+    lab.kubectl("delete", "jobs", "--all")
+    lab.kubectl("apply", "-f", "-", stdin=text(*(obj for obj in objects if obj not in later + jobs), *jobs))
+    until(lambda: len(lab.node.jobs) > runs, "the Job")
+    return lab.node.jobs[-1], later
+
+
+def sync(lab, *objects):
+    result, later = run_hook(lab, generate(lab, *objects))
+    assert result.code == 0, result.err
+    generations = lab.generations()
+    lab.kubectl("apply", "-f", "-", stdin=text(*later))
+    assert lab.generations() == generations
+
+
+@pytest.mark.usefixtures("gang_policy")
+@both_strategies
+def test_the_job_rolls_with_its_own_role(lab, strategy):
+    for image in "ab":
+        objects = pair(None, 2, image, strategy=strategy, gang="volcano"), hpa()
+        sync(lab, *objects)
+        if image == "a":
+            lab.judge.start()
+    lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
+    lab.judge.assert_only("b", prefill=2, decode=2)
+    lab.assert_rendered(*objects)
+    until(lambda: {lua.health(obj) for obj in lab.items()} == {"Healthy"})
+
+
+def test_the_job_passes_the_restricted_level(lab):
+    lab.kubectl("label", "namespace", lab.namespace, "pod-security.kubernetes.io/enforce=restricted")
+    (job,) = of_kind(generate(lab, pair()), "Job")
+    pod = {"metadata": {"name": "job"}, "spec": job["spec"]["template"]["spec"]}
+    assert lab.client.call("POST", lab.path("pods") + "?dryRun=All", pod)[0] == 201
+    del pod["spec"]["securityContext"]
+    until(
+        lambda: lab.client.call("POST", lab.path("pods") + "?dryRun=All", pod)[0] == 403,
+        "the level to be enforced",
+    )
+
+
+def test_a_job_with_another_revision_writes_nothing(lab):
+    objects = generate(lab, pair())
+    (settings,) = of_kind(objects, "ConfigMap")
+    settings["data"]["set.yaml"] = settings["data"]["set.yaml"].replace("model:a", "model:b")
+    run_hook(lab, objects)[0].refused("was expected")
+    assert lab.items() == lab.items("leases") == []
+
+
+def test_a_retry_ends_at_once_unless_the_pods_have_recovered(lab):
+    sync(lab, pair(1, 1, "a"))
+    broken = generate(lab, pair(1, 1, "bad", progress_deadline="5s"))
+    run_hook(lab, broken)[0].refused("no progress for 5s", code=1)
+    assert {lua.health(obj) for obj in lab.items()} == {"Degraded"}
+    until(
+        lambda: (
+            sum("ImagePullBackOff" in str(pod) for pod in lab.items("pods") if "job-name" not in str(pod))
+            == 2
+        )
+    )
+    run_hook(lab, broken)[0].refused("failed before", "ImagePullBackOff", code=1)
+    lab.node.pullable = lambda image: True
+    lab.judge.await_groups("bad", ready=True, prefill=1, decode=1)
+    assert run_hook(lab, broken)[0].code == 0
+
+
+def owners(lab, plural):
+    return {
+        obj["metadata"]["name"]
+        for obj in lab.items(plural)
+        if "llm-lws" in str(obj["metadata"].get("ownerReferences"))
+    }
+
+
+@pytest.mark.usefixtures("gang_policy")
+def test_what_old_groups_need_is_owned_for_as_long_as_the_pin(lab):
+    def version(image, **options):
+        mounts = {
+            "container": {
+                "envFrom": [
+                    {"configMapRef": {"name": name}} for name in (f"settings-{image}", f"untracked-{image}")
+                ]
+            }
+        }
+        return pair(2, 2, image, each=mounts, strategy="side-by-side", gang="volcano", **options), config_map(
+            f"settings-{image}"
+        )
+
+    lab.kubectl("create", "configmap", "untracked-a")
+    sync(lab, *version("a"))
+    old_lws, old_gangs = set(names(lab.items())), set(names(lab.items("podgroups")))
+    sync(lab, *version("b", partition=1))
+    assert (owners(lab, "leaderworkersets"), owners(lab, "podgroups")) == (old_lws, old_gangs)
+    assert owners(lab, "configmaps") == {"settings-a", "llm-lws-state"}
+    sync(lab, *version("a"))
+    assert (owners(lab, "leaderworkersets"), owners(lab, "podgroups")) == (set(), set())
+    assert owners(lab, "configmaps") == {"llm-lws-state"}
+
+
+@pytest.fixture
+def guard(lab):
+    """Limited to this test's namespace."""
+    policy, binding = load(lab.lws("install", "guard").out)
+    binding["spec"]["matchResources"] = {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": lab.namespace}}
+    }
+    lab.kubectl("apply", "-f", "-", stdin=text(policy, binding))
+    probe = lab.render(pair(0, 0, name="probe", strategy="side-by-side"))[0]
+
+    def refuses():
+        lab.client.call("DELETE", lab.path("leaderworkersets", probe["metadata"]["name"]))
+        return lab.client.call("POST", lab.path("leaderworkersets"), probe)[0] == 422
+
+    until(refuses, "the guard")
+    yield
+    lab.kubectl("delete", "-f", "-", stdin=text(policy, binding))
+
+
+@pytest.mark.usefixtures("guard")
+@both_strategies
+def test_the_guard_admits_only_what_follows_the_driver(lab, strategy):
+    def bare(dset, *flags):
+        return lab.kubectl("apply", *flags, "-f", "-", stdin=text(*of_kind(generate(lab, dset))), check=False)
+
+    sync(lab, pair(2, 2, "a", strategy=strategy))
+    new, server_side = pair(2, 2, "b", strategy=strategy), ("--server-side", "--force-conflicts")
+    assert "without the kubectl-lws driver" in bare(new).err
+    assert "without the kubectl-lws driver" in bare(new, *server_side).err
+    assert bare(new, *server_side, "--dry-run=server").code == 0
+    sync(lab, pair(2, 2, "b", strategy=strategy, partition=1))
+    assert "without the kubectl-lws driver" in bare(new).err
+    sync(lab, new)
+    assert bare(new, *server_side).code == 0
+    assert bare(pair(3, 3, "b", strategy=strategy)).code == 0
+
+
+def test_install_argocd_merges_into_a_stock_install(lab):
+    lab.kubectl("apply", "--server-side", "-f", "-", stdin=text(*stock()))
+    patches = lab.lws("install", "argocd", "--image", "mine:1", "-n", lab.namespace).out
+    lab.kubectl("apply", "--server-side", "--field-manager", "kubectl-lws", "-f", "-", stdin=patches)
+    assert_has_sidecar(lab.kubectl("get", "deployments,configmaps", "-o", "json").json()["items"])

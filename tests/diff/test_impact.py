@@ -1,0 +1,121 @@
+import random
+
+import jsonpatch
+import pytest
+
+from kubectl_lws import api
+from kubectl_lws.diff.fields import same
+from tests.model.test_revision import NEUTRAL, RESTARTING, base, edited
+from tests.support import config_map, gpus, make_set, pair, rendered, role, text
+
+SIDE = {"strategy": "side-by-side"}
+SUBGROUPS = {"group": {"subGroupPolicy": {"subGroupSize": 2}}}
+
+
+def report(old, new):
+    return api.diff(text(old) if old else "", text(new) if new else "")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "impact", "replaced", "words"),
+    [
+        pytest.param(
+            pair(), make_set(role("decode", 2), role("prefill", 2)), "none", 0, "no change", id="lws#1067"
+        ),
+        (pair(), pair(max_surge=2), "config", 0, "no pod is touched"),
+        pytest.param(pair(), pair(partition=1), "config", 0, "no pod is touched", id="rbg#150"),
+        (pair(), pair(image="b", partition="100%"), "config", 0, "the pin holds the new template back"),
+        (pair(), pair(3, 2), "scale", 0, "scales prefill from 2 to 3 groups; no pod restarts"),
+        (pair(), pair(spec={"slices": 2}), "scale", 0, "decode from 2 to 4 groups"),
+        (pair(), pair(0, 0), "scale", 0, "serving stops"),
+        (
+            pair(8, 4, each={"container": gpus(8)}),
+            pair(8, 4, "b", each={"container": gpus(8)}),
+            "rollout",
+            12,
+            "replaces 12 groups, 96 GPUs",
+        ),
+        pytest.param(
+            pair(),
+            make_set(role("prefill", 2, "b"), role("decode", 2)),
+            "rollout",
+            4,
+            "decode restarts because it shares prefill's revision",
+            id="aibrix#2041",
+        ),
+        (pair(spec={"slices": 3}), pair(image="b", spec={"slices": 3}), "rollout", 12, "replaces 12 groups"),
+        (pair(8, 4), pair(8, 4, "b", partition="75%"), "rollout", 3, "replaces 3 groups"),
+        (pair(8, 4, partition="75%"), pair(8, 4), "rollout", 9, "the pin releases"),
+        (pair(8, 4, partition="75%", **SIDE), pair(8, 4, **SIDE), "rollout", 9, "the pin releases"),
+        (pair(), pair(**SIDE), "rollout", 4, "the strategy changes to side-by-side"),
+        (
+            pair(),
+            make_set(role("prefill", 2), role("decode", 2), role("encode")),
+            "rollout",
+            4,
+            "with other roles than before",
+        ),
+        (pair(size=2, **SIDE), pair(size=2, each=SUBGROUPS, **SIDE), "rollout", 4, "replaces 4 groups"),
+        (
+            pair(size=2),
+            pair(size=2, each=SUBGROUPS),
+            "forbidden",
+            0,
+            "immutable, so it cannot change in place; set the strategy to side-by-side",
+        ),
+        (pair(), pair(size=2), "forbidden", 0, "to or from 1"),
+        (pair(**SIDE), pair(partition=1, **SIDE), "forbidden", 0, "would only shrink the fleet"),
+        (pair(1, 4), pair(1, 4, "b", partition="50%"), "forbidden", 0, "nearest pin"),
+        (None, pair(), "create", 0, "creates 4 groups"),
+        (pair(), None, "delete", 0, "deletes 4 groups"),
+    ],
+)
+def test_impact(old, new, impact, replaced, words):
+    (entry,) = report(old, new)["sets"]
+    assert (entry["impact"], entry["groupsReplaced"]) == (impact, replaced)
+    assert words in entry["summary"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        pytest.param(pair(size=4), pair(size=2, partition=1), "needs LWS v0.11.0 or later", id="lws#963"),
+        (pair(1, 1), pair(1, 1, "b", max_surge=0), "downtime"),
+        (pair(lockstep="none"), pair(image="b", lockstep="none"), "no router pairs by revision"),
+        (pair(), pair(None), "resets its replicas"),
+    ],
+)
+def test_warnings(old, new, words):
+    warnings = report(old, new)["sets"][0]["warnings"]
+    assert warnings
+    assert all(words in warning for warning in warnings)
+
+
+def test_each_patch_turns_the_old_object_into_the_new():
+    edits, patched = [*NEUTRAL.values(), *RESTARTING.values()], 0
+    for seed in range(60):
+        rng = random.Random(seed)
+        values = (
+            [
+                rng.choice((1, True, 0, False, "1", [1], {"a/b~": 1}, {"a/b~": True}))
+                for _ in range(rng.randint(0, 5))
+            ]
+            for _ in "ab"
+        )
+        sides = [
+            [dset, {**config_map(), "data": {"list": value}}]
+            for dset, value in zip((base(), edited(rng.choice(edits))), values, strict=True)
+        ]
+        old, new = (
+            {
+                (o["kind"], o["metadata"].get("namespace", ""), o["metadata"]["name"]): o
+                for o in rendered(*side)
+            }
+            for side in sides
+        )
+        for change in api.diff(text(*sides[0]), text(*sides[1]))["changes"]:
+            key = change["kind"], change["namespace"], change["name"]
+            old[key] = jsonpatch.apply_patch(old.get(key, {}), change["patch"])
+            patched += 1
+        assert same({key: obj for key, obj in old.items() if obj}, new), seed
+    assert patched > 100

@@ -1,0 +1,112 @@
+import pytest
+
+from tests.support import config_map, execute, make_set, need, pair, role, write
+
+
+@pytest.fixture
+def diff(lws, tmp_path):
+    def call(old, new, *flags):
+        sides = (
+            write(tmp_path / f"{name}.yaml", *side if isinstance(side, list) else [side])
+            for name, side in (("old", old), ("new", new))
+        )
+        return lws("diff", *sides, *flags)
+
+    return call
+
+
+def with_env(*pairs, **fields):
+    return make_set(
+        role("decode", 2, container={"env": [{"name": k, "value": v} for k, v in pairs], **fields})
+    )
+
+
+def test_the_impact_leads_and_lists_are_matched_by_name(diff):
+    old = with_env(("A", "1"), ("B", "2"), args=["--a", "one\ntwo\nthree\n"])
+    new = with_env(("NEW", "0"), ("A", "1"), ("B", "3"), args=["--a", "one\n2\nthree\n"])
+    result = diff(old, new)
+    headline, _, title, revision, *lines = result.out.splitlines()
+    assert (result.code, title) == (1, "~ LeaderWorkerSet llm-0-decode")
+    assert headline.startswith("llm: rollout: replaces 2 groups")
+    assert revision.startswith("    revision: ")
+    path = "workerTemplate.spec.containers[server]"
+    assert lines == [
+        *(f"    {path}.args[1]:", "      one", "  -   two", "  +   2", "      three"),
+        *(f"    {path}.env[B].value: 2 -> 3", f'  + {path}.env[NEW]: {{"name": "NEW", "value": "0"}}'),
+    ]
+
+
+@pytest.mark.parametrize("strategy", ["partition", "side-by-side"])
+def test_slices_and_podgroups_are_folded(diff, strategy):
+    old, new = (
+        pair(100, 100, size=size, gang="volcano", spec={"slices": 5}, strategy=strategy) for size in (2, 4)
+    )
+    lines = diff(old, new).out.splitlines()
+    assert len(lines) < 25
+    assert sum(line.startswith(("+ 500 PodGroups of", "- 500 PodGroups of")) for line in lines) == 4
+    assert sum(line.startswith("~ 5 LeaderWorkerSets of") for line in lines) == 2
+    assert lines.count("    size: 2 -> 4") == 2
+
+
+def test_the_unified_diff_applies_to_the_old_render(diff, lws, tmp_path):
+    need("git")
+    patch = diff(with_env(("A", "1")), with_env(("A", "2")), "-o", "unified").out
+    target = tmp_path / "LeaderWorkerSet/llm-0-decode"
+    target.parent.mkdir()
+    target.write_text(lws("render", "-f", "old.yaml").out)
+    execute("git", "apply", "-", stdin=patch, cwd=tmp_path, check=True)
+    assert target.read_text() == lws("render", "-f", "new.yaml").out
+
+
+def test_users_text_cannot_steer_a_terminal_or_leave_its_code_block(diff):
+    hostile = "\x1b[2J\n````\n<img src=x> @everyone"
+    sides = [with_env(("A", "1")), config_map("a|b<i>")], [with_env(("A", hostile))]
+    for writer in ("terminal", "unified", "markdown"):
+        assert "\x1b" not in diff(*sides, "-o", writer).out
+    page = diff(*sides, "-o", "markdown").out
+    before, inside, after = page.split("`````")
+    assert "| llm | **rollout** | replaces 2 groups" in before
+    assert "<img" in inside
+    assert "<img" not in before + after
+
+
+def test_markdown_fits_a_comment(diff):
+    old, new = ([make_set(role("a", 1, image * 200), name=f"set-{n}") for n in range(150)] for image in "ab")
+    page = diff(old, new, "-o", "markdown").out
+    assert len(page) < 65_536
+    assert "too long to show" in page
+
+
+@pytest.mark.parametrize("writer", ["terminal", "unified", "markdown"])
+def test_secrets_are_hidden(diff, writer):
+    old, new = (
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"token": value}}
+        for value in ("first", "second")
+    )
+    shown = diff(old, new, "-o", writer).out
+    assert "(hidden, new)" in shown
+    assert "first" not in shown
+    assert "second" not in shown
+
+
+def test_colour_only_when_asked_for_in_a_pipe(diff):
+    assert "\x1b" not in diff(pair(), pair(3)).out
+    assert "\x1b[33m~ LeaderWorkerSet" in diff(pair(), pair(3), "--color", "always").out
+
+
+@pytest.mark.parametrize(
+    ("new", "gates", "code"),
+    [
+        (pair(), None, 0),
+        (pair(3), None, 1),
+        (pair(3), "rollout,downtime,delete,forbidden", 0),
+        (pair(image="b"), "rollout", 1),
+        (pair(image="b"), "downtime", 0),
+        (pair(image="b", max_unavailable=2), "downtime", 1),
+        (config_map(), "delete", 1),
+        (pair(size=2), "forbidden", 1),
+        (pair(), "restart", 2),
+    ],
+)
+def test_exit_codes(diff, new, gates, code):
+    assert diff(pair(), new, *(("--fail-on", gates) if gates else ())).code == code

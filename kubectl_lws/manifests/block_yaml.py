@@ -1,21 +1,23 @@
 """A shortcut for the plain block style that nearly all manifests use.
 
-It spares importing and running the full parser, which is most of a render's time. It never reports a
-fault: on anything unusual it gives up, and `full_yaml` reads the document instead.
+It spares importing and running the full parser, which would be most of a render's time. It hands an
+intricate value to `full_yaml`, and never reports a fault: on anything else unusual it gives up, and
+`full_yaml` reads the whole document instead.
 """
 
 import re
 from functools import lru_cache
 from typing import Any
 
+from kubectl_lws.errors import LimitError
 from kubectl_lws.manifests import scalars
-from kubectl_lws.manifests.limits import MAX_DEPTH
+from kubectl_lws.manifests.limits import MAX_BYTES, MAX_DEPTH, MAX_NODES, Allowance
 
 _LONGEST = 2**21
 _LINE = re.compile(r"( *)(- +)?(?:([A-Za-z_][A-Za-z0-9_./-]{0,500}):(?: +|$))?(.*)")
 _INDICATORS = frozenset("?:,[]{}#&*!|>'\"%@`")
 _FLOW_WORD = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./=-")
-_SCALAR, _OPEN, _LITERAL, _FLOW = range(4)
+_SCALAR, _OPEN, _LITERAL, _FLOW, _INTRICATE = range(5)
 
 
 class Unusual(Exception):
@@ -24,7 +26,7 @@ class Unusual(Exception):
 
 def read(text: str) -> tuple[dict[str, Any] | None, int]:
     """The document's mapping, if it has any content, and its number of nodes."""
-    if len(text) > _LONGEST or not text.replace("\n", "").isprintable():
+    if len(text) > _LONGEST or text[-1:] != "\n" or not text.replace("\n", "").isprintable():
         raise Unusual
     root: dict[str, Any] = {}
     node: Any = root
@@ -36,7 +38,7 @@ def read(text: str) -> tuple[dict[str, Any] | None, int]:
         parsed = _parse_line(line)
         if parsed is None:
             continue
-        indent, inner, key, kind, value, weight = parsed
+        indent, inner, key, kind, value, weight, deeper = parsed
         nodes += weight
         if opened is not None:
             if indent > level or (inner and indent == level):
@@ -58,12 +60,15 @@ def read(text: str) -> tuple[dict[str, Any] | None, int]:
             level = inner
         if kind == _OPEN:
             opened = key
-        elif kind == _FLOW:
-            value = value.copy()
-        elif kind == _LITERAL:
-            body = _literal(lines, number + 1, level)
-            value = "\n".join(body) + value
-            for _ in body:
+        elif kind != _FLOW and (kind != _SCALAR or lines[number + 1].startswith(deeper)):
+            below = _lines_below(lines, number + 1, deeper)
+            if kind == _LITERAL:
+                value = _literal(below, value)
+            else:
+                first = " " * inner + line[inner:] if key and inner else line
+                value, more = _by_full_parser("\n".join([first, *below, ""]), key)
+                nodes += more
+            for _ in below:
                 next(numbered)
         if not key:
             node.append(value)
@@ -75,20 +80,27 @@ def read(text: str) -> tuple[dict[str, Any] | None, int]:
 
 
 @lru_cache(maxsize=8192)
-def _parse_line(line: str) -> tuple[int, int, str | None, int, Any, int] | None:
-    """Indent, indent after a dash (or 0), key, kind of value, value, and the nodes that the line adds."""
+def _parse_line(line: str) -> tuple[int, int, str | None, int, Any, int, str] | None:
+    """Indent, indent after a dash (or 0), key, kind of value, value, the nodes that the line adds, and
+    how a line that goes on with the value would start."""
     if line.lstrip(" ")[:1] in ("", "#"):
         return None
     match = _LINE.fullmatch(line)
     assert match
     spaces, dash, key, rest = match.groups()
-    kind, value = _value(rest.rstrip(" "))
+    try:
+        kind, value = _value(rest.rstrip(" "))
+    except Unusual:
+        if rest[0] in "&*!":
+            raise
+        kind, value = _INTRICATE, None
     if key in scalars.WORDS or (key is None and (not dash or kind == _OPEN)):
         raise Unusual
     weight = bool(dash) + 2 * bool(key)
     if kind == _FLOW:
         weight += len(value) * (2 if isinstance(value, dict) else 1)
-    return len(spaces), len(spaces + dash) if dash else 0, key, kind, value, weight
+    inner = len(spaces + dash) if dash else 0
+    return len(spaces), inner, key, kind, value, weight, " " * (((key and inner) or len(spaces)) + 1)
 
 
 def _value(text: str) -> tuple[int, Any]:
@@ -137,15 +149,37 @@ def _resolve(text: str) -> Any:
         raise Unusual from None
 
 
-def _literal(lines: list[str], start: int, level: int) -> list[str]:
-    first = lines[start] if start < len(lines) else ""
-    indent = len(first) - len(first.lstrip(" "))
-    if indent <= level or indent == len(first):
-        raise Unusual
-    margin, end = " " * indent, start
-    while end < len(lines) and (lines[end].startswith(margin) or not lines[end].strip(" ")):
+def _lines_below(lines: list[str], start: int, deeper: str) -> list[str]:
+    end = start
+    while end < len(lines) - 1 and (lines[end].startswith(deeper) or not lines[end].strip(" ")):
         end += 1
-    body = [line[indent:] for line in lines[start:end]]
-    while not body[-1]:
-        body.pop()
-    return body
+    return lines[start:end]
+
+
+def _literal(lines: list[str], ending: str) -> str:
+    if not lines or not lines[0].strip(" "):
+        raise Unusual
+    indent = len(lines[0]) - len(lines[0].lstrip(" "))
+    if any(line[:indent].strip(" ") for line in lines):
+        raise Unusual
+    return "\n".join(line[indent:] for line in lines).rstrip("\n") + ending
+
+
+@lru_cache(maxsize=1024)
+def _by_full_parser(entry: str, key: str | None) -> tuple[Any, int]:
+    """The value of one key or list item, and its nodes beyond the first."""
+    from kubectl_lws.manifests import full_yaml
+    from kubectl_lws.manifests.events import SyntaxFault
+
+    allowance = Allowance()
+    try:
+        data, warnings = full_yaml.read(entry, "", 1, allowance)
+    except (SyntaxFault, LimitError):
+        raise Unusual from None
+    if warnings or len(data) != 1 or allowance.bytes != MAX_BYTES:
+        raise Unusual
+    value, nodes = data[key or 0], MAX_NODES - allowance.nodes - (3 if key else 2)
+    # So few nodes cannot nest too deeply.
+    if nodes > MAX_DEPTH // 3:
+        raise Unusual
+    return value, nodes

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from kubectl_lws.errors import Problem
@@ -65,13 +66,16 @@ class Reader:
             )
             text = content.decode(encoding, "replace")
         # Files that were joined with `cat` keep a BOM at the start of each.
-        return text.replace("\r\n", "\n").replace("\n\ufeff", "\n")
+        text = text.replace("\n\ufeff", "\n")
+        return text.replace("\r\n", "\n") if "\r" in text else text
 
     def split(self, text: str, source: str) -> Iterator[tuple[str, int]]:
-        text = f"\n{text}" if text.endswith("\n") else f"\n{text}\n"
-        start, line = 1, 1
-        for match in _SEPARATOR.finditer(text):
-            part = text[start : match.start() + 1]
+        text = text if text.endswith("\n") else f"{text}\n"
+        start, line = 0, 1
+        # A pattern that starts with a newline is found far faster than one anchored to any line's start.
+        opening = re.match("---(.*)", text)
+        for match in chain([opening] if opening else [], _SEPARATOR.finditer(text)):
+            part = text[start : match.start(1) - len("---")]
             yield part, line
             line += part.count("\n") + 1
             start = match.end() + 1

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from kubectl_lws.manifests.quoting import inline, literal, non_string
@@ -32,22 +33,32 @@ def as_list(objects: list[Obj]) -> Obj:
 def _mapping(mapping: Obj, lead: str, margin: str, lines: list[str]) -> None:
     """`lead` starts the first line, and may hold a dash; `margin` starts the others."""
     for key in sorted(mapping):
-        value, name = mapping[key], inline(key)
-        if len(name) > _LONGEST_KEY:
-            name = f"? {name}\n{margin}"
+        value = mapping[key]
         kind = type(value)
-        if kind is str and "\n" not in value:
-            lines.append(f"{lead}{name}: {inline(value)}\n")
-        elif kind is dict and value:
-            lines.append(f"{lead}{name}:\n")
+        if kind is dict and value:
+            lines.append(_heading(lead, key, margin))
             inner = margin + "  "
             _mapping(value, inner, inner, lines)
         elif kind is list and value:
-            lines.append(f"{lead}{name}:\n")
+            lines.append(_heading(lead, key, margin))
             _sequence(value, margin, margin, lines)
         else:
-            lines.append(f"{lead}{name}: {_scalar(value, margin)}\n")
+            lines.append((_known_entry if kind is str or kind is int else _entry)(lead, key, value, margin))
         lead = margin
+
+
+@lru_cache(maxsize=4096)
+def _heading(lead: str, key: str, margin: str) -> str:
+    name = inline(key)
+    return f"{lead}{name}:\n" if len(name) <= _LONGEST_KEY else f"{lead}? {name}\n{margin}:\n"
+
+
+def _entry(lead: str, key: str, value: Any, margin: str) -> str:
+    return f"{_heading(lead, key, margin)[:-1]} {_scalar(value, margin)}\n"
+
+
+# Most lines of a large render repeat.
+_known_entry = lru_cache(maxsize=4096)(_entry)
 
 
 def _sequence(items: list[Any], lead: str, margin: str, lines: list[str]) -> None:

@@ -34,17 +34,27 @@ def test_every_rendered_field_is_accepted_and_reads_back_equal(lab, gang):
             assert_contains(lab.client.must("POST", f"{path}?dryRun=All&fieldValidation=Strict", obj), obj)
 
 
-def test_the_api_server_leaves_our_quantities_as_they_are(lab):
-    hard = {f"requests.hugepages-{index}": stored for index, stored in enumerate(SPELLINGS.values())}
-    quota = {"metadata": {"name": "q"}, "spec": {"hard": hard}}
-    assert lab.client.must("POST", lab.path("resourcequotas") + "?dryRun=All", quota)["spec"]["hard"] == hard
+def test_quantities_are_spelled_as_the_api_server_returns_them(lab):
+    def returned(sizes):
+        volumes = [{"name": f"v{index}", "emptyDir": {"sizeLimit": size}} for index, size in enumerate(sizes)]
+        pod = {
+            "metadata": {"name": "p"},
+            "spec": {"containers": [{"name": "c", "image": "i"}], "volumes": volumes},
+        }
+        stored = lab.client.must("POST", lab.path("pods") + "?dryRun=All", pod)["spec"]["volumes"]
+        return [volume["emptyDir"]["sizeLimit"] for volume in stored]
+
+    assert returned(SPELLINGS.values()) == list(SPELLINGS.values())
+    # The server hands a few odd spellings back untouched, and needs two trips for another.
+    usual = {k: v for k, v in SPELLINGS.items() if k not in ("+1", "5.", "1.953125Ki")}
+    assert returned(usual) == list(usual.values())
 
 
 @pytest.mark.usefixtures("real_manager")
 def test_the_revision_changes_exactly_when_lws_would_restart_pods(lab):
     def lws_hash(dset):
         """With our revision held still, so that only the edit can move LWS's own."""
-        lws = lab.render(dset)[0]
+        lws = of_kind(lab.render(dset))[0]
         lws["spec"]["replicas"] = 0
         ours = lws["metadata"]["labels"]["disaggregatedset.x-k8s.io/revision"]
         lab.kubectl("apply", "-f", "-", stdin=text(json.loads(json.dumps(lws).replace(ours, "constant"))))

@@ -136,7 +136,7 @@ def test_pods_and_the_record_deleted_under_it(lab, strategy):
         for pod in reversed(lab.items("pods"))
         if "prefill" in pod["metadata"]["name"]
     }
-    lab.kubectl("delete", "pod", *victims.values())
+    lab.kubectl("delete", "pod", "--wait=false", *victims.values())
     lab.kubectl("delete", "configmap", "llm-lws-state")
     lab.node.start = lambda pod: 0.1
     driver.succeeds()

@@ -69,7 +69,7 @@ def test_the_transition_time_moves_only_when_the_status_flips(lab):
     assert conditions(first) == conditions(second)
 
     lab.node.start = lambda pod: None
-    lab.kubectl("delete", "pod", "llm-0-decode-0")
+    lab.kubectl("delete", "pod", "--wait=false", "llm-0-decode-0")
     third = conditions(lab.status())
     assert third["Available"][0] == "False"
     assert third["Available"][2] > conditions(first)["Available"][2]

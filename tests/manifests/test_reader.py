@@ -207,6 +207,7 @@ PIECES = [
     ),
 ]
 SAMPLE = "a:\n  b: [x, \"y z\", 1]\n  c: |\n    one\n\n      two # no\n  d:\n  - e: 1 # note\n    f:\n      - 'g'\n      - |-\n        h\n  - {i: j}\nk:\nl: -m\n"
+SAMPLE += 'o:\n- p: "q \\"\n    r"\n  s: >-\n    t\n\n- u\n  v\n- [w, {x: [z]}]\n'
 
 
 def mutants(sample, seed):
@@ -219,15 +220,19 @@ def mutants(sample, seed):
         yield mutant + "\n"
 
 
-def test_the_shortcut_never_disagrees_with_the_full_parser():
+def test_the_shortcut_never_disagrees_with_the_full_parser(monkeypatch):
+    def give_up(text):
+        raise block_yaml.Unusual
+
+    # The pure parser is stricter than kubectl in places, so it is no measure.
+    monkeypatch.setattr(events, "_pure_events", give_up)
     taken = 0
     for mutant in mutants(SAMPLE, 1):
         try:
             data, nodes = block_yaml.read(mutant)
+            full, warnings = full_yaml.read(mutant, "", 1, allowance := Allowance())
         except block_yaml.Unusual:
             continue
-        allowance = Allowance()
-        full, warnings = full_yaml.read(mutant, "", 1, allowance)
         assert (repr(data), warnings) == (repr(full), []), mutant
         assert data is None or nodes == Allowance().nodes - allowance.nodes, mutant
         taken += 1

@@ -34,6 +34,7 @@ krew: .venv/installed
 .venv/installed: pyproject.toml
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --editable . >&2
+	@$(BIN)/python -m compileall -q kubectl_lws
 	@touch $@
 
 .venv/dev: .venv/installed

@@ -47,7 +47,8 @@ def diff_hook(inputs: Inputs, output: str, fail_on: set[str], exclude: tuple[str
         emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
     if matched := sorted(report.gates() & fail_on):
         say(
-            f"error: this change matches --fail-on {series(matched)}; if it is meant, commit with SKIP=kubectl-lws-diff"
+            f"error: this change matches --fail-on {series(matched)}; "
+            "if it is meant, commit with SKIP=kubectl-lws-diff"
         )
     return int(bool(matched))
 

@@ -31,12 +31,14 @@ def _served_version(kubeconfig: str | None, context: str | None) -> str:
         served = [version for version in _VERSIONS if api.resource(f"{ADMISSION}/{version}", GANG_POLICY)]
     except ClusterError:
         say(
-            "note: no cluster answered, so this is v1, for Kubernetes 1.36 on; for 1.34 and 1.35 give --api-version v1beta1"
+            "note: no cluster answered, so this is v1, for Kubernetes 1.36 on; "
+            "for 1.34 and 1.35 give --api-version v1beta1"
         )
         return _VERSIONS[0]
     if not served:
         say(
-            f"warning: the cluster does not serve {GANG_POLICY}; before Kubernetes 1.36, enable its feature gate and v1beta1"
+            f"warning: the cluster does not serve {GANG_POLICY}; "
+            "before Kubernetes 1.36, enable its feature gate and v1beta1"
         )
     return (served or _VERSIONS)[0]
 
@@ -84,12 +86,12 @@ def guard(output: str) -> None:
 def argocd(image: str, namespace: str, output: str) -> None:
     """Print the plugin's ConfigMap, the sidecar, the LWS health check and its actions.
 
-    The sidecar and the settings are partial objects: apply them server-side, under their own field
-    manager. -o helm-values prints the same for the argo-cd chart.
+    The sidecar and the settings are partial objects: pipe them to `kubectl apply --server-side
+    --field-manager kubectl-lws -f -`. -o helm-values prints the same for the argo-cd chart.
 
     \b
     Examples:
-      kubectl lws install argocd --image kubectl-lws:dev | kubectl apply --server-side --field-manager kubectl-lws -f -
+      kubectl lws install argocd --image kubectl-lws:dev
       kubectl lws install argocd --image kubectl-lws:dev -o helm-values
     """
     check_image(image, "--image")

@@ -98,7 +98,8 @@ def undo(
     entry = entry_to_undo(recorded(api, namespace, name)[1], to_revision)
     rendering = render(undo_documents(entry), Findings(), {}, namespace, driven=True)
     say(
-        f"Going back to revision {entry['revision']}. Revert the change in git too, or the next sync or apply brings it back."
+        f"Going back to revision {entry['revision']}. "
+        "Revert the change in git too, or the next sync or apply brings it back."
     )
     return drive(
         api,

@@ -7,11 +7,15 @@ from typing import TextIO
 
 from kubectl_lws.text import printable
 
+_BATCH = 64
 
-def emit(text: str) -> None:
+
+def emit(*texts: str) -> None:
     """Always as UTF-8 with plain newlines, whatever the locale: other programs read this."""
     sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    # In batches, so that a large render is never held a second and a third time.
+    for start in range(0, len(texts), _BATCH):
+        sys.stdout.buffer.write("".join(texts[start : start + _BATCH]).encode(errors="backslashreplace"))
     sys.stdout.buffer.flush()
 
 

@@ -104,7 +104,8 @@ class Api:
                 response = self.connection.send(method, url, payload, content_type, self.timeout)
             except Unreachable as cause:
                 error = ClusterError(
-                    f"cannot reach the cluster at {self.connection.host}: {cause}; check --context and the network"
+                    f"cannot reach the cluster at {self.connection.host}: "
+                    f"{cause}; check --context and the network"
                 )
                 self._outage[0] = time.monotonic()
                 if not self._answered:

@@ -1,13 +1,12 @@
 """Compares a live LWS with its render, without being fooled by defaults or by other tools' metadata."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.model.revision import restart_fields, without_defaults
 from kubectl_lws.model.schema import TYPES
-from kubectl_lws.objects import Obj, annotations_of, dig
+from kubectl_lws.objects import Obj, annotations_of, dig, without
 
 _SPEC_DEFAULTS = {
     "startupPolicy": "LeaderCreated",
@@ -65,6 +64,22 @@ def metadata_changes(live: Obj, wanted: Obj, field: str) -> dict[str, str | None
     return changes
 
 
+def replicas_let_go(live: Obj, wanted: Obj) -> dict[str, str]:
+    """A client-side apply removes a field that its last one had. For a role that has become External, that
+    would reset the replicas to 1, so take them out of its memory first."""
+    applied = _last_applied(live)
+    if "replicas" in wanted["spec"] or dig(applied, "spec", "replicas") is None:
+        return {}
+    return {keys.LAST_APPLIED: json.dumps({**applied, "spec": without(applied["spec"], "replicas")})}
+
+
+def _last_applied(live: Obj) -> Any:
+    try:
+        return json.loads(annotations_of(live).get(keys.LAST_APPLIED, "{}"))
+    except ValueError:
+        return {}
+
+
 def _rendered_before(live: Obj, field: str) -> set[str]:
     found = set(keys.EXCLUSIVE_KEYS)
     for entry in live["metadata"].get("managedFields", ()):
@@ -75,8 +90,5 @@ def _rendered_before(live: Obj, field: str) -> set[str]:
             found.update(
                 key.removeprefix("f:") for key in dig(entry, "fieldsV1", "f:metadata", f"f:{field}") or ()
             )
-    with suppress(ValueError, TypeError):
-        found.update(
-            dig(json.loads(annotations_of(live).get(keys.LAST_APPLIED, "{}")), "metadata", field) or ()
-        )
+    found.update(dig(_last_applied(live), "metadata", field) or ())
     return found - {keys.LAST_APPLIED}

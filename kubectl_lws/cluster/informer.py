@@ -8,22 +8,10 @@ from typing import Generic, TypeVar
 
 import urllib3
 
-from kubectl_lws.cluster.api import Api, ApiError, Interrupted, Resource
-from kubectl_lws.cluster.connection import Unreachable
-from kubectl_lws.errors import ClusterError
+from kubectl_lws.cluster.api import Api, ApiError, Resource
 from kubectl_lws.objects import Obj, name_of, namespace_of
 
 T = TypeVar("T")
-
-_BROKEN = (
-    ClusterError,
-    Unreachable,
-    Interrupted,
-    urllib3.exceptions.HTTPError,
-    OSError,
-    ValueError,
-    AttributeError,
-)
 
 
 class Informer(Generic[T]):
@@ -72,7 +60,7 @@ class Informer(Generic[T]):
     def close(self) -> None:
         self._closed.set()
         if response := self._response:
-            with suppress(*_BROKEN, RuntimeError):
+            with suppress(OSError, ValueError, RuntimeError):
                 response.shutdown()
 
     def _store(self, obj: Obj) -> None:
@@ -102,7 +90,8 @@ class Informer(Generic[T]):
                 self._watch(changed)
                 failures = 0
                 self._closed.wait(0.1)
-            except _BROKEN as error:
+            except Exception as error:
+                # Whatever it was, a thread that died in silence would leave a stale copy trusted.
                 self.trouble = f"the watch on {self._resource.plural} broke: {error}"
                 self._closed.wait(min(0.1 * 2**failures, 3))
                 failures = min(failures + 1, 5)

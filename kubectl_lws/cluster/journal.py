@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.api import EVENTS, ApiError
@@ -30,7 +31,7 @@ class Journal:
     def change(self, edit: Callable[[Record], None]) -> None:
         def restore_and_edit(record: Record) -> None:
             if not record.generation:
-                vars(record).update(vars(self.record))
+                vars(record).update(vars(deepcopy(self.record)))
             edit(record)
 
         writer, dset = self.writer, self.dset

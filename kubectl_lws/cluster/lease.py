@@ -83,5 +83,6 @@ class Lease:
     def _superseded(self, lease: Obj | None) -> Superseded:
         other = dig(lease, "spec", "holderIdentity")
         return Superseded(
-            f"a newer apply{f' ({other})' if other else ''} took over, so this one stopped; follow it with `kubectl lws status {self._set}`"
+            f"a newer apply{f' ({other})' if other else ''} took over, "
+            f"so this one stopped; follow it with `kubectl lws status {self._set}`"
         )

@@ -127,7 +127,10 @@ class LiveLws:
         if self.deleted:
             return f"waiting for {self.name} to be deleted"
         if dig(self.obj, "status", "observedGeneration") != generation:
-            return f"waiting for the LWS controller (v0.9.0 or later) to observe generation {generation} of {self.name}"
+            return (
+                "waiting for the LWS controller (v0.9.0 or later) "
+                f"to observe generation {generation} of {self.name}"
+            )
         leaders = self.leaders
         if not self.hashed and not (
             leaders

@@ -166,8 +166,9 @@ class Mover:
                 live.obj, wanted
             ):
                 spec = {"replicas": live.replicas, **wanted["spec"]}
+            annotations = {**shared, **drift.replicas_let_go(live.obj, wanted)}
             result = self.writer.patch(
-                live, spec, shared, rendered=wanted, extra=self.writer.owner_operations(live, keep=False)
+                live, spec, annotations, rendered=wanted, extra=self.writer.owner_operations(live, keep=False)
             )
             self._restored[live.name] = result["metadata"]["generation"]
             wrote |= result["metadata"]["resourceVersion"] != live.obj["metadata"]["resourceVersion"]

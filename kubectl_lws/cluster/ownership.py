@@ -1,5 +1,6 @@
 """Under Argo CD, an owner reference to the hook's ConfigMap keeps an object from being pruned, and still
-lets it go with its set. An LWS in its rendered state never has one: a ConfigMap must not take a fleet along."""
+lets it go with its set. An LWS in its rendered state never has one: a ConfigMap must not take a fleet
+along."""
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.api import CONFIG_MAPS, Api, Resource
@@ -38,7 +39,7 @@ def configs_of_old_groups(dset: DisaggregatedSet, snapshot: Snapshot) -> list[li
 
 
 def own_configs(api: Api, dset: DisaggregatedSet, configs: list[list[str]], owner: Obj | None) -> None:
-    """Only those that a render of this set marked: any other is not Argo CD's to prune, nor ours to delete."""
+    """Only those that a render of this set marked: no other is Argo CD's to prune, or ours to delete."""
     for kind, name in configs:
         resource = Resource("v1", f"{kind.lower()}s")
         obj = api.get(resource, dset.namespace, name, absent=(403, 404))

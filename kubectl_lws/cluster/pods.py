@@ -91,7 +91,10 @@ def _trouble(spec: Obj, status: Obj, conditions: dict[str, Obj]) -> str:
         if "waiting" in state and state["waiting"].get("reason") not in _STARTING:
             return f"has {container['name']} in {explain(state['waiting'])}"
         if state.get("terminated", {}).get("exitCode"):
-            return f"has {container['name']} exited with {state['terminated']['exitCode']}: {explain(state['terminated'])}"
+            return (
+                f"has {container['name']} exited with {state['terminated']['exitCode']}: "
+                f"{explain(state['terminated'])}"
+            )
     if status.get("phase") == "Failed":
         return f"failed: {explain(status)}"
     return "is Pending" if status.get("phase") == "Pending" and "PodScheduled" not in conditions else ""

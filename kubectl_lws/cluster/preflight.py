@@ -77,7 +77,10 @@ def observe_own(api: Api, dset: DisaggregatedSet, rendered: list[Obj]) -> Snapsh
     for resource, objects in present.items():
         for obj in objects:
             if (resource, name_of(obj)) in needed and not is_ours(obj, dset.name):
-                cause = f"{obj['kind']} {name_of(obj)} exists and is not managed by {keys.TOOL} for the set {dset.name}"
+                cause = (
+                    f"{obj['kind']} {name_of(obj)} exists and is not "
+                    f"managed by {keys.TOOL} for the set {dset.name}"
+                )
                 raise ClusterError(f"{cause}; delete it, or rename the set")
     return snapshot
 
@@ -104,7 +107,10 @@ def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:
     provider = PROVIDERS.get(dset.options.gang)
     for kind in provider.kinds if provider else ():
         if provider and api.resource(provider.api_version, kind) is None:
-            cause = f"gang {dset.options.gang} needs {kind} in {provider.api_version}, which the cluster does not serve"
+            cause = (
+                f"gang {dset.options.gang} needs {kind} in {provider.api_version}, "
+                "which the cluster does not serve"
+            )
             raise ClusterError(f"{cause}; install its CRD or enable the API, or choose another gang")
 
 

@@ -140,7 +140,11 @@ class Reconciler:
         """Last of all, remove what the set no longer has, and wait for whatever is on its way out."""
         kept = {lane.name for cohort in cohorts for lane in cohort.lanes}
         kept |= {
-            m.name for c in cohorts for lane in c.lanes for m in lane.draining if m.revision in c.state.order
+            m.name
+            for c in cohorts
+            for lane in c.lanes
+            for m in lane.draining
+            if m.groups or m.revision in c.state.order
         }
         leaving = [live for live in snapshot.lws.values() if live.name not in kept]
         for live in leaving:

@@ -61,7 +61,8 @@ def decode(config_map: Obj | None) -> Record:
     data = (config_map or {}).get("data") or {}
     if config_map and data.get("format", FORMAT) != FORMAT:
         raise ClusterError(
-            f"{name_of(config_map)} has format {data['format']}, which this release cannot read; upgrade kubectl-lws"
+            f"{name_of(config_map)} has format {data['format']}, "
+            "which this release cannot read; upgrade kubectl-lws"
         )
     record = Record()
     try:

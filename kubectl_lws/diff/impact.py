@@ -50,7 +50,9 @@ def judge(
         warnings.append(f"{cause}, which suits only roles that no router pairs by revision")
     static = {role.name for role in old.roles if role.replicas is not None} if old else set()
     if freed := [role.name for role in new.roles if role.replicas is None and role.name in static]:
-        warnings.append(f"{series(freed)} becomes External: a plain kubectl apply resets its replicas to 1")
+        warnings.append(
+            f"{series(freed)} becomes External: without the driver, kubectl apply resets its replicas to 1"
+        )
     replaced = outlook.replaced.groups if impact == "rollout" else 0
     return report._replace(
         warnings=tuple(warnings),

@@ -1,4 +1,4 @@
-"""Renders the parts of a git repository that a change reaches, and no more, so the cost follows the change."""
+"""Renders the parts of a git repository that a change reaches, and no more."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -75,7 +75,10 @@ def pull_request(report: Report, colour: bool) -> str:
     text = "\n".join(lines) + "\n"
     for block in _details(report):
         if len(text) + len(block) > _LONGEST_COMMENT:
-            return f"{text}\nThe remaining changes are too long to show. Run `kubectl lws diff` for all of them.\n"
+            return (
+                f"{text}\nThe remaining changes are too long to show. "
+                "Run `kubectl lws diff` for all of them.\n"
+            )
         text += block
     return text
 
@@ -87,7 +90,10 @@ def _details(report: Report) -> Iterator[str]:
             rows += [f"{sign.replace('~', '!')} {title}", *(f"{mark}   {text}" for mark, text in details)]
         body = "\n".join(map(printable, rows))
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
-        yield f"\n#### {markdown(_title(owner) if owner else 'Other objects')}\n\n{fence}diff\n{body}\n{fence}\n"
+        yield (
+            f"\n#### {markdown(_title(owner) if owner else 'Other objects')}\n"
+            f"\n{fence}diff\n{body}\n{fence}\n"
+        )
 
 
 def report_json(report: Report) -> Obj:

@@ -67,7 +67,7 @@ class Reader:
             text = content.decode(encoding, "replace")
         # Files that were joined with `cat` keep a BOM at the start of each.
         text = text.replace("\n\ufeff", "\n")
-        return text.replace("\r\n", "\n") if "\r" in text else text
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def split(self, text: str, source: str) -> Iterator[tuple[str, int]]:
         text = text if text.endswith("\n") else f"{text}\n"
@@ -93,7 +93,7 @@ class Reader:
         return data
 
     def _parse_fully(self, text: str, source: str, line: int) -> Any:
-        if re.fullmatch(r"(?:[ \t]*(?:#.*)?\n|\.\.\.\n)*+", text):
+        if re.fullmatch(r"(?:[ \t]*(?:#[^\n\x85\u2028\u2029]*)?\n|\.\.\.\n)*+", text):
             return None
         from kubectl_lws.manifests import full_yaml
         from kubectl_lws.manifests.events import SyntaxFault

@@ -13,7 +13,11 @@ _LONGEST_KEY = 250
 
 
 def to_yaml(objects: Iterable[Obj]) -> str:
-    return "---\n".join(map(document_yaml, objects))
+    return "".join(yaml_documents(objects))
+
+
+def yaml_documents(objects: Iterable[Obj]) -> list[str]:
+    return ["---\n" * (index > 0) + document_yaml(obj) for index, obj in enumerate(objects)]
 
 
 def document_yaml(obj: Obj) -> str:

@@ -1,6 +1,7 @@
 """The option table. Each entry is an annotation, a flag, and an Argo CD or kustomize parameter."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kubectl_lws import keys
@@ -26,7 +27,8 @@ OPTIONS = {
     "strategy": Option(
         "NAME",
         values.one_of(_STRATEGIES),
-        "auto (default), partition or side-by-side. auto is partition, unless a role has groupIdentity: Hash.",
+        "auto (default), partition or side-by-side. "
+        "auto is partition, unless a role has groupIdentity: Hash.",
         _STRATEGIES,
     ),
     "partition": Option(
@@ -107,6 +109,7 @@ def read_options(annotations: Mapping[str, str], overrides: Mapping[str, str], s
     )
 
 
+@lru_cache(maxsize=256)
 def _fault(name: str, text: str, prefix: str) -> tuple[str, str] | None:
     if name not in OPTIONS:
         fix = suggest(name, OPTIONS, f"use {series(OPTIONS, 'or')}").replace("mean ", f"mean {prefix}")

@@ -14,12 +14,25 @@ from kubectl_lws.model.revision import revision
 from kubectl_lws.model.rules import MAX_REPLICAS, check_set
 from kubectl_lws.model.types import DisaggregatedSet, Placement, Role, pod_templates
 from kubectl_lws.model.values import Amount
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of, put, without
+from kubectl_lws.objects import (
+    Obj,
+    annotations_of,
+    api_group,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    put,
+    without,
+)
 from kubectl_lws.text import shorten
 
 
 def is_set(obj: Obj) -> bool:
-    return bool(obj["kind"] == keys.SET_KIND)
+    """A misspelt kind counts too. Passed through, it would leave the set's LWS out of the render."""
+    return obj["kind"] == keys.SET_KIND or (
+        api_group(obj) == keys.SET_GROUP and obj["kind"] != keys.SCALER_KIND
+    )
 
 
 def parse_set(
@@ -35,6 +48,8 @@ def parse_set(
         fix = f"use {keys.SET_API}, where each role's LWS fields go under its spec"
         spot.at("apiVersion").error(f"{shorten(version)} is not supported", fix)
         return None
+    if (kind := document.data["kind"]) != keys.SET_KIND:
+        spot.at("kind").error(f"unknown kind {shorten(kind)}", f"use {keys.SET_KIND}")
     data = conform(spot)
     well_typed = findings.errors == errors
     annotations = {key: value for key, value in annotations_of(document.data).items() if value is not None}

@@ -70,7 +70,8 @@ def render(
 
 
 def for_old_version(overrides: Mapping[str, str]) -> dict[str, str]:
-    """Flags that shape a fleet describe both sides of a comparison. The rest steer the rollout between them."""
+    """Flags that shape a fleet describe both sides of a comparison. "
+    "The rest steer the rollout between them."""
     return {name: text for name, text in overrides.items() if name in ("strategy", "gang", "lockstep")}
 
 

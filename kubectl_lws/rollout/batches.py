@@ -12,7 +12,7 @@ def takes_steps(state: State) -> bool:
 
 
 def _batch_is_over(state: State, share: Amount) -> bool:
-    """A change of scale can put a share out of reach. The batch then ends as near to it as the rules allow."""
+    """A change of scale can put a share out of reach. The batch then ends as near as the rules allow."""
     if reached(state, goals_for(state, share)):
         return True
     healthy = all(run.ready for role in state.roles for run in (*role.old, *role.new))

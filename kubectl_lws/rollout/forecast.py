@@ -94,7 +94,8 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     if downtime and any(role.target for cohort in cohorts for role in cohort.state.roles):
         warnings.insert(
             0,
-            "downtime: for a time no revision has every role Ready. Use max-surge 1 and max-unavailable 0 to keep serving",
+            "downtime: for a time no revision has every role Ready. "
+            "Use max-surge 1 and max-unavailable 0 to keep serving",
         )
     return Forecast(
         dset=dset,

@@ -1,4 +1,4 @@
-"""Runs the Lua of `install argocd` in Lua 5.1, with only what Argo CD opens: the base, table and os libraries."""
+"""Runs the Lua of `install argocd` in Lua 5.1, with only the libraries that Argo CD opens."""
 
 from lupa.lua51 import LuaRuntime, lua_type
 

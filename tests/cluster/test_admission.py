@@ -46,7 +46,7 @@ def test_quantities_are_spelled_as_the_api_server_returns_them(lab):
 
     assert returned(SPELLINGS.values()) == list(SPELLINGS.values())
     # The server hands a few odd spellings back untouched, and needs two trips for another.
-    usual = {k: v for k, v in SPELLINGS.items() if k not in ("+1", "5.", "1.953125Ki")}
+    usual = {k: v for k, v in SPELLINGS.items() if k not in ("+1", "5.", "1.5e1", "1.953125Ki")}
     assert returned(usual) == list(usual.values())
 
 

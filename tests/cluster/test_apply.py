@@ -318,3 +318,10 @@ def test_in_cluster_config(lab, tmp_path, monkeypatch):
     connection = Connection(None, None)
     assert connection.send("GET", lab.path("pods"), None, "application/json", 30).status == 200
     assert connection.namespace == lab.namespace
+
+
+def test_a_role_that_becomes_external_keeps_its_size_through_a_plain_apply(lab):
+    lab.kubectl("apply", "-f", "-", stdin=text(*lab.render(pair(3, 1))))
+    lab.apply(pair(None, 1))
+    lab.kubectl("apply", "-f", "-", stdin=text(*lab.render(pair(None, 1))))
+    assert lab.get("leaderworkersets", "llm-0-prefill")["spec"]["replicas"] == 3

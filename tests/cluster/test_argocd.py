@@ -16,7 +16,7 @@ from tests.cluster.client import path_of, until
 from tests.cluster.crds import loose
 from tests.cluster.lab import on_node
 from tests.cluster.plane import Processes, free_port
-from tests.support import ROOT, Repo, both_strategies, config_map, load, names, need, pair, text
+from tests.support import ROOT, Repo, both_strategies, config_map, environment, load, names, need, pair, text
 
 pytestmark = [
     pytest.mark.skipif(
@@ -80,6 +80,11 @@ def argocd(planes, tmp_path_factory):
         "HOME": folder,
     }
 
+    # Argo CD's image has a script of this name, which reports signatures. These commits have none.
+    (folder / "git-verify-wrapper.sh").write_text("#!/bin/sh\n")
+    (folder / "git-verify-wrapper.sh").chmod(0o755)
+    common["PATH"] = f"{environment()['PATH']}{os.pathsep}{folder}"
+
     def start(name, *flags, **env):
         processes.start(
             name, os.environ["ARGOCD_BIN"], *flags, ARGOCD_BINARY_NAME=f"argocd-{name}", **common, **env
@@ -95,8 +100,18 @@ def argocd(planes, tmp_path_factory):
         )
         start(
             *("repo-server", "--address=127.0.0.1", f"--port={repo_server}", "--metrics-address=127.0.0.1"),
-            *(f"--metrics-port={free_port()}", f"--redis=127.0.0.1:{redis}", "--disable-tls"),
+            *(
+                f"--metrics-port={free_port()}",
+                f"--redis=127.0.0.1:{redis}",
+                "--disable-tls",
+                "--client-ca-path=",
+            ),
             ARGOCD_ASK_PASS_SOCK=sockets / "ask-pass",
+        )
+        until(
+            lambda: "is listening" in (folder / "repo-server.log").read_text(),
+            f"the repo server; see {folder}",
+            60,
         )
         until(lambda: (sockets / "kubectl-lws.sock").exists(), f"the plugin's socket; see {folder}")
         start(

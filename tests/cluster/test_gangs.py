@@ -33,10 +33,8 @@ class GangWatch:
         assert self.lab.judge.created
         for uid, pod in self.lab.judge.created.items():
             name = pod["metadata"][field][key]
-            assert (
-                name
-                == f"{label(pod, 'name')}-{label(pod, 'group-index')}-{pod['metadata']['labels']['kubectl-lws/gang-key']}"
-            )
+            stem = pod["metadata"]["labels"]["kubectl-lws/gang-key"]
+            assert name == f"{label(pod, 'name')}-{label(pod, 'group-index')}-{stem}"
             start, end = int(pod["metadata"]["resourceVersion"]), self.pod_ends.get(uid, float("inf"))
             own = [
                 (kind, int(obj["metadata"]["resourceVersion"]), obj)

@@ -136,3 +136,11 @@ def test_one_role_without_surge_gets_a_bootstrap_group(lab):
     lab.given(old)
     lab.apply(new)
     lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
+
+
+def test_a_pin_keeps_an_old_lws_whose_own_revision_has_no_groups_left(lab):
+    lab.given(pair(4, 4, "a"))
+    lab.apply(pair(4, 4, "b", partition=3))
+    lab.apply(pair(4, 4, "c", partition=2, **SIDE))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=2)
+    lab.judge.assert_budgets(prefill=(3, 4), decode=(3, 4))

@@ -89,7 +89,7 @@ def test_the_way_a_file_was_saved_changes_nothing():
     variants = [
         *(clean.encode(encoding) for encoding in ("utf-8-sig", "utf-16")),
         b"\xfe\xff" + clean.encode("utf-16-be"),
-        clean.replace("\n", "\r\n").encode(),
+        *(clean.replace("\n", ending).encode() for ending in ("\r\n", "\r", "\x85")),
         f"---\n# nothing\n---\n\n--- # here\n{clean}---\n...\n".encode(),
         anchored.encode(),
         json.dumps(read(clean)[0][0], indent="\t").encode(),
@@ -206,7 +206,10 @@ PIECES = [
         "\0",
     ),
 ]
-SAMPLE = "a:\n  b: [x, \"y z\", 1]\n  c: |\n    one\n\n      two # no\n  d:\n  - e: 1 # note\n    f:\n      - 'g'\n      - |-\n        h\n  - {i: j}\nk:\nl: -m\n"
+SAMPLE = (
+    'a:\n  b: [x, "y z", 1]\n  c: |\n    one\n\n      two # no\n  d:\n  - e: '
+    "1 # note\n    f:\n      - 'g'\n      - |-\n        h\n  - {i: j}\nk:\nl: -m\n"
+)
 SAMPLE += 'o:\n- p: "q \\"\n    r"\n  s: >-\n    t\n\n- u\n  v\n- [w, {x: [z]}]\n'
 
 

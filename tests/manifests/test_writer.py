@@ -44,5 +44,6 @@ def test_any_string_is_read_back_by_kubectl():
 def test_the_layout():
     obj = {"kind": "A", "b": [{"c": "one\ntwo\n", "a": "500m"}, "--port=80"], "a": {"revision": "1234e567"}}
     assert api.to_yaml([obj, {"d": 1}]) == (
-        'a:\n  revision: "1234e567"\nb:\n- a: 500m\n  c: |\n    one\n    two\n- --port=80\nkind: A\n---\nd: 1\n'
+        'a:\n  revision: "1234e567"\nb:\n- a: 500m\n  c: '
+        "|\n    one\n    two\n- --port=80\nkind: A\n---\nd: 1\n"
     )

@@ -169,7 +169,10 @@ def test_what_a_gang_fills_in_may_be_written_out():
 
 
 def test_the_documented_form():
-    form = '{"roles":{"decode":{"leaderWorkerTemplate":{"workerTemplate":{"spec":{"containers":[{"image":"nginx:1.28","name":"server"}]}}}}}}'
+    form = (
+        '{"roles":{"decode":{"leaderWorkerTemplate":{"workerTemplate":'
+        '{"spec":{"containers":[{"image":"nginx:1.28","name":"server"}]}}}}}}'
+    )
     dset = make_set(role("decode", 3, "nginx:1.28"))
     assert canonical_form(parsed(dset).roles, None, None) == json.loads(form)
     assert revision_of(dset) == hashlib.sha256(form.encode()).hexdigest()[:8]

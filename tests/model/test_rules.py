@@ -72,6 +72,7 @@ ERRORS = {
     "unknown field slice; did you mean slices": pair(spec={"slice": 2}),
     "subRoles is a proposal": one(subRoles=[]),
     "v1alpha1 is not supported": {**pair(), "apiVersion": "disaggregatedset.x-k8s.io/v1alpha1"},
+    "unknown kind DisaggregatedSets": {**pair(), "kind": "DisaggregatedSets"},
     "did you mean kubectl-lws/max-surge": pair(maxsurge=1),
     "move it to the set's metadata": one(metadata=annotated("kubectl-lws/partition", "1")),
     "unknown role decod; did you mean decode": pair(lockstep="prefill,decod"),

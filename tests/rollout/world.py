@@ -120,7 +120,8 @@ def violations(before, after, *, lockstep=True, may_keep_extra=()):
 
 
 def _is_last_resort(before, after, leading):
-    """The documented way out: one group more, with the old ones Ready, among three revisions or a change of scale."""
+    """The documented way out: one group more, with the old ones Ready, "
+    "among three revisions or a change of scale."""
     rules = before.rules
     tangled = len(before.old) > 1 or rules.sizes[before.old[0]] != rules.target
     old_ready = not any(before.count(name, role, False) for name in before.old for role in before.roles)

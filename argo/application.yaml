@@ -21,6 +21,7 @@ spec:
   syncPolicy:
     automated:
       prune: true
+      # Self-heal skips hooks, so install the guard first: kubectl lws install guard
       selfHeal: true
     syncOptions:
       - CreateNamespace=true

@@ -54,6 +54,10 @@ def base_name(set_name: str) -> str:
     return f"{set_name}-lws"
 
 
+def job_name(set_name: str) -> str:
+    return f"{set_name}-lws-sync"
+
+
 def state_name(set_name: str) -> str:
     return f"{set_name}-lws-state"
 

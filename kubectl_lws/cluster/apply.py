@@ -11,11 +11,12 @@ from kubectl_lws.cluster import preflight
 from kubectl_lws.cluster.api import Api, Interrupted
 from kubectl_lws.cluster.census import fleet_of
 from kubectl_lws.cluster.driver import Driver, Listener
+from kubectl_lws.cluster.job import report_failure
 from kubectl_lws.cluster.lease import Lease
 from kubectl_lws.cluster.observer import require_lws
 from kubectl_lws.cluster.others import apply_others, check_others, new_namespaces
 from kubectl_lws.cluster.ownership import hook_owner
-from kubectl_lws.errors import ClusterError
+from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering, render_set
@@ -45,6 +46,15 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
 
 def apply(api: Api, rendering: Rendering, run: Run) -> list[str]:
     """Returns a closing line for each set. If any fails, the others still run to their end."""
+    try:
+        return _check_and_drive(api, rendering, run)
+    except (ClusterError, InputError) as error:
+        for dset in rendering.sets if run.in_hook else ():
+            report_failure(api, dset, str(error))
+        raise
+
+
+def _check_and_drive(api: Api, rendering: Rendering, run: Run) -> list[str]:
     if rendering.sets:
         require_lws(api)
     others = [] if run.in_hook else [item.obj for item in rendering.items if item.dset is None]

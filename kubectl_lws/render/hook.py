@@ -73,6 +73,10 @@ def _hook(dset: DisaggregatedSet, image: str, kept_kinds: list[str]) -> list[Obj
         *driver_permissions(dset),
         Permission("", "configmaps", ("get",), name),
         Permission(keys.SET_GROUP, "disaggregatedsets", ("get",), dset.name),
+        *(
+            Permission("batch", resource, ("patch",), keys.job_name(dset.name))
+            for resource in ("jobs", "jobs/status")
+        ),
         # Under a pin, the driver keeps what old groups mount. Only the cluster knows those names.
         *(Permission("", f"{kind.lower()}s", ("get", "patch")) for kind in kept_kinds),
     ]
@@ -81,7 +85,9 @@ def _hook(dset: DisaggregatedSet, image: str, kept_kinds: list[str]) -> list[Obj
         "name": name,
         **({"namespace": dset.namespace} if dset.namespace else {}),
     }
-    job = put(make("batch/v1", "Job", spec=_job_spec(dset, image)), ("metadata", "name"), f"{name}-sync")
+    job = put(
+        make("batch/v1", "Job", spec=_job_spec(dset, image)), ("metadata", "name"), keys.job_name(dset.name)
+    )
     hook = {
         "argocd.argoproj.io/hook": "Sync",
         "argocd.argoproj.io/hook-delete-policy": "BeforeHookCreation,HookSucceeded",
@@ -123,7 +129,7 @@ def _job_spec(dset: DisaggregatedSet, image: str) -> Obj:
     return {
         "backoffLimit": 0,
         "podFailurePolicy": {"rules": [disrupted]},
-        # Argo CD never prunes a hook, so a failed one would outlive its set.
+        # For a Job that failed before the driver could tie it to its set.
         "ttlSecondsAfterFinished": _KEEP_FAILED_JOB,
         "template": {"metadata": {"labels": {keys.MANAGED_BY: keys.TOOL}}, "spec": pod},
     }

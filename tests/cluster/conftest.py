@@ -7,7 +7,7 @@ import pytest
 from tests.cluster.client import path_of, until
 from tests.cluster.lab import Lab
 from tests.cluster.plane import PROGRAMS, Plane
-from tests.support import need
+from tests.support import load, need, pair, text
 
 
 def pytest_generate_tests(metafunc):
@@ -68,3 +68,22 @@ def gang_policy(lab):
     yield
     lab.kubectl("delete", "-f", "-", stdin=policy)
     until(lambda: not binds(), "the gang policy to go")
+
+
+@pytest.fixture
+def guard(lab):
+    """Limited to this test's namespace."""
+    policy, binding = load(lab.lws("install", "guard").out)
+    binding["spec"]["matchResources"] = {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": lab.namespace}}
+    }
+    lab.kubectl("apply", "-f", "-", stdin=text(policy, binding))
+    probe = lab.render(pair(0, 0, name="probe", strategy="side-by-side"))[0]
+
+    def refuses():
+        lab.client.call("DELETE", lab.path("leaderworkersets", probe["metadata"]["name"]))
+        return lab.client.call("POST", lab.path("leaderworkersets"), probe)[0] == 422
+
+    until(refuses, "the guard")
+    yield
+    lab.kubectl("delete", "-f", "-", stdin=text(policy, binding))

@@ -4,10 +4,12 @@ ARGOCD_BIN names its binary, and ARGOCD_CRDS the folder of its CRDs (manifests/c
 A stock application controller serves its metrics on every interface; see docs/architecture.md.
 """
 
+import itertools
 import os
 import shutil
 import tempfile
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -151,17 +153,28 @@ class App:
                 **{f"llm/{k}": v for k, v in files.items()},
             }
         )
-        if (
-            self.lab.client.merge(
-                self.path, {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}
-            )[0]
-            == 404
-        ):
+        if self.refresh() == 404:
             self.lab.client.must("POST", path_of("applications", "argocd"), self.manifest)
+
+    def refresh(self):
+        return self.lab.client.merge(
+            self.path, {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}
+        )[0]
+
+    def commit_invalid(self):
+        self.commit(pair(partition="half"))
+        until(lambda: "is not a valid partition" in str(self.status().get("conditions")), "the error")
+
+    def sync(self):
+        options = self.manifest["spec"]["syncPolicy"]["syncOptions"]
+        self.lab.client.merge(
+            self.path,
+            {"operation": {"sync": {"revision": self.revision, "prune": True, "syncOptions": options}}},
+        )
 
     def status(self):
         app = self.lab.client.must("GET", self.path)
-        return {**app.get("status", {}), "busy": "operation" in app}
+        return {**app.get("status", {}), "busy": bool(app.get("operation"))}
 
     def wait(self, phase, sync, health):
         def state():
@@ -175,7 +188,14 @@ class App:
                 status.get("health", {}).get("status"),
             )
 
-        until(lambda: state() == (True, phase, sync, health), lambda: f"{state()} in {self.status()}")
+        def arrived():
+            # After a failed comparison Argo CD may overlook a commit until it next polls.
+            if not state()[0] and next(polls) % 100 == 0:
+                self.refresh()
+            return state() == (True, phase, sync, health)
+
+        polls = itertools.count(1)
+        until(arrived, lambda: f"{state()} in {self.status()}")
 
     def settles(self, *objects, **files):
         self.commit(*objects, **files)
@@ -205,10 +225,7 @@ def test_a_first_sync_an_image_commit_and_a_second_sync(lab, app, strategy):
 
     lab.judge.start()
     runs, generations = len(lab.node.jobs), lab.generations()
-    policy = app.manifest["spec"]["syncPolicy"]["syncOptions"]
-    lab.client.merge(
-        app.path, {"operation": {"sync": {"revision": app.revision, "prune": True, "syncOptions": policy}}}
-    )
+    app.sync()
     until(lambda: len(lab.node.jobs) > runs, "the second sync")
     app.wait("Succeeded", "Synced", "Healthy")
     assert (lab.judge.started(), lab.generations()) == ([], generations)
@@ -248,6 +265,7 @@ def test_a_broken_image_fails_the_sync_and_a_revert_recovers(lab, app, strategy)
     lab.judge.start()
     app.commit(version("bad", strategy, progress_deadline="4s"))
     app.wait("Failed", "OutOfSync", "Degraded")
+    assert "ImagePullBackOff" in str(app.status()["operationState"])
     assert "ImagePullBackOff" in str([resource.get("health") for resource in app.status()["resources"]])
     app.settles(version("a", strategy))
     lab.judge.assert_budgets(**BOUNDS)
@@ -258,17 +276,35 @@ def test_a_broken_image_fails_the_sync_and_a_revert_recovers(lab, app, strategy)
 def test_an_invalid_manifest_prunes_nothing_and_deleting_the_set_prunes_all(lab, app):
     app.settles(version("a", "side-by-side"))
     app.settles(version("b", "side-by-side", partition="50%"))
-    generations = lab.generations()
-    app.commit(version("b", "side-by-side", partition="half"))
-    until(lambda: "'half' is not a valid partition" in str(app.status().get("conditions")), "the error")
-    assert lab.generations() == generations
     app.commit(version("bad", "side-by-side", progress_deadline="2s"))
     app.wait("Failed", "OutOfSync", "Degraded")
+    generations = lab.generations()
+    app.commit_invalid()
+    assert lab.generations() == generations
 
     app.settles()
     for plural in ("leaderworkersets", "leases", "roles", "rolebindings", "jobs", "pods"):
         until(lambda plural=plural: not lab.items(plural), f"the {plural} to go")
     assert names(lab.items("configmaps")) == ["other"]
+
+
+@pytest.mark.usefixtures("guard")
+@both_applies
+@both_strategies
+def test_the_guard_stops_the_self_heal_that_follows_an_error(lab, app, strategy):
+    """Argo CD takes the first commit after a failed comparison for drift, and heals it without hooks."""
+    app.settles(version("a", strategy))
+    lab.judge.start()
+    app.commit_invalid()
+    app.commit(version("b", strategy))
+    app.wait("Failed", "OutOfSync", ANY)
+    assert "without the kubectl-lws driver" in app.status()["operationState"]["message"]
+    assert not lab.judge.started()
+    lab.judge.assert_only("a", prefill=4, decode=2)
+    app.sync()
+    app.wait("Succeeded", "Synced", "Healthy")
+    lab.judge.assert_budgets(**BOUNDS)
+    lab.assert_rendered(version("b", strategy))
 
 
 @pytest.mark.usefixtures("argocd")

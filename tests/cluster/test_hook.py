@@ -82,6 +82,9 @@ def test_a_retry_ends_at_once_unless_the_pods_have_recovered(lab):
     broken = generate(lab, pair(1, 1, "bad", progress_deadline="5s"))
     run_hook(lab, broken)[0].refused("no progress for 5s", code=1)
     assert {lua.health(obj) for obj in lab.items()} == {"Degraded"}
+    failed = until(lambda: [c for c in lab.items("jobs")[0]["status"]["conditions"] if c["type"] == "Failed"])
+    assert "no progress for 5s" in failed[0]["message"]
+    assert owners(lab, "jobs") == {"llm-lws-sync"}
     until(
         lambda: (
             sum("ImagePullBackOff" in str(pod) for pod in lab.items("pods") if "job-name" not in str(pod))
@@ -125,25 +128,6 @@ def test_what_old_groups_need_is_owned_for_as_long_as_the_pin(lab):
     sync(lab, *version("a"))
     assert (owners(lab, "leaderworkersets"), owners(lab, "podgroups")) == (set(), set())
     assert owners(lab, "configmaps") == {"llm-lws-state"}
-
-
-@pytest.fixture
-def guard(lab):
-    """Limited to this test's namespace."""
-    policy, binding = load(lab.lws("install", "guard").out)
-    binding["spec"]["matchResources"] = {
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": lab.namespace}}
-    }
-    lab.kubectl("apply", "-f", "-", stdin=text(policy, binding))
-    probe = lab.render(pair(0, 0, name="probe", strategy="side-by-side"))[0]
-
-    def refuses():
-        lab.client.call("DELETE", lab.path("leaderworkersets", probe["metadata"]["name"]))
-        return lab.client.call("POST", lab.path("leaderworkersets"), probe)[0] == 422
-
-    until(refuses, "the guard")
-    yield
-    lab.kubectl("delete", "-f", "-", stdin=text(policy, binding))
 
 
 @pytest.mark.usefixtures("guard")

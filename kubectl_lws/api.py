@@ -16,7 +16,7 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.reader import Reader
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.render import core
-from kubectl_lws.rollout.outlook import forecasts
+from kubectl_lws.rollout.outlook import for_old_version, forecasts
 from kubectl_lws.rollout.plan_writers import plan_json
 
 __all__ = ["InputError", "Problem", "diff", "plan", "render", "to_yaml", "validate"]
@@ -43,16 +43,14 @@ def plan(
 ) -> dict[str, Any]:
     """What `kubectl lws plan -o json` prints. Without `old`, a template change is assumed."""
     before = (
-        None
-        if old is None
-        else _rendering(old, "<old>", core.for_old_version(_texts(options)), namespace).sets
+        None if old is None else _rendering(old, "<old>", for_old_version(_texts(options)), namespace).sets
     )
     return plan_json(forecasts(_rendering(new, "<new>", options, namespace).sets, before))
 
 
 def diff(old: _Text, new: _Text, *, options: _Options = None, namespace: str = "") -> dict[str, Any]:
     """What `kubectl lws diff -o json` prints."""
-    before = _rendering(old, "<old>", core.for_old_version(_texts(options)), namespace)
+    before = _rendering(old, "<old>", options, namespace)
     return deepcopy(
         report_json(compare({"": before}, {"": _rendering(new, "<new>", options, namespace)}, namespace))
     )

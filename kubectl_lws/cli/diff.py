@@ -11,7 +11,6 @@ from kubectl_lws.diff.repository import Settings, diff_trees
 from kubectl_lws.diff.writers import WRITERS
 from kubectl_lws.errors import ClusterError, InputError, Problem
 from kubectl_lws.manifests.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
-from kubectl_lws.render.core import for_old_version
 from kubectl_lws.text import series
 
 
@@ -56,9 +55,7 @@ def diff_in_git(
 def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
     if old == new == "-":
         raise click.UsageError("only one side can be -")
-    before = inputs._replace(paths=(old,), overrides=for_old_version(inputs.overrides)).render(
-        may_be_empty=True
-    )
+    before = inputs._replace(paths=(old,)).render(may_be_empty=True)
     after = inputs._replace(paths=(new,)).render(may_be_empty=True)
     say(*after.warnings)
     return compare({"": before}, {"": after}, inputs.namespace)
@@ -102,8 +99,7 @@ def diff(
 ) -> int:
     """Say what a change restarts, then show how the rendered objects differ. Exits 1 if they do.
 
-    OLD and NEW are files, directories or kustomize directories. --strategy, --gang and --lockstep apply
-    to both sides, and the other options to the new one.
+    OLD and NEW are files, directories or kustomize directories. Options apply to both sides.
 
     \b
     Examples:

@@ -6,9 +6,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from kubectl_lws import keys
 from kubectl_lws.cluster import autoscaling
 from kubectl_lws.cluster.api import Api, Interrupted, Stale, despite_conflicts
 from kubectl_lws.cluster.census import fleet_of
+from kubectl_lws.cluster.deadline import Deadline, pod_health
 from kubectl_lws.cluster.gangs import Gangs
 from kubectl_lws.cluster.journal import Journal
 from kubectl_lws.cluster.lease import Lease, Superseded
@@ -23,7 +25,6 @@ from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.cohorts import cohorts_of
 from kubectl_lws.rollout.state import total
-from kubectl_lws.text import duration
 
 Listener = Callable[[Summary, str], None]
 
@@ -45,9 +46,6 @@ class Driver:
         self.journal = Journal(self.writer, self.observer)
         mover = Mover(dset, rendered, self.writer, Gangs(self.api, dset, lease.owner))
         self.reconciler = Reconciler(rendered, mover, self.journal)
-        self.progressed = time.monotonic()
-        self.best: tuple[int, ...] = ()
-        self.retrying = False
 
     def run(self, finally_apply: Callable[[Api], None]) -> str:
         """Returns how the rollout ended, or raises ClusterError with the rollout held."""
@@ -77,106 +75,63 @@ class Driver:
         }
         targets = {name: size for name, size in fleet.targets.items() if name in moving}
         self.journal.begin(fleet, targets)
-        # Argo CD retries a failed sync, and a revert waits for every retry.
-        self.retrying = self.in_hook and bool(self.journal.record.failure)
         if targets:
             autoscaling.suspend(
                 self.api, self.dset, {m.name: m.role for m in fleet.members if m.role in targets}
             )
 
     def _loop(self) -> Outcome:
+        deadline = Deadline(
+            self.dset.options.progress_deadline, self.journal.record.failure, in_hook=self.in_hook
+        )
         announced = False
-        while True:
-            if self.stop.is_set():
-                raise Interrupted
+        while not self.stop.is_set():
             started = time.monotonic()
             self.observer.changed.clear()
-            snapshot = self.observer.snapshot()
-            try:
-                outcome = self._pass(snapshot)
-            except Stale as conflict:
-                outcome = Outcome(PROGRESSING, f"retrying after a conflict: {conflict}")
-                self.retrying = False
+            # Asked first: a watch that recovers in between would vouch for a stale snapshot.
+            trouble, snapshot = self.observer.trouble, self.observer.snapshot()
+            outcome = Outcome(PROGRESSING, trouble) if trouble else self._pass(snapshot)
             if outcome.phase in (COMPLETE, PINNED):
                 return outcome
             if outcome.moved and not announced:
                 announced = True
-                self.journal.event(
-                    self.observer.snapshot(), "RolloutStarted", f"rolling out revision {self.dset.revision}"
+                self.journal.event(snapshot, "RolloutStarted", self.writer.moving[keys.MESSAGE])
+            if cause := deadline.verdict(snapshot, outcome):
+                details = "; ".join(filter(None, (outcome.reason, pod_faults(snapshot))))
+                raise ClusterError(
+                    f"{cause}: {details}. The rollout is held; apply a fixed manifest or the old one"
                 )
-            self._check_progress(snapshot, outcome)
             if not outcome.wrote:
-                self.listener(summarise(snapshot, self.journal.record, self.dset), outcome.reason)
+                self._publish_wait(snapshot, outcome)
                 # Resting as long as a pass took gathers a burst of pod events into one pass.
                 self.stop.wait(min(max(time.monotonic() - started, 0.03), 1))
                 self.observer.changed.wait(0.5)
+        raise Interrupted
 
     def _pass(self, snapshot: Snapshot) -> Outcome:
-        self.lease.keep(snapshot.lease)
-        if trouble := self.observer.trouble:
-            self.retrying = False
-            return Outcome(PROGRESSING, trouble)
         if snapshot.upstream:
             raise ClusterError(f"a DisaggregatedSet {self.dset.name} has appeared in the cluster; delete it")
-        self.journal.follow(snapshot)
-        outcome = self.reconciler.run(snapshot)
-        if (
-            outcome.phase in (PROGRESSING, PAUSED)
-            and not outcome.wrote
-            and not self._hopeless(snapshot, outcome)
-        ):
-            lasting = outcome.phase == PAUSED or outcome.reason.startswith(BLOCKED)
-            self.journal.mark(
-                snapshot,
-                outcome.phase,
-                outcome.reason if lasting else f"rolling out revision {self.dset.revision}",
-            )
-        return outcome
+        try:
+            self.lease.keep(snapshot.lease)
+            self.journal.follow(snapshot)
+            return self.reconciler.run(snapshot)
+        except Stale as conflict:
+            return Outcome(PROGRESSING, f"retrying after a conflict: {conflict}")
 
-    def _health(self, snapshot: Snapshot) -> dict[str, int]:
-        pods = [pod for live in snapshot.lws.values() for pod in live.pods]
-        return {
-            "readyPods": sum(pod.ready for pod in pods),
-            "troubledPods": sum(bool(pod.trouble) for pod in pods),
-        }
-
-    def _hopeless(self, snapshot: Snapshot, outcome: Outcome) -> bool:
-        """Whether this is a retry of a recorded failure, from which no pod has recovered."""
-        if not self.retrying or outcome.wrote or outcome.planned:
-            return False
-        then, now = self.journal.record.failure, self._health(snapshot)
-        return now["readyPods"] <= then.get("readyPods", 0) and now["troubledPods"] >= then.get(
-            "troubledPods", 0
-        )
-
-    def _check_progress(self, snapshot: Snapshot, outcome: Outcome) -> None:
-        best = (
-            tuple(map(max, self.best, outcome.score))
-            if self.best and outcome.score
-            else self.best or outcome.score
-        )
-        # Under Argo CD a pause by hand holds up every later commit, so there the clock keeps running.
-        resting = outcome.planned or (outcome.phase == PAUSED and not self.in_hook)
-        if outcome.moved:
-            best, self.retrying = (), False
-        if outcome.moved or resting or best != self.best:
-            self.progressed = time.monotonic()
-        self.best = best
-        deadline = self.dset.options.progress_deadline
-        if self._hopeless(snapshot, outcome):
-            cause = "this rollout failed before, and its pods have not recovered"
-        elif time.monotonic() - self.progressed > deadline:
-            cause = f"no progress for {duration(deadline)}"
-        else:
-            self.retrying &= outcome.wrote
-            return
-        details = "; ".join(filter(None, (outcome.reason, pod_faults(snapshot))))
-        raise ClusterError(f"{cause}: {details}. The rollout is held; apply a fixed manifest or the old one")
+    def _publish_wait(self, snapshot: Snapshot, outcome: Outcome) -> None:
+        """Only a lasting reason is written to the cluster, and only from a pass that got through."""
+        lasting = outcome.phase == PAUSED or outcome.reason.startswith(BLOCKED)
+        if outcome.score:
+            with suppress(Stale):
+                self.journal.mark(
+                    snapshot, outcome.phase, outcome.reason if lasting else self.writer.moving[keys.MESSAGE]
+                )
+        self.listener(summarise(snapshot, self.journal.record, self.dset), outcome.reason)
 
     def _mark(self, phase: str, message: str) -> None:
         def attempt() -> None:
             snapshot = self.observer.snapshot()
-            self.journal.mark(snapshot, phase, message, self._health(snapshot) if phase == FAILED else None)
+            self.journal.mark(snapshot, phase, message, pod_health(snapshot) if phase == FAILED else None)
 
         despite_conflicts(attempt)
         self.listener(

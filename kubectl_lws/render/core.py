@@ -69,12 +69,6 @@ def render(
     return Rendering(items, sets, findings.settle())
 
 
-def for_old_version(overrides: Mapping[str, str]) -> dict[str, str]:
-    """Flags that shape a fleet describe both sides of a comparison. "
-    "The rest steer the rollout between them."""
-    return {name: text for name, text in overrides.items() if name in ("strategy", "gang", "lockstep")}
-
-
 def render_set(dset: DisaggregatedSet) -> list[Obj]:
     """Gangs come before their LWS, so that `kubectl apply` makes them before any pod."""
     objects = []

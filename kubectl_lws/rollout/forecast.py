@@ -20,7 +20,6 @@ class RoleStep(NamedTuple):
     old: int
     new: int
     partition: int | None
-    serving: int
 
 
 class PlanStep(NamedTuple):
@@ -80,7 +79,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     ]
     busiest = max(cohorts, key=lambda cohort: sum(total(role.old) for role in cohort.state.roles)).slice
     shown = [index for index, kind in enumerate(kinds) if any(cohort.slice == busiest for cohort in kind)]
-    steps = [_step(dset, kinds, shown, r, counts) for r, counts in zip(rounds, serving, strict=True)]
+    steps = [_step(dset, kinds, shown, r) for r in rounds]
     downtime = any(
         any(first) and not any(now)
         for counts in serving
@@ -111,19 +110,15 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     )
 
 
-def _step(
-    dset: DisaggregatedSet, kinds: list[list[Cohort]], shown: list[int], now: Round, serving: list[list[int]]
-) -> PlanStep:
+def _step(dset: DisaggregatedSet, kinds: list[list[Cohort]], shown: list[int], now: Round) -> PlanStep:
     roles = {}
     for index in shown:
         cohort = kinds[index][0]
-        for lane, start, role, groups in zip(
-            cohort.lanes, cohort.state.roles, now.states[index].roles, serving[index], strict=True
-        ):
+        for lane, start, role in zip(cohort.lanes, cohort.state.roles, now.states[index].roles, strict=True):
             old, new, partition = total(role.old), total(role.new), None
             if dset.strategy == PARTITION and lane.role:
                 partition = settings_for(lane, start, Move(total(start.old) - old, new))[lane.name].partition
-            roles[role.name] = RoleStep(old, new, partition, groups)
+            roles[role.name] = RoleStep(old, new, partition)
     return PlanStep(roles, now.pauses)
 
 

@@ -18,7 +18,8 @@ class Proxy(ThreadingHTTPServer):
         self.client, self.requests = plane.client, []
         # `before` may return a status to answer with, and `after` one to hide the real answer.
         self.before = self.after = lambda method, path: None
-        self.expire_watches = threading.Event()
+        # Asked at each event of a watch.
+        self.expires = lambda path: False
         address = f"http://127.0.0.1:{self.server_port}"
         self.kubeconfig = plane.write_kubeconfig(
             f"proxy-{self.server_port}", {"token": "unused"}, namespace, address
@@ -70,9 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = True
         with suppress(*TROUBLE):
             for line in response:
-                if expired := self.server.expire_watches.is_set():
+                if expired := self.server.expires(self.path):
                     # The event is lost, so only a new list can bring the driver up to date.
-                    self.server.expire_watches.clear()
                     line = (
                         json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}).encode()
                         + b"\n"

@@ -1,8 +1,10 @@
 """What real clusters do to a driver. KILLS sets how many times the first test kills it."""
 
+import itertools
 import os
 import random
 import signal
+from collections import defaultdict
 
 import pytest
 
@@ -89,21 +91,21 @@ def test_ctrl_c_leaves_the_rollout_held(lab, strategy):
 @both_strategies
 def test_refusals_lost_replies_and_expired_watches(lab, strategy):
     lab.given(version("a", strategy))
-    rng, proxy, injected = random.Random(strategy), lab.proxy(), []
+    proxy, injected = lab.proxy(), set()
+    refusals, events = itertools.cycle((429, 500, 503)), defaultdict(lambda: itertools.count(1))
+    requests, writes, replies = (itertools.count(1) for _ in range(3))
 
     def refuse(method, path):
-        if rng.random() < 0.15:
-            proxy.expire_watches.set()
-        # In turn, and never twice running, so that each kind occurs and no run is merely unlucky.
-        if len(proxy.requests) % 5 or (injected[-1:] == [409] and method == "GET"):
-            return None
-        injected.append((409 if method != "GET" else 502, 429, 500, 503)[len(injected) % 4])
-        return injected[-1]
+        status = 409 if is_write(method, path) and next(writes) % 5 == 0 else None
+        status = status or (next(refusals) if next(requests) % 6 == 0 else None)
+        injected.add(status)
+        return status
 
     proxy.before = refuse
-    proxy.after = lambda method, path: 504 if is_write(method, path) and rng.random() < 0.2 else None
+    proxy.after = lambda method, path: 504 if is_write(method, path) and next(replies) % 4 == 0 else None
+    proxy.expires = lambda path: next(events[path.partition("?")[0]]) % 7 == 0
     lab.start(version("b", strategy), kubeconfig=proxy.kubeconfig).succeeds()
-    assert {409, 429, 500, 503} <= set(injected)
+    assert {409, 429, 500, 503} <= injected
     assert sum("/pods?limit" in path for _, path in proxy.requests) > 2
     lab.judge.assert_budgets(**BOUNDS)
     lab.assert_rendered(version("b", strategy))

@@ -79,18 +79,14 @@ def test_a_job_with_another_revision_writes_nothing(lab):
 
 def test_a_retry_ends_at_once_unless_the_pods_have_recovered(lab):
     sync(lab, pair(1, 1, "a"))
+    lab.start(pair(1, 1, "bad"))
+    until(lambda: sum("ImagePullBackOff" in str(pod) for pod in lab.items("pods")) == 2, "the pulls to fail")
     broken = generate(lab, pair(1, 1, "bad", progress_deadline="5s"))
     run_hook(lab, broken)[0].refused("no progress for 5s", code=1)
     assert {lua.health(obj) for obj in lab.items()} == {"Degraded"}
     failed = until(lambda: [c for c in lab.items("jobs")[0]["status"]["conditions"] if c["type"] == "Failed"])
     assert "no progress for 5s" in failed[0]["message"]
     assert owners(lab, "jobs") == {"llm-lws-sync"}
-    until(
-        lambda: (
-            sum("ImagePullBackOff" in str(pod) for pod in lab.items("pods") if "job-name" not in str(pod))
-            == 2
-        )
-    )
     run_hook(lab, broken)[0].refused("failed before", "ImagePullBackOff", code=1)
     lab.node.pullable = lambda image: True
     lab.judge.await_groups("bad", ready=True, prefill=1, decode=1)

@@ -108,12 +108,11 @@ def test_only_the_last_batch_waits_for_surplus_and_terminating_groups(lab):
 @pytest.mark.parametrize("then", ["a", "fixed"])
 def test_a_broken_image_stops_at_the_deadline_and_can_be_replaced(lab, then):
     lab.given(pair(4, 2, "a", max_surge=1))
-    lab.start(pair(4, 2, "bad", max_surge=1, progress_deadline="4s")).result().refused(
-        "no progress for 4s", code=1
-    )
+    # The short deadline comes second, so that it need not outlast a slow controller.
+    lab.start(pair(4, 2, "bad", max_surge=1))
     until(lambda: sum("ImagePullBackOff" in str(pod) for pod in lab.items("pods")) >= 3, "the pulls to fail")
     failed = lab.start(pair(4, 2, "bad", max_surge=1, progress_deadline="1s")).result()
-    failed.refused("ImagePullBackOff", "pod llm-0-", "held", code=1)
+    failed.refused("no progress for 1s", "ImagePullBackOff", "pod llm-0-", "held", code=1)
     warnings = [event for event in lab.items("events") if event["reason"] == "RolloutFailed"]
     assert any("ImagePullBackOff" in event["message"] and event["type"] == "Warning" for event in warnings)
     assert {obj["metadata"]["annotations"]["kubectl-lws/phase"] for obj in lab.items()} == {"Failed"}

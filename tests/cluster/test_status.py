@@ -82,6 +82,7 @@ def test_listing_watching_and_completing(lab):
     lab.lws("status", "llm").refused("there is no set llm", code=1)
     watch = lab.spawn("status", "llm", "--watch")
     lab.kubectl("apply", "-f", "-", stdin=text(*lab.render(pair(1, 2))))
+    lab.judge.await_groups("model:a", ready=True, prefill=1, decode=2)
     watch.says("llm: Available")
     assert lab.lws("status").out.splitlines()[1].split()[:4] in (
         ["llm", roles, "3/3", "3/3"] for roles in ("prefill,decode", "decode,prefill")

@@ -13,7 +13,7 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.git import Tree
 from kubectl_lws.manifests.layout import Layout, mentions
-from kubectl_lws.manifests.reader import Reader, is_json
+from kubectl_lws.manifests.reader import Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.parse import is_set
 from kubectl_lws.objects import name_of
@@ -106,9 +106,8 @@ def _plain_documents(reader: Reader, content: bytes, source: str, twin: bytes) -
     if is_json(text):
         documents = [document for part in reader.parts_of(text, source) for document in reader.objects(part)]
     else:
-        quiet = Reader(Findings())
-        unchanged = {part for part, _ in quiet.split(quiet.decode(twin, source), source)}
-        if keys.SCALER_KIND not in text:
+        unchanged = {part for part, _ in split_text(Reader(Findings()).decode(twin, source))}
+        if "External" in text and keys.SCALER_KIND not in text:
             # Its autoscaler lies in another file, which may be what changed.
             unchanged = {part for part in unchanged if "External" not in part}
         documents = _changed_documents(reader, text, source, unchanged)

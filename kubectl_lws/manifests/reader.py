@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from kubectl_lws.errors import Problem
@@ -11,8 +10,6 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.envelope import objects_in
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.limits import MAX_OBJECTS, Allowance, too_many_objects
-
-_SEPARATOR = re.compile(r"\n---(.*)")
 
 
 class Reader:
@@ -70,19 +67,13 @@ class Reader:
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def split(self, text: str, source: str) -> Iterator[tuple[str, int]]:
-        text = text if text.endswith("\n") else f"{text}\n"
-        start, line = 0, 1
-        # A pattern that starts with a newline is found far faster than one anchored to any line's start.
-        opening = re.match("---(.*)", text)
-        for match in chain([opening] if opening else [], _SEPARATOR.finditer(text)):
-            part = text[start : match.start(1) - len("---")]
+        line = 1
+        for part, trailing in split_text(text):
             yield part, line
             line += part.count("\n") + 1
-            start = match.end() + 1
-            if match[1].strip()[:1] not in ("", "#"):
+            if trailing.strip()[:1] not in ("", "#"):
                 place = f"{source}:{line - 1}:4"
                 self.findings.add(Problem(place, "", "text follows ---", "move it to the next line"))
-        yield text[start:], line
 
     def parse(self, text: str, source: str, line: int) -> Any:
         try:
@@ -106,6 +97,20 @@ class Reader:
         for problem in warnings:
             self.findings.add(problem)
         return data
+
+
+def split_text(text: str) -> Iterator[tuple[str, str]]:
+    """Each document's text, and the rest of the `---` line that ends it."""
+    text = text if text.endswith("\n") else f"{text}\n"
+    start = 0
+    while True:
+        end = start if text.startswith("---", start) else text.find("\n---", start) + 1 or len(text)
+        if end == len(text):
+            yield text[start:], ""
+            return
+        line_end = text.index("\n", end)
+        yield text[start:end], text[end + 3 : line_end]
+        start = line_end + 1
 
 
 def is_json(text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
+from itertools import chain
 
 from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.report import Change, Report, SetReport
@@ -62,25 +63,22 @@ def unified(report: Report, colour: bool) -> str:
 def pull_request(report: Report, colour: bool) -> str:
     if not report.differs:
         return ""
-    lines = ["### What this change does to running pods", ""]
-    if report.changed_sets:
-        lines += ["| Set | Impact | Effect |", "|---|---|---|"]
-        lines += [
-            f"| {markdown(_title(e))} | **{e.impact}** | {markdown(e.summary)} |" for e in report.changed_sets
-        ]
-    else:
-        lines.append("No set changes.")
-    for entry in report.changed_sets:
-        lines += [f"\n> **Warning** ({markdown(entry.name)}): {markdown(text)}" for text in entry.warnings]
-    text = "\n".join(lines) + "\n"
-    for block in _details(report):
+    text = "### What this change does to running pods\n\n"
+    for block in chain(_overview(report.changed_sets), _details(report)):
         if len(text) + len(block) > _LONGEST_COMMENT:
-            return (
-                f"{text}\nThe remaining changes are too long to show. "
-                "Run `kubectl lws diff` for all of them.\n"
-            )
+            return f"{text}\nThe rest is too long to show. Run `kubectl lws diff` for all of it.\n"
         text += block
     return text
+
+
+def _overview(sets: list[SetReport]) -> Iterator[str]:
+    yield "| Set | Impact | Effect |\n|---|---|---|\n" if sets else "No set changes.\n"
+    for entry in sets:
+        yield f"| {markdown(_title(entry))} | **{entry.impact}** | {markdown(entry.summary)} |\n"
+    for entry in sets:
+        yield from (
+            f"\n> **Warning** ({markdown(entry.name)}): {markdown(text)}\n" for text in entry.warnings
+        )
 
 
 def _details(report: Report) -> Iterator[str]:

@@ -99,12 +99,13 @@ def test_without_the_policy_nothing_is_written_and_status_names_loose_pods(lab):
 
 
 @pytest.mark.usefixtures("gang_policy")
-def test_the_policy_admits_pods_of_the_kubernetes_gang(lab):
-    """This cluster has no spec.schedulingGroup, so all that can be seen here is how the policy fails."""
+def test_the_policy_writes_the_scheduling_group_of_the_kubernetes_gang(lab):
+    """This cluster has no spec.schedulingGroup, so only its refusal shows what the policy wrote."""
     labels = {"kubectl-lws/gang": "kubernetes", "kubectl-lws/gang-key": "00000"}
     pod = {
         "metadata": {"name": "probe", "labels": labels},
         "spec": {"containers": [{"name": "c", "image": "i"}]},
     }
     status, body = lab.client.call("POST", lab.path("pods") + "?dryRun=All", pod)
-    assert status == 201 or 'unknown field "spec.schedulingGroup"' in body["message"]
+    assert status == 500
+    assert 'unknown field "spec.schedulingGroup"' in body["message"]

@@ -70,8 +70,9 @@ def test_users_text_cannot_steer_a_terminal_or_leave_its_code_block(diff):
     assert "<img" not in before + after
 
 
-def test_markdown_fits_a_comment(diff):
-    old, new = ([make_set(role("a", 1, image * 200), name=f"set-{n}") for n in range(150)] for image in "ab")
+@pytest.mark.parametrize("sets", [150, 700])
+def test_markdown_fits_a_comment(diff, sets):
+    old, new = ([make_set(role("a", 1, image * 200), name=f"set-{n}") for n in range(sets)] for image in "ab")
     page = diff(old, new, "-o", "markdown").out
     assert len(page) < 65_536
     assert "too long to show" in page

@@ -9,6 +9,8 @@ SET_KIND = "DisaggregatedSet"
 SCALER_KIND = "DisaggregatedSetRoleScaler"
 LWS_API = "leaderworkerset.x-k8s.io/v1"
 LWS_KIND = "LeaderWorkerSet"
+# In an LWS's spec: where the partition and the budgets are.
+ROLLING = ("rolloutStrategy", "rollingUpdateConfiguration")
 
 APP = "app"
 NAME = f"{SET_GROUP}/name"
@@ -47,6 +49,11 @@ LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 SYNC_WAVE = "argocd.argoproj.io/sync-wave"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+
+
+def plural(kind: str) -> str:
+    """The resource of a kind that we know. Any other needs discovery."""
+    return f"{kind.lower()}s"
 
 
 def base_name(set_name: str) -> str:

@@ -11,7 +11,7 @@ from kubectl_lws.model.rules import MAX_REPLICAS
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of
 
-_RESOURCES = {kind: Resource(version, f"{kind.lower()}s") for version, kind in (HPA, SCALED_OBJECT)}
+_RESOURCES = {kind: Resource(version, keys.plural(kind)) for version, kind in (HPA, SCALED_OBJECT)}
 _KEDA_PAUSED = "autoscaling.keda.sh/paused"
 _OFF = {"selectPolicy": "Disabled"}
 

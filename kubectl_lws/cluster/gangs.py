@@ -15,7 +15,7 @@ _OUR_FIELDS = ("minResources", "priorityClassName")
 
 
 def resource_of(obj: Obj) -> Resource:
-    return Resource(obj["apiVersion"], f"{obj['kind'].lower()}s")
+    return Resource(obj["apiVersion"], keys.plural(obj["kind"]))
 
 
 def gang_id(obj: Obj) -> tuple[str, str, str]:
@@ -27,7 +27,7 @@ def live_gangs(api: Api, dset: DisaggregatedSet) -> dict[tuple[str, str, str], O
     found: dict[tuple[str, str, str], Obj] = {}
     for name, provider in sorted(PROVIDERS.items(), key=lambda entry: entry[0] != dset.options.gang):
         for kind in provider.kinds:
-            resource = Resource(provider.api_version, f"{kind.lower()}s")
+            resource = Resource(provider.api_version, keys.plural(kind))
             absent = () if name == dset.options.gang else (403, 404)
             for obj in api.items(resource, dset.namespace, absent, labelSelector=f"{keys.NAME}={dset.name}"):
                 if is_ours(obj, dset.name):

@@ -7,7 +7,7 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.model.types import pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, put, without
 
-_ROLLING = ("spec", "rolloutStrategy", "rollingUpdateConfiguration")
+_ROLLING = ("spec", *keys.ROLLING)
 
 
 def history_entries(record: Record) -> list[Obj]:

@@ -55,7 +55,7 @@ class LiveLws:
         self.name, self.spec = name_of(obj), obj["spec"]
         self.revision = labels_of(obj).get(keys.REVISION, "")
         self.replicas: int = self.spec.get("replicas", 1)
-        self.rolling: Obj = dig(self.spec, "rolloutStrategy", "rollingUpdateConfiguration") or {}
+        self.rolling: Obj = dig(self.spec, *keys.ROLLING) or {}
         self.partition: int = self.rolling.get("partition", 0)
         self.hashed = is_hashed(self.spec)
         self.deleted = "deletionTimestamp" in obj["metadata"]

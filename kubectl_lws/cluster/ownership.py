@@ -41,7 +41,7 @@ def configs_of_old_groups(dset: DisaggregatedSet, snapshot: Snapshot) -> list[li
 def own_configs(api: Api, dset: DisaggregatedSet, configs: list[list[str]], owner: Obj | None) -> None:
     """Only those that a render of this set marked: no other is Argo CD's to prune, or ours to delete."""
     for kind, name in configs:
-        resource = Resource("v1", f"{kind.lower()}s")
+        resource = Resource("v1", keys.plural(kind))
         obj = api.get(resource, dset.namespace, name, absent=(403, 404))
         if obj and (owner is None or dset.name in annotations_of(obj).get(keys.USED_BY, "").split(",")):
             set_owner(api, resource, obj, dset.name, owner)

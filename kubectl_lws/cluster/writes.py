@@ -11,13 +11,11 @@ from kubectl_lws.cluster.record import PROGRESSING
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotate, annotations_of, dig, put
 
-_ROLLING = ("rolloutStrategy", "rollingUpdateConfiguration")
-
 
 def held(spec: Obj, replicas: int, partition: int, unavailable: int = 1) -> Obj:
     """`spec` with LWS's own pacing off: it would add surge groups even while held."""
     rolling = {"partition": partition, "maxSurge": 0, "maxUnavailable": unavailable}
-    return put({**spec, "replicas": replicas}, _ROLLING, {**(dig(spec, *_ROLLING) or {}), **rolling})
+    return put({**spec, "replicas": replicas}, keys.ROLLING, {**(dig(spec, *keys.ROLLING) or {}), **rolling})
 
 
 def _defaulted(spec: Obj) -> Obj:
@@ -64,7 +62,7 @@ class LwsWriter:
         obj = annotate({**wanted, "spec": _defaulted({**wanted["spec"], "replicas": replicas})}, self.moving)
         if initial is not None:
             obj = annotate(
-                put(obj, ("spec", *_ROLLING, "partition"), 0), {keys.INITIAL_REPLICAS: str(initial)}
+                put(obj, ("spec", *keys.ROLLING, "partition"), 0), {keys.INITIAL_REPLICAS: str(initial)}
             )
         if self.owner:
             obj = put(obj, ("metadata", "ownerReferences"), [self.owner])

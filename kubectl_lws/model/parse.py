@@ -97,7 +97,7 @@ def _role(entry: Obj, options: Options, spot: Spot) -> Role:
             spec = put(spec, ("leaderWorkerTemplate", field, "spec"), {})
     lockstep = options.lockstep is None or entry["name"] in options.lockstep
     shared = options if lockstep else Options()
-    path = ("rolloutStrategy", "rollingUpdateConfiguration")
+    path = keys.ROLLING
     own = {}
     for field, value in (dig(spec, *path) or {}).items():
         if field in ("partition", "maxSurge", "maxUnavailable"):

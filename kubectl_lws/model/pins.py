@@ -60,9 +60,7 @@ def _nearest(roles: Sequence[tuple[Role, int]], pin: Amount, skew: int) -> str:
 def pin_spot(dset: DisaggregatedSet, spot: Spot) -> Spot:
     if dset.options.partition is None:
         index = next((index for index, role in enumerate(dset.roles) if role.pin.value), 0)
-        return spot.at(
-            "spec", "roles", index, "spec", "rolloutStrategy", "rollingUpdateConfiguration", "partition"
-        )
+        return spot.at("spec", "roles", index, "spec", *keys.ROLLING, "partition")
     return spot.at("metadata", "annotations", f"{keys.PREFIX}partition")
 
 

@@ -94,7 +94,7 @@ def _check_scale(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
         spot.at("spec", "replicas").error(
             f"{role.replicas} is past the limit", f"use 0 to {MAX_REPLICAS:,} replicas"
         )
-    rolling = spot.at("spec", "rolloutStrategy", "rollingUpdateConfiguration")
+    rolling = spot.at("spec", *keys.ROLLING)
     surge, unavailable = role.max_surge, role.max_unavailable
     if surge and unavailable and not surge.value and not unavailable.value:
         rolling.error("maxSurge and maxUnavailable are both 0, so no group could be replaced", "raise one")

@@ -78,7 +78,7 @@ def _hook(dset: DisaggregatedSet, image: str, kept_kinds: list[str]) -> list[Obj
             for resource in ("jobs", "jobs/status")
         ),
         # Under a pin, the driver keeps what old groups mount. Only the cluster knows those names.
-        *(Permission("", f"{kind.lower()}s", ("get", "patch")) for kind in kept_kinds),
+        *(Permission("", keys.plural(kind), ("get", "patch")) for kind in kept_kinds),
     ]
     subject = {
         "kind": "ServiceAccount",

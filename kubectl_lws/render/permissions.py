@@ -39,9 +39,9 @@ def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
     ]
     for kind in provider.kinds if provider else ():
         group = PROVIDERS[dset.options.gang].api_version.partition("/")[0]
-        needed.append(Permission(group, f"{kind.lower()}s", ("list", "create", "patch", "delete")))
+        needed.append(Permission(group, keys.plural(kind), ("list", "create", "patch", "delete")))
     if any(role.replicas is None for role in dset.roles):
         scalers = {(api_group(doc.data), doc.data["kind"]) for _, doc in dset.autoscalers}
         for group, kind in sorted({(HPA[0].partition("/")[0], HPA[1]), *scalers}):
-            needed.append(Permission(group, f"{kind.lower()}s", ("list", "patch")))
+            needed.append(Permission(group, keys.plural(kind), ("list", "patch")))
     return needed

@@ -68,10 +68,24 @@ def _forward(state: State, goals: list[Goal]) -> tuple[Move, ...]:
         return moves
     bootstrap = Leeway(tuple(extra))
     healthy = all(run.ready for role in later.roles for run in role.old)
-    for leeway in (bootstrap, bootstrap._replace(loose=True), bootstrap._replace(loose=True, wide=healthy)):
+    widest = bootstrap._replace(loose=True, wide=healthy)
+    over = widest._replace(over=_hiding_useless_groups(later) if healthy else ())
+    for leeway in (bootstrap, bootstrap._replace(loose=True), widest, over):
         if furthest(later, goals, leeway) != stay:
             return _through_revisions(state, goals, leeway)
     return moves
+
+
+def _hiding_useless_groups(state: State) -> tuple[str, ...]:
+    """Roles in which reverts have left groups of an incomplete revision below ones that serve."""
+    complete = complete_revisions(state)
+    return tuple(
+        role.name
+        for role in state.roles
+        if role.old
+        and role.old[0].revision in complete
+        and any(run.revision not in complete for run in role.old)
+    )
 
 
 def _may_bootstrap(state: State, role: RoleState, move: Move) -> bool:
@@ -87,7 +101,7 @@ def _through_revisions(state: State, goals: list[Goal], leeway: Leeway = STRICT)
     """Drain one old revision at a time, going on to the next as soon as one is gone."""
     moves = furthest(state, goals, leeway)
     if len(state.order) > 1 and 0 < len((after := advance(state, moves)).order) < len(state.order):
-        more = _through_revisions(after, goals, leeway._replace(wide=False))
+        more = _through_revisions(after, goals, leeway._replace(wide=False, over=()))
         return tuple(
             Move(first.remove + then.remove, then.new) for first, then in zip(moves, more, strict=True)
         )

@@ -31,6 +31,8 @@ class Leeway(NamedTuple):
     # The new side may take one group beyond the window. Three revisions at once, or a large change of
     # scale in place, can make the rules exclude each other, and this way out needs no further capacity.
     wide: bool = False
+    # The roles that may have one group more than they have, to reach groups that serve nothing.
+    over: tuple[str, ...] = ()
 
 
 STRICT = Leeway()
@@ -92,7 +94,7 @@ class _Window:
 
 class _Solver:
     def __init__(self, state: State, goals: Sequence[Goal], leeway: Leeway) -> None:
-        extra, loose, self.wide = leeway
+        extra, loose, self.wide, over = leeway
         roles = self.roles = state.roles
         self.state, self.goals, self.loose, self.active = state, goals, loose, _active(state)
         self.old = [total(role.old) for role in roles]
@@ -119,6 +121,8 @@ class _Solver:
         for index, role in enumerate(roles):
             if role.name in extra:
                 self.ceiling[index] += not role.surge
+            if role.name in over:
+                self.ceiling[index] = max(self.ceiling[index], self.old[index] + self.new[index] + 1)
         # The first new group is allowed even where interrupted rollouts have used up that room.
         self.least = [int(role.name in extra and len(state.order) > 1) for role in roles]
 

@@ -116,7 +116,8 @@ def interleaved(rollout):
 @both_strategies
 def test_interruptions(strategy):
     bent = 0
-    for seed in SEEDS:
+    # These seeds reach the rarest ways out.
+    for seed in (*SEEDS, 332, 476, 810, 868):
         rng = random.Random(seed)
         roles, options = random_roles(rng), random_options(rng, strategy)
         shape = random_shape(rng, roles)
@@ -135,7 +136,7 @@ def test_interruptions(strategy):
         rollout.begin(shaped(random_shape(rng, roles) if rng.random() < 0.3 else shape, last, **options))
         assert drive(rollout, rng, seed, lockstep=not interleaved(rollout)), seed
         assert_finished(rollout, seed)
-        bent += bool(rollout.rules.last_resorts)
+        bent += bool(rollout.rules.last_resorts) and seed in SEEDS
     assert bent <= len(SEEDS) / 100
 
 

@@ -89,7 +89,12 @@ def violations(before, after, *, lockstep=True, may_keep_extra=()):
         surge, unavailable = rules.surge[role], rules.unavailable[role]
         bootstrap = surge == 0 and (was == 0 or role in may_keep_extra)
         first_after_interruption = len(before.old) > 1 and (was, now) == (0, 1)
-        most = max(size[role] + surge + bootstrap, was + before.olds(role) + first_after_interruption)
+        # Where reverts have mixed the ordinals, groups of an incomplete revision can lie out of reach.
+        idle = sum(before.count(name, role, True) for name in rules.sizes) > before.usable(role)
+        digging = not lockstep and len(before.old) > 1 and idle
+        most = max(
+            size[role] + surge + bootstrap, was + before.olds(role) + (first_after_interruption or digging)
+        )
         if now + after.olds(role) > most:
             found.append(f"surge of {role}")
         floor = (min(before.initial(role), target) if before.old else target) - unavailable

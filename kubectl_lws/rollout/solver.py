@@ -182,6 +182,9 @@ class _Solver:
         return remove
 
     def keep_old_side_together(self, remove: list[int], wanted: list[int]) -> list[int]:
+        if self.wide and len(self.active) > 1:
+            # Mixed revisions have no one size that their progress could be measured against.
+            return remove
         gone = [size - left for size, left in zip(self.initial, self.draining, strict=True)]
         finished = [a + b for a, b in zip(gone, wanted, strict=True)] if self.loose else None
         caps = self.old_side.caps([a + b for a, b in zip(gone, remove, strict=True)], finished)

@@ -117,7 +117,7 @@ def interleaved(rollout):
 def test_interruptions(strategy):
     bent = 0
     # These seeds reach the rarest ways out.
-    for seed in (*SEEDS, 332, 476, 810, 868):
+    for seed in (*SEEDS, 332, 476, 810, 854, 868):
         rng = random.Random(seed)
         roles, options = random_roles(rng), random_options(rng, strategy)
         shape = random_shape(rng, roles)

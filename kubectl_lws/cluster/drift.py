@@ -90,5 +90,6 @@ def _rendered_before(live: Obj, field: str) -> set[str]:
             found.update(
                 key.removeprefix("f:") for key in dig(entry, "fieldsV1", "f:metadata", f"f:{field}") or ()
             )
-    found.update(dig(_last_applied(live), "metadata", field) or ())
+    if isinstance(applied := dig(_last_applied(live), "metadata", field), dict):
+        found.update(applied)
     return found - {keys.LAST_APPLIED}

@@ -11,9 +11,9 @@ from typing import Any
 from kubectl_lws.diff.compare import compare
 from kubectl_lws.diff.writers import report_json
 from kubectl_lws.errors import InputError, Problem
-from kubectl_lws.manifests import writer
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.yaml import writer
+from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.render import core
 from kubectl_lws.rollout.outlook import for_old_version, forecasts

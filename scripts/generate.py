@@ -9,7 +9,7 @@ import click
 from kubectl_lws.argocd import setup
 from kubectl_lws.argocd.parameters import SETTINGS
 from kubectl_lws.cli.root import root
-from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.model.options import OPTIONS
 
 ROOT = Path(__file__).parent.parent

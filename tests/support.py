@@ -13,7 +13,7 @@ import yaml
 
 from kubectl_lws import api
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.render.core import render
 
 ROOT = Path(__file__).parent.parent

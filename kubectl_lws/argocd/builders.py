@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from kubectl_lws.argocd.boundary import Boundary
 from kubectl_lws.argocd.parameters import Parameters
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests import tools
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.kustomization import references
-from kubectl_lws.manifests.reader import Reader
-from kubectl_lws.manifests.sources import built, kustomization_in, read_file
+from kubectl_lws.manifests.sources import tools
+from kubectl_lws.manifests.sources.files import built, kustomization_in, read_file
+from kubectl_lws.manifests.sources.kustomization import references
+from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.objects import dig
 
 

@@ -9,8 +9,8 @@ from kubectl_lws.argocd.boundary import Boundary
 from kubectl_lws.argocd.parameters import Parameters
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.reader import Reader
-from kubectl_lws.manifests.sources import EXTENSIONS, read_file
+from kubectl_lws.manifests.sources.files import EXTENSIONS, read_file
+from kubectl_lws.manifests.yaml.reader import Reader
 
 _SKIP = b"+argocd:skip-file-rendering"
 

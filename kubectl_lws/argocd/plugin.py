@@ -9,8 +9,8 @@ from kubectl_lws.argocd.parameters import Parameters, read_parameters
 from kubectl_lws.errors import Problem, bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.reader import Reader
-from kubectl_lws.manifests.sources import kustomization_in
+from kubectl_lws.manifests.sources.files import kustomization_in
+from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering, render

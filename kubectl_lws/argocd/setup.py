@@ -5,8 +5,8 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.reader import Reader
-from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.objects import Obj, manifest
 
 PLUGIN_CONFIG = f"{keys.TOOL}-plugin"

@@ -5,8 +5,9 @@ import click
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.plan import print_plans
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.sources import read_file
+from kubectl_lws.manifests.sources.files import read_file
 from kubectl_lws.render.hook import REVISION_FILE, SET_FILE
 
 
@@ -29,8 +30,7 @@ def apply(
     expect_revision: str | None,
     hook: str | None,
     color: str,
-    context: str | None,
-    kubeconfig: str | None,
+    config: ConfigFlags,
 ) -> int:
     """Apply the other objects, then walk each set's roles to its new revision together.
 
@@ -52,7 +52,7 @@ def apply(
     if hook:
         inputs = inputs._replace(paths=(os.path.join(hook, SET_FILE),))
         expected.append(read_file(os.path.join(hook, REVISION_FILE)).decode(errors="replace").strip())
-    api, rendering, namespace = connect_with(inputs, kubeconfig, context, driven=True)
+    api, rendering, namespace = connect_with(inputs, config, driven=True)
     for dset in rendering.sets:
         if other := next((revision for revision in expected if revision != dset.revision), None):
             fix = "use one version of kubectl-lws to render and to apply, and sync again"

@@ -6,7 +6,7 @@ from kubectl_lws.argocd.parameters import announcement
 from kubectl_lws.argocd.plugin import opted_in
 from kubectl_lws.cli.printing import print_generated
 from kubectl_lws.cli.streams import emit, emit_lines
-from kubectl_lws.manifests.writer import to_json
+from kubectl_lws.manifests.yaml.writer import to_json
 
 
 @click.group(short_help="The entry points of the Argo CD config plugin.")

@@ -7,6 +7,7 @@ import click
 
 from kubectl_lws.cli.root import PROGRAM, flags_last, root
 from kubectl_lws.cli.streams import emit_lines
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.options import OPTIONS
 
@@ -64,7 +65,7 @@ def _live_sets(before: list[str]) -> list[str]:
     given = dict(pairwise(part for word in before for part in word.split("=", 1)))
     try:
         namespace = given.get("-n") or given.get("--namespace") or ""
-        api, namespace = connect(given.get("--kubeconfig"), given.get("--context"), namespace)
+        api, namespace = connect(ConfigFlags(given.get("--kubeconfig"), given.get("--context")), namespace)
         everywhere = "-A" in before or "--all-namespaces" in before
         return set_names(api.variant(patience=0, timeout=2), None if everywhere else namespace)
     except (ClusterError, InputError):

@@ -5,12 +5,13 @@ import click
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.streams import emit, say, wants_colour
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.diff.compare import compare
 from kubectl_lws.diff.report import GATES, Report
 from kubectl_lws.diff.repository import Settings, diff_trees
 from kubectl_lws.diff.writers import WRITERS
 from kubectl_lws.errors import ClusterError, InputError, Problem
-from kubectl_lws.manifests.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
+from kubectl_lws.manifests.sources.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
 from kubectl_lws.text import series
 
 
@@ -61,12 +62,12 @@ def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
     return compare({"": before}, {"": after}, inputs.namespace)
 
 
-def _diff_live(inputs: Inputs, kubeconfig: str | None, context: str | None) -> Report:
+def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:
     from kubectl_lws.cli.session import connect_with
     from kubectl_lws.cluster.compare import compare_live
 
     try:
-        return compare_live(*connect_with(inputs, kubeconfig, context, driven=False))
+        return compare_live(*connect_with(inputs, config, driven=False))
     except ClusterError as error:
         # Exit 1 would say that the two differ.
         cause, _, fix = str(error).rpartition("; ")
@@ -94,8 +95,7 @@ def diff(
     fail_on: set[str],
     exclude: tuple[str, ...],
     color: str,
-    context: str | None,
-    kubeconfig: str | None,
+    config: ConfigFlags,
 ) -> int:
     """Say what a change restarts, then show how the rendered objects differ. Exits 1 if they do.
 
@@ -114,7 +114,7 @@ def diff(
     if not live and (inputs.paths or inputs.kustomize):
         raise click.UsageError("-f and -k go with --live; otherwise give OLD NEW")
     if live:
-        report = _diff_live(inputs, kubeconfig, context)
+        report = _diff_live(inputs, config)
     else:
         report = _diff_paths(inputs, *sides) if sides else diff_in_git(inputs, exclude, base)
     emit(WRITERS[output](report, wants_colour(color, sys.stdout)))

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from kubectl_lws.cli.inputs import Inputs
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.model.options import OPTIONS
 
 Function = Callable[..., Any]
@@ -42,7 +43,7 @@ colour = click.option(
     default="auto",
     help="auto colours a terminal, unless NO_COLOR is set.",
 )
-cluster = _all(
+_cluster = _all(
     click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
     click.option(
         "--kubeconfig", metavar="FILE", help="The kubeconfig file. Default: KUBECONFIG, then ~/.kube/config."
@@ -63,6 +64,17 @@ _files = _all(
 _options = _all(
     namespace, *(click.option(f"--{name}", metavar=o.metavar, help=o.help) for name, o in OPTIONS.items())
 )
+
+
+def cluster(function: Function) -> Function:
+    """Adds kubectl's flags for choosing a cluster, and passes them on as `config`."""
+
+    @wraps(function)
+    def collect(**values: Any) -> Any:
+        config = ConfigFlags(**{name: values.pop(name) for name in ConfigFlags._fields})
+        return function(config=config, **values)
+
+    return _cluster(collect)
 
 
 def options(function: Function) -> Function:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.reader import Reader
-from kubectl_lws.manifests.sources import built, read_paths
+from kubectl_lws.manifests.sources.files import built, read_paths
+from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.names import DNS_FIX, is_dns_label
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.render.core import Rendering, render

@@ -6,7 +6,7 @@ from kubectl_lws.cli.inputs import check_name
 from kubectl_lws.cli.printing import print_objects
 from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.render.hook import check_image
 from kubectl_lws.render.policies import ADMISSION, GANG_POLICY, gang_policy, guard_policy
 

@@ -5,9 +5,9 @@ from kubectl_lws.cli.printing import print_notes
 from kubectl_lws.cli.streams import emit
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.findings import Findings, Spot
-from kubectl_lws.manifests.reader import Reader
-from kubectl_lws.manifests.sources import contents
-from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.manifests.sources.files import contents
+from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.objects import dig
 from kubectl_lws.render.core import render

@@ -3,7 +3,7 @@
 import os
 
 from kubectl_lws.cli.streams import emit, say
-from kubectl_lws.manifests.writer import as_list, to_json, yaml_documents
+from kubectl_lws.manifests.yaml.writer import as_list, to_json, yaml_documents
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering

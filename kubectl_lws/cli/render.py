@@ -7,7 +7,7 @@ from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.printing import print_notes, print_objects
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.output_dir import pending_changes, write_changes
+from kubectl_lws.manifests.sources.output_dir import pending_changes, write_changes
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.hook import IMAGE_VARIABLE, check_image, for_argocd
 

@@ -2,8 +2,9 @@ import click
 
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.streams import emit, emit_lines, say
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.writer import to_json
+from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.render.core import render
 from kubectl_lws.text import table
 
@@ -26,11 +27,11 @@ def _steering_command(request: str, done: str, summary: str) -> None:
     @click.argument("name")
     @flags.namespace
     @flags.cluster
-    def command(name: str, namespace: str, context: str | None, kubeconfig: str | None) -> None:
+    def command(name: str, namespace: str, config: ConfigFlags) -> None:
         from kubectl_lws.cli.session import connect
         from kubectl_lws.cluster.steering import steer
 
-        running = steer(*connect(kubeconfig, context, namespace, name), name, request)
+        running = steer(*connect(config, namespace, name), name, request)
         emit_lines([f"{name} {done}"])
         if not running:
             say("note: no driver is running; this takes effect with the next `kubectl lws apply`")
@@ -46,7 +47,7 @@ _steering_command("promote", "promoted", "End the pause in the set's steps.")
 @flags.namespace
 @flags.output("table", "json")
 @flags.cluster
-def history(name: str, namespace: str, output: str, context: str | None, kubeconfig: str | None) -> None:
+def history(name: str, namespace: str, output: str, config: ConfigFlags) -> None:
     """List the last ten revisions that were applied, oldest first.
 
     \b
@@ -57,7 +58,7 @@ def history(name: str, namespace: str, output: str, context: str | None, kubecon
     from kubectl_lws.cluster.history import history_entries
     from kubectl_lws.cluster.steering import recorded
 
-    entries = history_entries(recorded(*connect(kubeconfig, context, namespace, name), name)[1])
+    entries = history_entries(recorded(*connect(config, namespace, name), name)[1])
     if output == "json":
         return emit(to_json({"history": entries}))
     columns = ("number", "revision", "strategy", "time", "outcome")
@@ -80,8 +81,7 @@ def undo(
     to_revision: str | None,
     namespace: str,
     color: str,
-    context: str | None,
-    kubeconfig: str | None,
+    config: ConfigFlags,
 ) -> int:
     """Roll back in lockstep to a set from the history, without its pin or steps. Revert git as well.
 
@@ -94,7 +94,7 @@ def undo(
     from kubectl_lws.cluster.history import entry_to_undo, undo_documents
     from kubectl_lws.cluster.steering import recorded
 
-    api, namespace = connect(kubeconfig, context, namespace, name)
+    api, namespace = connect(config, namespace, name)
     entry = entry_to_undo(recorded(api, namespace, name)[1], to_revision)
     rendering = render(undo_documents(entry), Findings(), {}, namespace, driven=True)
     say(

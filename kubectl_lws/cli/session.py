@@ -9,31 +9,28 @@ from contextlib import contextmanager
 from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.progress import Progress
 from kubectl_lws.cli.streams import emit_lines, say
-from kubectl_lws.cluster.api import Api, Interrupted
 from kubectl_lws.cluster.apply import Run, apply
-from kubectl_lws.cluster.connection import Connection
+from kubectl_lws.cluster.kube.api import Api, Interrupted
+from kubectl_lws.cluster.kube.connection import Connection
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.render.core import Rendering, render
 
 
-def connect(
-    kubeconfig: str | None, context: str | None, namespace: str, name: str | None = None
-) -> tuple[Api, str]:
+def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> tuple[Api, str]:
     """The client, and the namespace to use."""
     check_name(namespace, "--namespace")
     check_name(name, "NAME")
-    connection = Connection(kubeconfig, context)
+    connection = Connection(config)
     return Api(connection), namespace or connection.namespace
 
 
-def connect_with(
-    inputs: Inputs, kubeconfig: str | None, context: str | None, *, driven: bool
-) -> tuple[Api, Rendering, str]:
+def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> tuple[Api, Rendering, str]:
     """Bad input is reported before any trouble with the cluster."""
     documents, findings = inputs.read()
     rendering = render(documents, findings, inputs.overrides, inputs.namespace, driven=driven)
     say(*rendering.warnings)
-    api, namespace = connect(kubeconfig, context, inputs.namespace)
+    api, namespace = connect(config, inputs.namespace)
     if not inputs.namespace:
         rendering = render(documents, Findings(), inputs.overrides, namespace, driven=driven)
     return api, rendering, namespace

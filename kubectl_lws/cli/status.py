@@ -6,11 +6,12 @@ import click
 
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.streams import emit, is_terminal, say, wants_colour
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.manifests.writer import as_list, document_yaml, to_json
+from kubectl_lws.manifests.yaml.writer import as_list, document_yaml, to_json
 
 if TYPE_CHECKING:
-    from kubectl_lws.cluster.api import Api
+    from kubectl_lws.cluster.kube.api import Api
     from kubectl_lws.cluster.observer import Observer
 
 
@@ -29,8 +30,7 @@ def status(
     output: str,
     watch: bool,
     color: str,
-    context: str | None,
-    kubeconfig: str | None,
+    config: ConfigFlags,
 ) -> None:
     """Show a live set as a tree, with the reason for any wait. With no NAME, list the sets.
 
@@ -46,7 +46,7 @@ def status(
     from kubectl_lws.cli.session import connect
     from kubectl_lws.cluster.observer import Observer
 
-    api, namespace = connect(kubeconfig, context, namespace, name)
+    api, namespace = connect(config, namespace, name)
     observer = Observer(api, None if all_namespaces else namespace, name)
     if not watch and not any(s.lws or s.state or s.upstream for s in observer.snapshots()):
         where = "any namespace" if all_namespaces else f"the namespace {namespace}"

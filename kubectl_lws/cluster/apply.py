@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.cluster import preflight
-from kubectl_lws.cluster.api import Api, Interrupted
 from kubectl_lws.cluster.census import fleet_of
 from kubectl_lws.cluster.driver import Driver, Listener
 from kubectl_lws.cluster.job import report_failure
+from kubectl_lws.cluster.kube.api import Api, Interrupted
 from kubectl_lws.cluster.lease import Lease
 from kubectl_lws.cluster.observer import require_lws
 from kubectl_lws.cluster.others import apply_others, check_others, new_namespaces

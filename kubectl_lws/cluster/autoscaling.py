@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import Api, Resource, despite_conflicts
+from kubectl_lws.cluster.kube.api import Api, Resource, despite_conflicts
 from kubectl_lws.cluster.live import controller_of
 from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, scale_target
 from kubectl_lws.model.rules import MAX_REPLICAS

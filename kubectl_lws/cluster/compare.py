@@ -2,10 +2,10 @@
 
 from kubectl_lws import keys
 from kubectl_lws.cluster import drift
-from kubectl_lws.cluster.api import Api, ApiError
 from kubectl_lws.cluster.census import fleet_of
 from kubectl_lws.cluster.gangs import gang_id, gang_spec, live_gangs, pinned_stems, stem_of
 from kubectl_lws.cluster.intent import last_applied
+from kubectl_lws.cluster.kube.api import Api, ApiError
 from kubectl_lws.cluster.observer import Snapshot, require_lws
 from kubectl_lws.cluster.others import apply_one
 from kubectl_lws.cluster.preflight import check_gang_api, observe_own

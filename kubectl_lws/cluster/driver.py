@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from kubectl_lws import keys
 from kubectl_lws.cluster import autoscaling
-from kubectl_lws.cluster.api import Api, Interrupted, Stale, despite_conflicts
 from kubectl_lws.cluster.census import fleet_of
 from kubectl_lws.cluster.deadline import Deadline, pod_health
 from kubectl_lws.cluster.gangs import Gangs
 from kubectl_lws.cluster.journal import Journal
+from kubectl_lws.cluster.kube.api import Api, Interrupted, Stale, despite_conflicts
 from kubectl_lws.cluster.lease import Lease, Superseded
 from kubectl_lws.cluster.mover import Mover
 from kubectl_lws.cluster.observer import Observer, Snapshot

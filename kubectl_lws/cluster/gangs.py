@@ -1,7 +1,7 @@
 """PodGroups at run time: made before their pods, and deleted only once no pod names them."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import Api, Resource, Stale
+from kubectl_lws.cluster.kube.api import Api, Resource, Stale
 from kubectl_lws.cluster.live import LiveLws, is_ours
 from kubectl_lws.cluster.observer import Snapshot
 from kubectl_lws.cluster.ownership import set_owner

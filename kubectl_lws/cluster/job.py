@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import Api, Resource
+from kubectl_lws.cluster.kube.api import Api, Resource
 from kubectl_lws.cluster.ownership import hook_owner
 from kubectl_lws.cluster.record import timestamp
 from kubectl_lws.errors import ClusterError

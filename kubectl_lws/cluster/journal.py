@@ -6,8 +6,8 @@ from contextlib import suppress
 from copy import deepcopy
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import EVENTS, ApiError
 from kubectl_lws.cluster.census import updated_sizes
+from kubectl_lws.cluster.kube.api import EVENTS, ApiError
 from kubectl_lws.cluster.observer import Observer, Snapshot
 from kubectl_lws.cluster.record import COMPLETE, FAILED, PROGRESSING, Record, change_record, decode, timestamp
 from kubectl_lws.cluster.status import conditions_of, summarise

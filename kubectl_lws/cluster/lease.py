@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import LEASES, Api, despite_conflicts
+from kubectl_lws.cluster.kube.api import LEASES, Api, despite_conflicts
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, dig, manifest, put
 

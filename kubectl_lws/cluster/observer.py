@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import CONFIG_MAPS, LEASES, LWS, PODS, SETS, STATEFUL_SETS, Api, Resource
-from kubectl_lws.cluster.informer import Informer
+from kubectl_lws.cluster.kube.api import CONFIG_MAPS, LEASES, LWS, PODS, SETS, STATEFUL_SETS, Api, Resource
+from kubectl_lws.cluster.kube.informer import Informer
 from kubectl_lws.cluster.live import LiveLws, controller_of, digest_leaders, is_ours
 from kubectl_lws.cluster.pods import Pod, digest_pod
 from kubectl_lws.cluster.record import Record, decode

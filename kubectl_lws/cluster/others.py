@@ -2,7 +2,7 @@
 
 import time
 
-from kubectl_lws.cluster.api import Api, ApiError, Interrupted, Resource, despite_conflicts
+from kubectl_lws.cluster.kube.api import Api, ApiError, Interrupted, Resource, despite_conflicts
 from kubectl_lws.errors import ClusterError, bad_input
 from kubectl_lws.objects import Obj, api_group, dig, name_of, namespace_of, put, without
 

@@ -3,7 +3,7 @@ lets it go with its set. An LWS in its rendered state never has one: a ConfigMap
 along."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import CONFIG_MAPS, Api, Resource
+from kubectl_lws.cluster.kube.api import CONFIG_MAPS, Api, Resource
 from kubectl_lws.cluster.observer import Snapshot
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.mounts import named_configs

@@ -3,7 +3,10 @@
 from functools import partial
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import (
+from kubectl_lws.cluster.census import fleet_of
+from kubectl_lws.cluster.drift import spec_differs
+from kubectl_lws.cluster.gangs import resource_of
+from kubectl_lws.cluster.kube.api import (
     CONFIG_MAPS,
     LEASES,
     LWS,
@@ -14,9 +17,6 @@ from kubectl_lws.cluster.api import (
     Resource,
     despite_conflicts,
 )
-from kubectl_lws.cluster.census import fleet_of
-from kubectl_lws.cluster.drift import spec_differs
-from kubectl_lws.cluster.gangs import resource_of
 from kubectl_lws.cluster.live import LiveLws, controller_of, is_ours
 from kubectl_lws.cluster.observer import Observer, Snapshot
 from kubectl_lws.cluster.writes import LwsWriter

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import CONFIG_MAPS, Api, despite_conflicts
+from kubectl_lws.cluster.kube.api import CONFIG_MAPS, Api, despite_conflicts
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, manifest, name_of, put
 

@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from kubectl_lws.cluster.api import Api, ApiError
 from kubectl_lws.cluster.intent import Intent, intent_of
+from kubectl_lws.cluster.kube.api import Api, ApiError
 from kubectl_lws.cluster.lease import holder
 from kubectl_lws.cluster.observer import Snapshot
 from kubectl_lws.cluster.record import FAILED, PAUSED, PINNED, Record, change_record, timestamp

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.api import Api
+from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.lease import holder
 from kubectl_lws.cluster.observer import Observer, Snapshot
 from kubectl_lws.cluster.record import PINNED, Record, change_record

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from kubectl_lws import keys
 from kubectl_lws.cluster import drift
-from kubectl_lws.cluster.api import LWS, PODS, Api, ApiError, Stale
+from kubectl_lws.cluster.kube.api import LWS, PODS, Api, ApiError, Stale
 from kubectl_lws.cluster.live import LiveLws
 from kubectl_lws.cluster.ownership import owners_with
 from kubectl_lws.cluster.record import PROGRESSING

@@ -8,7 +8,7 @@ from itertools import chain
 from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.sections import hide_secrets, sections
-from kubectl_lws.manifests.writer import document_yaml, to_json
+from kubectl_lws.manifests.yaml.writer import document_yaml, to_json
 from kubectl_lws.objects import Obj, name_of, namespace_of
 from kubectl_lws.text import markdown, paint, printable
 

@@ -65,7 +65,7 @@ class Spot(NamedTuple):
 def _places(spots: list[Spot]) -> dict[int, str]:
     if not spots:
         return {}
-    from kubectl_lws.manifests.positions import locate
+    from kubectl_lws.manifests.yaml.positions import locate
 
     by_text: dict[str, list[Spot]] = {}
     for spot in spots:

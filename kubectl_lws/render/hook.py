@@ -5,7 +5,7 @@ import re
 from kubectl_lws import keys
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.writer import to_yaml
+from kubectl_lws.manifests.yaml.writer import to_yaml
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Pause

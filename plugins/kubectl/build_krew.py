@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.version import VERSION
 
 HERE = Path(__file__).resolve().parent

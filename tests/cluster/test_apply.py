@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from kubectl_lws.cluster.connection import Connection
+from kubectl_lws.cluster.kube.connection import Connection
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from tests.cluster.client import until
 from tests.cluster.judge import label
 from tests.cluster.plane import Plane, free_port
@@ -315,7 +316,7 @@ def test_in_cluster_config(lab, tmp_path, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", "/nonexistent")
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", lab.plane.server.rpartition(":")[2])
-    connection = Connection(None, None)
+    connection = Connection(ConfigFlags())
     assert connection.send("GET", lab.path("pods"), None, "application/json", 30).status == 200
     assert connection.namespace == lab.namespace
 

@@ -6,10 +6,10 @@ import pytest
 
 from kubectl_lws import api
 from kubectl_lws.errors import InputError
-from kubectl_lws.manifests import block_yaml, events, full_yaml
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.limits import Allowance
-from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.yaml import block, events, full
+from kubectl_lws.manifests.yaml.reader import Reader
 from tests.support import ROOT, SHARED, needs_shared
 
 HEAD = "apiVersion: v1\nkind: Probe\nmetadata:\n  name: p\n"
@@ -225,18 +225,18 @@ def mutants(sample, seed):
 
 def test_the_shortcut_never_disagrees_with_the_full_parser(monkeypatch):
     def give_up(text):
-        raise block_yaml.Unusual
+        raise block.Unusual
 
     # The pure parser is stricter than kubectl in places, so it is no measure.
     monkeypatch.setattr(events, "_pure_events", give_up)
     taken = 0
     for mutant in mutants(SAMPLE, 1):
         try:
-            data, nodes = block_yaml.read(mutant)
-            full, warnings = full_yaml.read(mutant, "", 1, allowance := Allowance())
-        except block_yaml.Unusual:
+            data, nodes = block.read(mutant)
+            whole, warnings = full.read(mutant, "", 1, allowance := Allowance())
+        except block.Unusual:
             continue
-        assert (repr(data), warnings) == (repr(full), []), mutant
+        assert (repr(data), warnings) == (repr(whole), []), mutant
         assert data is None or nodes == Allowance().nodes - allowance.nodes, mutant
         taken += 1
     assert taken > RUNS / 10

@@ -14,6 +14,7 @@ from kubernetes.client.rest import RESTClientObject
 from kubernetes.config import incluster_config, kube_config
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.text import shorten
 from kubectl_lws.version import VERSION
@@ -38,7 +39,8 @@ class _Complaints(logging.Handler):
 
 
 class Connection:
-    def __init__(self, kubeconfig: str | None, context: str | None) -> None:
+    def __init__(self, flags: ConfigFlags) -> None:
+        kubeconfig, context = flags.kubeconfig, flags.context
         self._path = kubeconfig or os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
         self._explicit, self._context = bool(kubeconfig or context), context
         self._lock = threading.Lock()

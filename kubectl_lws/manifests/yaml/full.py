@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests import scalars
-from kubectl_lws.manifests.events import SyntaxFault, consume
 from kubectl_lws.manifests.limits import MAX_DEPTH, Allowance, too_deep
+from kubectl_lws.manifests.yaml import scalars
+from kubectl_lws.manifests.yaml.events import SyntaxFault, consume
 from kubectl_lws.text import shorten
 
 _MOST_WARNINGS = 100

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.yaml.reader import Reader
 
 _PATH_LISTS = (
     *("resources", "bases", "components", "crds", "configurations"),

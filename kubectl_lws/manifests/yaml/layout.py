@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kubectl_lws import keys
-from kubectl_lws.manifests.git import Tree
-from kubectl_lws.manifests.kustomization import references
-from kubectl_lws.manifests.reader import encoding_of
-from kubectl_lws.manifests.sources import EXTENSIONS, KUSTOMIZATIONS, built
+from kubectl_lws.manifests.sources.files import EXTENSIONS, KUSTOMIZATIONS, built
+from kubectl_lws.manifests.sources.git import Tree
+from kubectl_lws.manifests.sources.kustomization import references
+from kubectl_lws.manifests.yaml.reader import encoding_of
 
 
 def mentions(content: bytes, word: str) -> bool:

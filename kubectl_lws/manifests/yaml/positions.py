@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from kubectl_lws.manifests.events import SyntaxFault, consume
+from kubectl_lws.manifests.yaml.events import SyntaxFault, consume
 from kubectl_lws.objects import Path
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from kubectl_lws.manifests.scalars import NUMBER_START, WORDS
+from kubectl_lws.manifests.yaml.scalars import NUMBER_START, WORDS
 
 _NEVER_FIRST = frozenset(" ?:,[]{}#&*!|>'\"%@`")
 # Of what starts like a number, only flags and quantities such as 500m or 8Gi go unquoted.

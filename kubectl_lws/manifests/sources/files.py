@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from kubectl_lws.errors import InputError, LimitError, bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.limits import MAX_BYTES
-from kubectl_lws.manifests.reader import Reader
+from kubectl_lws.manifests.yaml.reader import Reader
 
 EXTENSIONS = (".yaml", ".yml", ".json")
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -65,7 +65,7 @@ def kustomization_in(directory: str) -> str | None:
 
 
 def built(directory: str, name: str = "") -> tuple[bytes, str]:
-    from kubectl_lws.manifests.tools import kustomize
+    from kubectl_lws.manifests.sources.tools import kustomize
 
     name = name or directory
     if not kustomization_in(directory):

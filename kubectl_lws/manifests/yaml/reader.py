@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests import block_yaml
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.envelope import objects_in
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.limits import MAX_OBJECTS, Allowance, too_many_objects
+from kubectl_lws.manifests.yaml import block
 
 
 class Reader:
@@ -36,7 +36,7 @@ class Reader:
 
     def parts_of(self, text: str, source: str) -> Iterator[Document]:
         if is_json(text):
-            from kubectl_lws.manifests import json_text
+            from kubectl_lws.manifests.yaml import json_text
 
             if (values := json_text.read(text, source, self.allowance)) is not None:
                 line, previous = 1, 0
@@ -77,8 +77,8 @@ class Reader:
 
     def parse(self, text: str, source: str, line: int) -> Any:
         try:
-            data, nodes = block_yaml.read(text) if text else (None, 1)
-        except block_yaml.Unusual:
+            data, nodes = block.read(text) if text else (None, 1)
+        except block.Unusual:
             return self._parse_fully(text, source, line)
         self.allowance.spend(source, nodes=nodes)
         return data
@@ -86,11 +86,11 @@ class Reader:
     def _parse_fully(self, text: str, source: str, line: int) -> Any:
         if re.fullmatch(r"(?:[ \t]*(?:#[^\n\x85\u2028\u2029]*)?\n|\.\.\.\n)*+", text):
             return None
-        from kubectl_lws.manifests import full_yaml
-        from kubectl_lws.manifests.events import SyntaxFault
+        from kubectl_lws.manifests.yaml import full
+        from kubectl_lws.manifests.yaml.events import SyntaxFault
 
         try:
-            data, warnings = full_yaml.read(text, source, line, self.allowance)
+            data, warnings = full.read(text, source, line, self.allowance)
         except SyntaxFault as fault:
             place = f"{source}:{line + fault.line}:{fault.column + 1}"
             data, warnings = None, [Problem(place, "", fault.cause, fault.fix)]

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 import urllib3
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.connection import Connection, Unreachable
+from kubectl_lws.cluster.kube.connection import Connection, Unreachable
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of
 from kubectl_lws.text import shorten

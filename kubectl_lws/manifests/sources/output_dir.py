@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.writer import document_yaml
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.objects import Obj, api_group, name_of, namespace_of
 
 # The header names its file, so that a user's copy under another name is never taken for ours.

@@ -1,8 +1,8 @@
 """A shortcut for the plain block style that nearly all manifests use.
 
 It spares importing and running the full parser, which would be most of a render's time. It hands an
-intricate value to `full_yaml`, and never reports a fault: on anything else unusual it gives up, and
-`full_yaml` reads the whole document instead.
+intricate value to `full`, and never reports a fault: on anything else unusual it gives up, and
+`full` reads the whole document instead.
 """
 
 import re
@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from kubectl_lws.errors import LimitError
-from kubectl_lws.manifests import scalars
 from kubectl_lws.manifests.limits import MAX_BYTES, MAX_DEPTH, MAX_NODES, Allowance
+from kubectl_lws.manifests.yaml import scalars
 
 _LONGEST = 2**21
 _LINE = re.compile(r"( *)(- +)?(?:([A-Za-z_][A-Za-z0-9_./-]{0,500}):(?: +|$))?(.*)")
@@ -168,12 +168,12 @@ def _literal(lines: list[str], ending: str) -> str:
 @lru_cache(maxsize=1024)
 def _by_full_parser(entry: str, key: str | None) -> tuple[Any, int]:
     """The value of one key or list item, and its nodes beyond the first."""
-    from kubectl_lws.manifests import full_yaml
-    from kubectl_lws.manifests.events import SyntaxFault
+    from kubectl_lws.manifests.yaml import full
+    from kubectl_lws.manifests.yaml.events import SyntaxFault
 
     allowance = Allowance()
     try:
-        data, warnings = full_yaml.read(entry, "", 1, allowance)
+        data, warnings = full.read(entry, "", 1, allowance)
     except (SyntaxFault, LimitError):
         raise Unusual from None
     if warnings or len(data) != 1 or allowance.bytes != MAX_BYTES:

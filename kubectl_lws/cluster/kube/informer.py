@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import urllib3
 
-from kubectl_lws.cluster.api import Api, ApiError, Resource
+from kubectl_lws.cluster.kube.api import Api, ApiError, Resource
 from kubectl_lws.objects import Obj, name_of, namespace_of
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests import tools
-from kubectl_lws.manifests.sources import read_file
+from kubectl_lws.manifests.sources import tools
+from kubectl_lws.manifests.sources.files import read_file
 
 INDEX, WORK_TREE, NOTHING = "the index", "the work tree", "nothing"
 _LINK, _SUBMODULE = "120000", "160000"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from kubectl_lws.manifests.quoting import inline, literal, non_string
+from kubectl_lws.manifests.yaml.quoting import inline, literal, non_string
 from kubectl_lws.objects import Obj
 
 # Past 1024 bytes, a key needs the explicit `? ` form.

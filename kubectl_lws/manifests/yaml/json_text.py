@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_lws.manifests import scalars
 from kubectl_lws.manifests.limits import MAX_DEPTH, Allowance, too_deep
+from kubectl_lws.manifests.yaml import scalars
 
 _CHUNK = 2**20
 

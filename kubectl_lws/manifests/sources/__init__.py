@@ -1,0 +1,1 @@
+"""Where text comes from and goes to: files, kustomize, Helm and git."""

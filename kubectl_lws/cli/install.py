@@ -5,6 +5,7 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import check_name
 from kubectl_lws.cli.printing import print_objects
 from kubectl_lws.cli.streams import emit, say
+from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.render.hook import check_image
@@ -23,11 +24,11 @@ def install() -> None:
     """
 
 
-def _served_version(kubeconfig: str | None, context: str | None) -> str:
+def _served_version(config: ConfigFlags) -> str:
     from kubectl_lws.cli.session import connect
 
     try:
-        api = connect(kubeconfig, context, "")[0].variant(patience=0, timeout=5)
+        api = connect(config, "")[0].variant(patience=0, timeout=5)
         served = [version for version in _VERSIONS if api.resource(f"{ADMISSION}/{version}", GANG_POLICY)]
     except ClusterError:
         say(
@@ -52,7 +53,7 @@ def _served_version(kubeconfig: str | None, context: str | None) -> str:
 )
 @flags.output("yaml", "json")
 @flags.cluster
-def gang_policy_command(api_version: str, output: str, context: str | None, kubeconfig: str | None) -> None:
+def gang_policy_command(api_version: str, output: str, config: ConfigFlags) -> None:
     """Print the MutatingAdmissionPolicy that makes each pod name its group's PodGroup.
 
     \b
@@ -60,9 +61,7 @@ def gang_policy_command(api_version: str, output: str, context: str | None, kube
       kubectl lws install gang-policy | kubectl apply -f -
       kubectl lws install gang-policy --api-version v1beta1
     """
-    print_objects(
-        gang_policy(_served_version(kubeconfig, context) if api_version == "auto" else api_version), output
-    )
+    print_objects(gang_policy(_served_version(config) if api_version == "auto" else api_version), output)
 
 
 @install.command(short_help="The admission policy that refuses rollouts without the driver.")

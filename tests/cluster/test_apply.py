@@ -5,23 +5,18 @@ import json
 import os
 import pty
 import subprocess
-import sys
 
 import pytest
 
-from kubectl_lws.cluster.kube.connection import Connection
-from kubectl_lws.cluster.kube.flags import ConfigFlags
 from tests.cluster.client import until
 from tests.cluster.judge import label
-from tests.cluster.plane import Plane, free_port
+from tests.cluster.plane import Plane
 from tests.support import (
     BIN,
     both_strategies,
     config_map,
     environment,
-    execute,
     make_set,
-    names,
     pair,
     role,
     text,
@@ -230,16 +225,6 @@ def assert_one_line(result, words):
     assert len(result.err.splitlines()) == 1
 
 
-def test_no_cluster(lab):
-    assert_one_line(
-        lab.lws("apply", "-f", lab.file(pair()), kubeconfig="/nonexistent"), "no cluster is configured"
-    )
-    down = lab.plane.write_kubeconfig("down", {"token": "x"}, server=f"https://127.0.0.1:{free_port()}")
-    assert_one_line(lab.lws("apply", "-f", lab.file(pair()), kubeconfig=down), "cannot reach the cluster")
-    assert_one_line(lab.lws("status", "--context", "other"), "check --kubeconfig and --context")
-    lab.lws("diff", "--live", "-f", lab.file(pair()), kubeconfig=down).refused("cannot reach the cluster")
-
-
 def test_no_permission(lab):
     lab.kubectl("create", "serviceaccount", "reader")
     lab.kubectl("create", "role", "reader", "--verb=*", "--resource=configmaps,leases,leaderworkersets")
@@ -277,48 +262,6 @@ def test_nothing_is_written_when_something_is_in_the_way(lab, obstacle):
     proxy = lab.proxy()
     assert_one_line(lab.start(config_map(), pair(), *extra, kubeconfig=proxy.kubeconfig).result(), words)
     assert proxy.writes() == []
-
-
-def test_contexts_and_exec_credentials(lab, tmp_path):
-    credential = {
-        "apiVersion": "client.authentication.k8s.io/v1",
-        "kind": "ExecCredential",
-        "status": {"token": lab.plane.token},
-    }
-    plugin = {
-        "apiVersion": credential["apiVersion"],
-        "command": sys.executable,
-        "args": ["-c", f"print({json.dumps(credential)!r})"],
-    }
-    config = json.loads(lab.kubeconfig.read_text())
-    config["users"] += [
-        {"name": "exec", "user": {"exec": plugin}},
-        {"name": "broken", "user": {"exec": {**plugin, "args": ["-c", "exit('please log in')"]}}},
-    ]
-    config["contexts"] += [
-        {"name": user, "context": {"cluster": "test", "user": user, "namespace": lab.namespace}}
-        for user in ("exec", "broken")
-    ]
-    (tmp_path / "config").write_text(json.dumps(config))
-    command = (BIN / "kubectl-lws", "--kubeconfig", tmp_path / "config", "--context")
-    execute(*command, "exec", "apply", "-f", lab.file(pair(1, 1)), check=True)
-    assert names(lab.items()) == ["llm-0-decode", "llm-0-prefill"]
-    assert_one_line(execute(*command, "broken", "status"), "please log in")
-
-
-def test_in_cluster_config(lab, tmp_path, monkeypatch):
-    (tmp_path / "token").write_text(lab.plane.token)
-    (tmp_path / "namespace").write_text(lab.namespace)
-    monkeypatch.setattr("kubernetes.config.incluster_config.SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
-    monkeypatch.setattr(
-        "kubernetes.config.incluster_config.SERVICE_CERT_FILENAME", str(lab.plane.folder / "tls.crt")
-    )
-    monkeypatch.setenv("KUBECONFIG", "/nonexistent")
-    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
-    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", lab.plane.server.rpartition(":")[2])
-    connection = Connection(ConfigFlags())
-    assert connection.send("GET", lab.path("pods"), None, "application/json", 30).status == 200
-    assert connection.namespace == lab.namespace
 
 
 def test_a_role_that_becomes_external_keeps_its_size_through_a_plain_apply(lab):

@@ -12,7 +12,7 @@ from kubectl_lws.cli.validate import report_warnings, strict_flag
 from kubectl_lws.diff.repository import Settings, reached, render_sources
 from kubectl_lws.diff.writers import WRITERS
 from kubectl_lws.manifests.sources.git import WORK_TREE, Repository, Tree
-from kubectl_lws.manifests.yaml.layout import Layout
+from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.text import series
 
 

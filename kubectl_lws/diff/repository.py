@@ -12,7 +12,7 @@ from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.git import Tree
-from kubectl_lws.manifests.yaml.layout import Layout, mentions
+from kubectl_lws.manifests.sources.layout import Layout, mentions
 from kubectl_lws.manifests.yaml.reader import Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.parse import is_set

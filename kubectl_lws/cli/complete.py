@@ -58,14 +58,27 @@ def _values(option: click.Option) -> list[str] | None:
     return None if any(word in (option.metavar or "") for word in _PATHS) else []
 
 
+def _flag_and_value(word: str) -> list[str]:
+    """A value may have an = of its own, as the user CN=ada does."""
+    return word.split("=", 1) if word.startswith("-") else [word]
+
+
 def _live_sets(before: list[str]) -> list[str]:
     from kubectl_lws.cli.session import connect
     from kubectl_lws.cluster.observer import set_names
 
-    given = dict(pairwise(part for word in before for part in word.split("=", 1)))
+    pairs = list(pairwise(part for word in before for part in _flag_and_value(word)))
+    given = dict(pairs)
+    config = ConfigFlags(
+        kubeconfig=given.get("--kubeconfig"),
+        context=given.get("--context"),
+        as_user=given.get("--as"),
+        as_groups=tuple(value for flag, value in pairs if flag == "--as-group"),
+        as_uid=given.get("--as-uid"),
+    )
     try:
         namespace = given.get("-n") or given.get("--namespace") or ""
-        api, namespace = connect(ConfigFlags(given.get("--kubeconfig"), given.get("--context")), namespace)
+        api, namespace = connect(config, namespace)
         everywhere = "-A" in before or "--all-namespaces" in before
         return set_names(api.variant(patience=0, timeout=2), None if everywhere else namespace)
     except (ClusterError, InputError):

@@ -48,6 +48,11 @@ _cluster = _all(
     click.option(
         "--kubeconfig", metavar="FILE", help="The kubeconfig file. Default: KUBECONFIG, then ~/.kube/config."
     ),
+    click.option("--as", "as_user", metavar="USER", help="The user or service account to impersonate."),
+    click.option(
+        "--as-group", "as_groups", multiple=True, metavar="GROUP", help="A group to impersonate. Repeatable."
+    ),
+    click.option("--as-uid", metavar="UID", help="The UID to impersonate."),
 )
 _files = _all(
     click.option(

@@ -24,7 +24,7 @@ _COMMANDS = (
     "krm",
     "hook",
 )
-_GLOBAL_FLAGS = ("-n", "--namespace", "--context", "--kubeconfig")
+_GLOBAL_FLAGS = ("-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group", "--as-uid")
 
 
 class _Commands(click.Group):

@@ -1,4 +1,4 @@
-"""Connects a command to its cluster. Importing this loads the `kubernetes` client, so do it late."""
+"""Connects a command to its cluster. Importing this loads urllib3 and ssl, so do it late."""
 
 import signal
 import threading
@@ -21,7 +21,7 @@ def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> tup
     """The client, and the namespace to use."""
     check_name(namespace, "--namespace")
     check_name(name, "NAME")
-    connection = Connection(config)
+    connection = Connection(config, say)
     return Api(connection), namespace or connection.namespace
 
 
@@ -58,6 +58,7 @@ def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
 def drive(
     api: Api, rendering: Rendering, namespace: str, colour: str, resume: str, *, in_hook: bool = False
 ) -> int:
+    api.connection.announce_first_write()
     progress = Progress(colour)
     run = Run(namespace, time.time(), progress.update, lambda text: say(f"warning: {text}"), in_hook)
     with _stop_on_signals(api.stop) as received:

@@ -1,6 +1,7 @@
 """kustomize, Helm and kubectl, each for real."""
 
 import hashlib
+import json
 import os
 import sys
 import tarfile
@@ -8,6 +9,8 @@ import tarfile
 import pytest
 
 from kubectl_lws.version import VERSION
+from tests.cluster.kube.desk import kubeconfig
+from tests.cluster.kube.servers import Gateway, Recorder
 from tests.support import ROOT, SHARED, execute, load, names, need, of_kind, pair, rendered, text, write
 
 
@@ -99,6 +102,13 @@ def assert_works(folder, cwd):
         "argocd-repo-server",
     ]
     kubectl("status", check=False).refused("no cluster is configured", code=1)
+    with Recorder() as server, Gateway("socks5", server.server_port) as gateway:
+        server.status = lambda request: 404
+        (cwd / "config").write_text(
+            json.dumps(kubeconfig({"server": server.url, "proxy-url": gateway.url}, {}))
+        )
+        assert "does not serve" in kubectl("install", "gang-policy", "--kubeconfig", "config").err
+        assert gateway.tunnels
     assert execute("kubectl", "__complete", "lws", "va", PATH=path).out == "validate\n:4\n"
 
 

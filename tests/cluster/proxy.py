@@ -21,9 +21,7 @@ class Proxy(ThreadingHTTPServer):
         # Asked at each event of a watch.
         self.expires = lambda path: False
         address = f"http://127.0.0.1:{self.server_port}"
-        self.kubeconfig = plane.write_kubeconfig(
-            f"proxy-{self.server_port}", {"token": "unused"}, namespace, address
-        )
+        self.kubeconfig = plane.write_kubeconfig(f"proxy-{self.server_port}", {}, namespace, address)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def writes(self):

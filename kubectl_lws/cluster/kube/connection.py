@@ -1,95 +1,57 @@
-"""Credentials and transport, from the `kubernetes` client. Its typed models are left aside: they cost
-seconds and gigabytes on a few thousand pods."""
+"""Sends requests to one cluster as one user. Both are chosen at the start, and never again."""
 
-import logging
-import os
 import threading
 import warnings
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from urllib.parse import parse_qs, urlsplit
 
 import urllib3
-from kubernetes.client.configuration import Configuration
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config import incluster_config, kube_config
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.kube.auth.credential import Credential, basic
+from kubectl_lws.cluster.kube.auth.source import CredentialSource
+from kubectl_lws.cluster.kube.config.target import choose
 from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.cluster.kube.transport import CONNECTIONS, Transport
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.text import shorten
+from kubectl_lws.text import duration, series
 from kubectl_lws.version import VERSION
 
 _CONNECT_SECONDS = 10
-_CONNECTIONS = 64
 
 
 class Unreachable(Exception):
     """The request got no answer."""
 
 
-class _Complaints(logging.Handler):
-    """The client only logs a failed exec plugin, and then goes on without credentials."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
-
-
 class Connection:
-    def __init__(self, flags: ConfigFlags) -> None:
-        kubeconfig, context = flags.kubeconfig, flags.context
-        self._path = kubeconfig or os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
-        self._explicit, self._context = bool(kubeconfig or context), context
-        self._lock = threading.Lock()
-        self.namespace = "default"
-        warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
-        self.reload()
+    def __init__(self, flags: ConfigFlags, say: Callable[[str], None] = warnings.warn) -> None:
+        """`say` gets lines for the user: warnings, and what an exec plugin prints."""
+        self._target, self._say = choose(flags, say), say
+        self._transport = Transport(self._target.cluster)
+        self.host, self.namespace = self._transport.server.url, self._target.namespace
+        self._credentials = CredentialSource(self._target, say)
+        credential = self._credentials.get(_CONNECT_SECONDS)
+        if credential.authorization and self._transport.server.login:
+            say("warning: the password in the server's URL has no effect beside the user's; remove one")
+        self._key_pair, self._pool = credential.key_pair, self._transport.pool(credential.key_pair)
+        self._lock, self._slots = threading.Lock(), threading.Semaphore(CONNECTIONS)
+        self._last_sent = threading.local()
+        self._announcement = ""
+
+    def announce_first_write(self) -> None:
+        """Say where the writes go, just before the first one. A command that is refused says only why."""
+        context, other = self._target.context, self._target.impersonation
+        line = f"Writing to {f'context {context}' if context else 'the cluster of this pod'} at {self.host}"
+        if other:
+            line += f" as {other.user}{f' in {series(other.groups)}' if other.groups else ''}"
+        self._announcement = line
 
     def reload(self) -> None:
-        """Read the credentials again: a rollout can outlast a token or a certificate."""
-        configuration: Any = Configuration()
-        complaints = _Complaints()
-        with self._lock:
-            logging.root.addHandler(complaints)
-            try:
-                self._load(configuration)
-                configuration.connection_pool_maxsize = _CONNECTIONS
-                pool = RESTClientObject(configuration).pool_manager
-            except ClusterError:
-                raise
-            except Exception as error:
-                # A malformed file surfaces as whatever the client trips over first.
-                complaints.messages.append(str(error))
-            finally:
-                logging.root.removeHandler(complaints)
-            if complaints.messages:
-                cause = shorten(" ".join(complaints.messages[0].split()), 400)
-                raise ClusterError(f"cannot use {self._path}: {cause}; check --kubeconfig and --context")
-            self._configuration, self._pool, self.host = (
-                configuration,
-                pool,
-                str(configuration.host).rstrip("/"),
-            )
-
-    def _load(self, configuration: Any) -> None:
-        client: Any = kube_config
-        if any(map(os.path.exists, self._path.split(os.pathsep))):
-            loader = client.KubeConfigLoader(
-                client.KubeConfigMerger(self._path).config, self._context, config_base_path=None
-            )
-            loader.load_and_set(configuration)
-            self.namespace = loader.current_context["context"].get("namespace") or "default"
-        elif os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME) and not self._explicit:
-            client = incluster_config
-            client.load_incluster_config(configuration)
-            self.namespace = Path(client.SERVICE_TOKEN_FILENAME).with_name("namespace").read_text().strip()
-        else:
-            raise ClusterError(
-                f"no cluster is configured, as {self._path} does not exist; set --kubeconfig or KUBECONFIG"
-            )
+        """After a 401: have the credential that this thread last sent renewed. The user stays the same."""
+        if credential := getattr(self._last_sent, "credential", None):
+            self._credentials.refuse(credential)
 
     def send(
         self,
@@ -101,26 +63,61 @@ class Connection:
         *,
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
-        headers = {
-            "Accept": "application/json",
-            "Content-Type": content_type,
-            "User-Agent": f"{keys.TOOL}/{VERSION}",
-        }
         with self._lock:
-            for setting in self._configuration.auth_settings().values():
-                if setting["value"]:
-                    headers["Authorization"] = setting["value"].strip()
-        timeout = urllib3.Timeout(connect=min(_CONNECT_SECONDS, seconds), read=seconds)
+            if self._announcement and _is_write(method, path):
+                self._say(self._announcement)
+                self._announcement = ""
         try:
-            return self._pool.urlopen(
-                method,
-                self.host + path,
-                body=body,
-                headers=headers,
-                timeout=timeout,
-                retries=False,
-                redirect=False,
-                preload_content=not stream,
-            )
+            # A watch lasts minutes, and must not keep a request from its turn.
+            with nullcontext() if stream else self._slot(seconds):
+                credential = self._last_sent.credential = self._credentials.get(seconds)
+                return self._pool_for(credential).urlopen(
+                    method,
+                    self._transport.request_target(path),
+                    body=body,
+                    headers=self._headers(credential, content_type),
+                    timeout=urllib3.Timeout(connect=min(_CONNECT_SECONDS, seconds), read=seconds),
+                    retries=False,
+                    redirect=False,
+                    assert_same_host=False,
+                    preload_content=not stream,
+                )
+        except ClusterError as error:
+            # The credentials worked at the start, so this is worth trying again, as an outage is.
+            raise Unreachable(str(error)) from None
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-            raise Unreachable(str(error.__cause__ or error)) from None
+            route = f" (through the proxy {self._transport.proxy.url})" if self._transport.proxy else ""
+            raise Unreachable(f"{error.__cause__ or error}{route}") from None
+
+    @contextmanager
+    def _slot(self, seconds: float) -> Iterator[None]:
+        """Bounds the open sockets, however many sets roll at once."""
+        if not self._slots.acquire(timeout=seconds):
+            raise Unreachable(f"{CONNECTIONS} earlier requests have had no answer for {duration(seconds)}")
+        try:
+            yield
+        finally:
+            self._slots.release()
+
+    def _pool_for(self, credential: Credential) -> urllib3.HTTPConnectionPool:
+        with self._lock:
+            if credential.key_pair != self._key_pair:
+                # The old pool closes its connections once the last request on it is done.
+                self._pool, self._key_pair = self._transport.pool(credential.key_pair), credential.key_pair
+            return self._pool
+
+    def _headers(self, credential: Credential, content_type: str) -> urllib3.HTTPHeaderDict:
+        other, login = self._target.impersonation, self._transport.server.login
+        headers = other.headers() if other else urllib3.HTTPHeaderDict()
+        headers["Accept"], headers["Content-Type"] = "application/json", content_type
+        headers["User-Agent"] = f"{keys.TOOL}/{VERSION}"
+        if credential.authorization or login:
+            headers["Authorization"] = credential.authorization or basic(login)
+        return headers
+
+
+def _is_write(method: str, path: str) -> bool:
+    """A dry run changes nothing, and nor does asking for one's own permissions."""
+    url = urlsplit(path)
+    harmless = "dryRun" in parse_qs(url.query) or url.path.endswith("/selfsubjectaccessreviews")
+    return method != "GET" and not harmless

@@ -6,3 +6,6 @@ from typing import NamedTuple
 class ConfigFlags(NamedTuple):
     kubeconfig: str | None = None
     context: str | None = None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
+    as_uid: str | None = None

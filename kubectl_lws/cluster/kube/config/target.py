@@ -1,0 +1,134 @@
+"""Chooses the cluster, the user and the namespace, once. Where kubectl would guess a server, this refuses."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from kubectl_lws.cluster.kube.config.address import is_plain_http
+from kubectl_lws.cluster.kube.config.checks import check_cluster, check_user
+from kubectl_lws.cluster.kube.config.files import Entry, Kubeconfig, load, search_path
+from kubectl_lws.cluster.kube.config.impersonation import Impersonation, impersonation_of
+from kubectl_lws.cluster.kube.config.pod import own_pod
+from kubectl_lws.cluster.kube.config.schema import CONTEXT, warn_of_unknown
+from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.errors import ClusterError, InputError, Problem
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.objects import Obj
+from kubectl_lws.text import series, suggest
+
+
+class Target(NamedTuple):
+    """`cluster` and `user` have the fields of a kubeconfig's entries."""
+
+    cluster: Obj
+    user: Obj
+    namespace: str = ""
+    impersonation: Impersonation | None = None
+    # Where these came from. All are empty for a pod's own cluster.
+    context: str = ""
+    user_name: str = ""
+    user_file: str = ""
+    paths: tuple[str, ...] = ()
+
+
+def choose(flags: ConfigFlags, say: Callable[[str], None]) -> Target:
+    paths, findings = search_path(flags.kubeconfig), Findings()
+    try:
+        config = load(paths, findings)
+        findings.settle()
+        context = _context(config, flags.context, paths)
+        target = _target_of(context, config, paths) if context else None
+        warnings = findings.settle()
+    except InputError as error:
+        raise ClusterError(*(_line(p) for p in error.problems if p.severity == "error")) from None
+    for warning in warnings:
+        say(str(warning))
+    pod = own_pod()
+    if target is None:
+        if pod is None:
+            raise _no_cluster(paths, context)
+        target = Target(pod.cluster, pod.user)
+    # In a pod, kubectl takes the pod's namespace even for a context that leads to another cluster.
+    namespace = (context and context.fields.get("namespace")) or (pod and pod.namespace) or "default"
+    return target._replace(
+        namespace=namespace,
+        impersonation=impersonation_of(flags, target.user),
+        user={} if is_plain_http(target.cluster) else target.user,
+    )
+
+
+def with_newer_credentials(target: Target) -> Target:
+    """A new login may have rewritten the user's entry. It counts only while the context that was chosen
+    at the start still pairs that user with that cluster: one cluster's token must not go to another."""
+    # A pipe can be read only once.
+    paths, findings = list(filter(os.path.isfile, target.paths)), Findings()
+    with suppress(ClusterError, InputError):
+        config = load(paths, findings)
+        findings.settle()
+        context = config.contexts.get(target.context)
+        newer = _target_of(context, config, paths) if context else None
+        findings.settle()
+        if (
+            newer
+            and newer.user_name == target.user_name
+            and _identity(newer.cluster) == _identity(target.cluster)
+            and not is_plain_http(target.cluster)
+        ):
+            return target._replace(user=newer.user, user_file=newer.user_file)
+    return target
+
+
+def _identity(cluster: Obj) -> Obj:
+    """Login tools keep timestamps in the extensions."""
+    return {key: value for key, value in cluster.items() if key != "extensions"}
+
+
+def _context(config: Kubeconfig, wanted: str | None, paths: list[str]) -> Entry | None:
+    name = wanted or config.current_context
+    if name and name not in config.contexts:
+        raise ClusterError(
+            f"there is no context {name} in {series(paths, 'or')}; "
+            f"{suggest(name, config.contexts, 'check --kubeconfig and --context')}"
+        )
+    return config.contexts[name] if name else None
+
+
+def _target_of(context: Entry, config: Kubeconfig, paths: list[str]) -> Target | None:
+    """None for a context that names no cluster, as one that only sets a pod's namespace does."""
+    warn_of_unknown(context.fields, CONTEXT, context.spot)
+    if "cluster" not in context.fields:
+        if "user" in context.fields:
+            context.spot.error("the context has a user but no cluster", "add one")
+        return None
+    if (cluster := config.clusters.get(context.fields["cluster"])) is None:
+        _report_missing(context, "cluster")
+        return None
+    check_cluster(cluster)
+    target = Target(cluster.fields, user={}, context=context.name, paths=tuple(paths))
+    if user := config.users.get(context.fields.get("user", "")):
+        check_user(user, cluster)
+        return target._replace(user=user.fields, user_name=user.name, user_file=user.spot.document.source)
+    # Behind `kubectl proxy` no user is needed.
+    if "user" in context.fields and not is_plain_http(cluster.fields):
+        _report_missing(context, "user")
+    return target
+
+
+def _report_missing(context: Entry, kind: str) -> None:
+    context.spot.at(kind).error(f"there is no {kind} {context.fields[kind]}", "add its file to KUBECONFIG")
+
+
+def _no_cluster(paths: list[str], context: Entry | None) -> ClusterError:
+    if context:
+        cause = f"the context {context.name} names none; choose another with --context"
+    elif present := list(filter(os.path.exists, paths)):
+        cause = f"no current-context is set in {series(present, 'or')}; give --context"
+    else:
+        cause = f"{os.pathsep.join(paths) or 'a file'} does not exist; set --kubeconfig or KUBECONFIG"
+    return ClusterError(f"no cluster is configured, as {cause}")
+
+
+def _line(problem: Problem) -> str:
+    where = ": ".join(filter(None, (problem.place, problem.path)))
+    return f"cannot use {where}: {problem.cause}; {problem.fix}"

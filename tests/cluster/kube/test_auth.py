@@ -213,7 +213,10 @@ def issuer(desk):
         def answer(request, body):
             if request.path != "/token":
                 return {"token_endpoint": f"{server.url}/token"}
-            if parse_qs(body.decode())["refresh_token"] != [f"refresh-{len(server.issued)}"]:
+            form = parse_qs(body.decode())
+            if form.get("client_id") != ["c"]:
+                return {"error": "invalid_client"}
+            if form["refresh_token"] != [f"refresh-{len(server.issued)}"]:
                 return {"error": "invalid_grant"}
             server.issued.append(jwt(f"ada-{len(server.issued)}", 3600))
             tokens = {"id_token": server.issued[-1], "refresh_token": f"refresh-{len(server.issued)}"}
@@ -241,9 +244,27 @@ def test_oidc_tokens_that_cannot_be_saved_are_still_used(desk, issuer, later):
     desk.write("config.lock", "")
     connection = desk.connect()
     assert "cannot save the renewed token" in desk.said[0]
-    later(61)
-    assert desk.send(connection).authorization == f"Bearer {issuer.issued[0]}"
-    assert len(desk.said) == 1
+    later(3600)
+    assert desk.send(connection).authorization == f"Bearer {issuer.issued[1]}"
+
+
+def test_an_oidc_token_that_kubectl_has_renewed_is_taken_up(desk, issuer, later):
+    issuer.config["id-token"] = jwt("ada", 600)
+    desk.configure({"auth-provider": {"name": "oidc", "config": issuer.config}})
+    connection = desk.connect()
+    desk.configure(
+        {"auth-provider": {"name": "oidc", "config": {**issuer.config, "id-token": jwt("ada", -9)}}}
+    )
+    theirs = desk.kubectl()
+    later(600)
+    assert desk.send(connection) == theirs
+    assert len(issuer.issued) == 1
+
+
+def test_a_spent_refresh_token_asks_for_a_login(desk, issuer):
+    desk.configure({"auth-provider": {"name": "oidc", "config": {**issuer.config, "refresh-token": "old"}}})
+    with pytest.raises(ClusterError, match="answered invalid_grant; log in again"):
+        desk.connect()
 
 
 def test_an_oidc_issuer_is_verified(desk, issuer):

@@ -4,13 +4,16 @@ import threading
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from math import inf
 
 from kubectl_lws.cluster.kube.auth.credential import Credential, basic, bearer
 from kubectl_lws.cluster.kube.auth.exec_plugin import ExecPlugin
+from kubectl_lws.cluster.kube.auth.oidc import oidc_credential
 from kubectl_lws.cluster.kube.config.content import content_of
 from kubectl_lws.cluster.kube.config.target import Target, with_newer_credentials
 from kubectl_lws.errors import ClusterError
+from kubectl_lws.objects import dig
 
 # Token and certificate files are rotated in place.
 REREAD_SECONDS = 60.0
@@ -70,11 +73,13 @@ def _fetch(target: Target, say: Callable[[str], None]) -> Credential:
         authorization = bearer(_token(target))
     elif "username" in user or "password" in user:
         authorization = basic(f"{user.get('username', '')}:{user.get('password', '')}")
+    elif dig(user, "auth-provider", "name") == "oidc":
+        return replace(oidc_credential(target, say), key_pair=key_pair)
     elif "auth-provider" in user:
         # Importing the `kubernetes` client takes most of a second.
-        from kubectl_lws.cluster.kube.auth.provider import provider_token
+        from kubectl_lws.cluster.kube.auth.gcp import gcp_token
 
-        authorization = bearer(provider_token(target, say))
+        authorization = bearer(gcp_token(user["auth-provider"]))
     elif "exec" in user and not key_pair:
         return ExecPlugin(user["exec"], target.cluster, say).credential()
     else:

@@ -5,8 +5,10 @@ from functools import cache
 import pytest
 
 from tests.cluster.client import path_of, until
+from tests.cluster.kueue import Kueue
 from tests.cluster.lab import Lab
 from tests.cluster.plane import PROGRAMS, Plane
+from tests.cluster.volcano import Volcano
 from tests.support import load, need, pair, text
 
 
@@ -47,6 +49,27 @@ def lab(plane, tmp_path):
 def real_manager(plane):
     if not plane.manager:
         pytest.skip("needs LWS_MANAGER, the path of a real LWS manager binary")
+
+
+def _paths(*variables):
+    if not all(map(os.environ.get, variables)):
+        pytest.skip(f"needs {' and '.join(variables)}, the paths of a real binary and of its CRDs")
+    return map(os.environ.get, variables)
+
+
+@pytest.fixture
+def volcano(request):
+    """The real scheduler, with the gang policy and an open queue `default`. Nodes come from `lab.nodes`."""
+    binary, crds = _paths("VOLCANO_SCHEDULER", "VOLCANO_CRDS")
+    request.getfixturevalue("gang_policy")
+    return Volcano(request.getfixturevalue("lab"), binary, crds)
+
+
+@pytest.fixture
+def kueue(request):
+    binary, crds = _paths("KUEUE_MANAGER", "KUEUE_CRDS")
+    request.getfixturevalue("real_manager")
+    return Kueue(request.getfixturevalue("lab"), binary, crds)
 
 
 @pytest.fixture

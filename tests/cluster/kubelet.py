@@ -6,18 +6,26 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from tests.cluster.client import path_of
+from tests.cluster.client import path_of, until
+from tests.cluster.pod_status import CRASHING, NOT_PULLED, RUNNING, STARTING, Reporter
 from tests.support import execute
+
+# A pod that starts sooner than this is reported once, which saves most tests a write for each pod.
+_AT_ONCE = 0.25
 
 
 class Node:
-    """How the pods of one namespace behave. An image that ends in `bad` never pulls."""
+    """How the pods of one namespace behave. An image that ends in `bad` never pulls, and one that ends
+    in `crash` crashes again and again."""
 
     def __init__(self):
         # Seconds for a pod, or None to keep it waiting. Asked again and again until it is due.
         self.start = lambda pod: 0.1
         self.stop = lambda pod: 0.1
         self.pullable = lambda image: not image.endswith("bad")
+        self.crashes = lambda pod: pod["spec"]["containers"][0]["image"].endswith("crash")
+        # Whether a pod waits for a scheduler to bind it.
+        self.scheduled = False
         self.jobs = []
 
 
@@ -25,9 +33,21 @@ class Kubelet:
     def __init__(self, plane):
         self.plane, self.client = plane, plane.client
         self.nodes, self.lock = defaultdict(Node), threading.Lock()
-        self.waiting, self.since, self.reported = {}, {}, {}
+        self.waiting, self.since, self.jobs = {}, {}, set()
+        self.reporters, self.faults = defaultdict(Reporter), {}
         self.client.watch(path_of("pods"), self._observe)
         threading.Thread(target=self._work, daemon=True).start()
+
+    def disturb(self, pod, fault):
+        """Gives a pod a Fault, or with None ends it. Returns once the API server has been told."""
+        uid = pod["metadata"]["uid"]
+        with self.lock:
+            self.faults[uid] = fault
+            self.waiting.setdefault(uid, pod)
+        until(
+            lambda: fault.reported if fault else not self.reporters[uid].fault,
+            f"the report on {pod['metadata']['name']}",
+        )
 
     def _observe(self, kind, pod):
         metadata = pod["metadata"]
@@ -35,11 +55,10 @@ class Kubelet:
             with self.lock:
                 self.waiting.pop(metadata["uid"], None)
         elif "job-name" not in metadata.get("labels", {}):
-            self.since.setdefault((metadata["uid"], "deletionTimestamp" in metadata), time.monotonic())
             with self.lock:
                 self.waiting[metadata["uid"]] = pod
-        elif metadata["uid"] not in self.reported:
-            self.reported[metadata["uid"]] = "running"
+        elif metadata["uid"] not in self.jobs:
+            self.jobs.add(metadata["uid"])
             threading.Thread(target=self._run_job, args=(pod,), daemon=True).start()
 
     def _work(self):
@@ -53,53 +72,45 @@ class Kubelet:
     def _tend(self, pod):
         """Returns whether nothing more is to be done until the pod changes."""
         metadata, spec = pod["metadata"], pod["spec"]
-        node, path = (
-            self.nodes[metadata["namespace"]],
-            path_of("pods", metadata["namespace"], metadata["name"]),
-        )
-        stopping = "deletionTimestamp" in metadata
-        delay = node.stop(pod) if stopping else node.start(pod)
-        if delay is None or time.monotonic() < self.since[metadata["uid"], stopping] + delay:
-            return False
-        if stopping:
-            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
-            return not metadata.get("deletionGracePeriodSeconds") or self.client.call(
-                "DELETE", path, options
-            )[0] in (200, 404, 409)
-        if spec.get("schedulingGates"):
+        node, uid = self.nodes[metadata["namespace"]], metadata["uid"]
+        if "deletionTimestamp" in metadata:
+            return self._is_due(pod, "stop", node.stop(pod)) and self._remove(pod)
+        if spec.get("schedulingGates") or (node.scheduled and not spec.get("nodeName")):
             return True
-        container = spec["containers"][0]
-        pulled = node.pullable(container["image"])
-        true = {c["type"] for c in pod["status"].get("conditions", ()) if c["status"] == "True"}
-        ready = pulled and all(gate["conditionType"] in true for gate in spec.get("readinessGates", ()))
-        if self.reported.get(metadata["uid"]) != (pulled, ready):
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            conditions = [
-                {"type": kind, "status": str(value), "lastTransitionTime": now}
-                for kind, value in (("ContainersReady", pulled), ("Ready", ready))
-            ]
-            state = (
-                {"running": {}}
-                if pulled
-                else {"waiting": {"reason": "ImagePullBackOff", "message": "no such image"}}
-            )
-            report = {"name": container["name"], "image": container["image"], "ready": pulled, "state": state}
-            status = {
-                "phase": "Running" if pulled else "Pending",
-                "podIP": "127.0.0.1",
-                "conditions": conditions,
-                "containerStatuses": [report],
-            }
-            patch = {"metadata": {"uid": metadata["uid"]}, "status": status}
-            if (
-                self.client.call("PATCH", f"{path}/status", patch, "application/strategic-merge-patch+json")[
-                    0
-                ]
-                != 200
-            ):
+        fault = self.faults.get(uid)
+        if fault and not fault.is_over():
+            return self._report(pod, fault.state, fault) and fault.seconds is None
+        if not self.reporters[uid].has_run:
+            delay = node.start(pod)
+            if not self._is_due(pod, "start", delay):
+                if delay is None or delay > _AT_ONCE:
+                    self._report(pod, STARTING)
                 return False
-            self.reported[metadata["uid"]] = pulled, ready
-        return pulled
+        state = CRASHING if node.crashes(pod) else RUNNING
+        if not node.pullable(spec["containers"][0]["image"]):
+            state = NOT_PULLED
+        return self._report(pod, state) and state == RUNNING
+
+    def _is_due(self, pod, step, delay):
+        since = self.since.setdefault((pod["metadata"]["uid"], step), time.monotonic())
+        return delay is not None and time.monotonic() >= since + delay
+
+    def _remove(self, pod):
+        metadata = pod["metadata"]
+        if not metadata.get("deletionGracePeriodSeconds"):
+            return True
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+        status, _ = self.client.call("DELETE", _path(pod), options)
+        return status in (200, 404, 409)
+
+    def _report(self, pod, state, fault=None):
+        def send(status):
+            patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}
+            kind = "application/strategic-merge-patch+json"
+            code, _ = self.client.call("PATCH", f"{_path(pod)}/status", patch, kind)
+            return code in (200, 404)
+
+        return self.reporters[pod["metadata"]["uid"]].report(pod, state, fault, send)
 
     def _run_job(self, pod):
         """With its mounts, and with no credentials but its ServiceAccount's token."""
@@ -129,3 +140,7 @@ class Kubelet:
             status,
             {"status": {"phase": "Failed" if result.code else "Succeeded", "containerStatuses": [report]}},
         )
+
+
+def _path(pod):
+    return path_of("pods", pod["metadata"]["namespace"], pod["metadata"]["name"])

@@ -4,15 +4,18 @@ import itertools
 import json
 import secrets
 import subprocess
+from contextlib import ExitStack
 
 from tests.cluster.client import path_of, until
-from tests.cluster.judge import Judge
+from tests.cluster.judge import Judge, label
+from tests.cluster.nodes import GPU, OWNER, Nodes
+from tests.cluster.pod_status import CRASHING, UNREADY, Fault
 from tests.cluster.proxy import Proxy
 from tests.support import BIN, Result, environment, execute, names, of_kind, rendered, text
 
 
 def on_node(obj):
-    """Only a pod with a node terminates gracefully, and there is no scheduler to give it one."""
+    """Only a pod with a node terminates gracefully, and without `Lab.nodes` no scheduler gives it one."""
     obj = json.loads(json.dumps(obj))
     for role in obj["spec"]["roles"] if obj["kind"] == "DisaggregatedSet" else ():
         pod = role["spec"]["leaderWorkerTemplate"]["workerTemplate"]["spec"]
@@ -62,10 +65,15 @@ class Lab:
     def __init__(self, plane, folder):
         self.plane, self.client, self.folder = plane, plane.client, folder
         self.namespace = f"test-{secrets.token_hex(4)}"
-        self.client.must("POST", path_of("namespaces"), {"metadata": {"name": self.namespace}})
+        # Its pods fit only its own nodes.
+        selector = {"scheduler.alpha.kubernetes.io/node-selector": f"{OWNER}={self.namespace}"}
+        metadata = {"name": self.namespace, "annotations": selector}
+        self.client.must("POST", path_of("namespaces"), {"metadata": metadata})
         self.kubeconfig = plane.write_kubeconfig(self.namespace, {"token": plane.token}, self.namespace)
         self.node, self.judge = plane.kubelet.nodes[self.namespace], Judge(self.client, self.namespace)
         self.commands, self.proxies, self.numbers = [], [], itertools.count()
+        self.nodes = Nodes(self)
+        self.cleanup = ExitStack()
 
     def close(self):
         self.judge.closed.set()
@@ -75,6 +83,59 @@ class Lab:
         for proxy in self.proxies:
             proxy.shutdown()
             proxy.server_close()
+        self.cleanup.close()
+
+    def quota(self, gpus=None, **hard):
+        """Makes or changes the ResourceQuota `gpus`, and waits until it is enforced."""
+        hard = {**hard, **({} if gpus is None else {f"requests.{GPU}": gpus})}
+        hard = {key: str(value) for key, value in hard.items()}
+        quota = {
+            "apiVersion": "v1",
+            "kind": "ResourceQuota",
+            "metadata": {"name": "gpus"},
+            "spec": {"hard": hard},
+        }
+        self.kubectl("apply", "-f", "-", stdin=text(quota))
+
+        def counted():
+            live = self.get("resourcequotas", "gpus")
+            return live["status"].get("hard") == live["spec"]["hard"] and "used" in live["status"]
+
+        until(counted, "the quota controller")
+
+    def unready(self, pod, seconds=None, ago=0):
+        """The pod's probe fails for `seconds`, or until `recover`. `ago` backdates the start of that."""
+        self.plane.kubelet.disturb(self.get("pods", pod), Fault(UNREADY, seconds=seconds, ago=ago))
+
+    def crash(self, pod, seconds=None, ago=0, restarts=1):
+        """Likewise, in CrashLoopBackOff. The real LWS answers a restart by its `restartPolicy`."""
+        fault = Fault(CRASHING, seconds=seconds, ago=ago, restarts=restarts)
+        self.plane.kubelet.disturb(self.get("pods", pod), fault)
+
+    def recover(self, pod):
+        self.plane.kubelet.disturb(self.get("pods", pod), None)
+
+    def evict(self, leader):
+        """The whole group, by the Eviction API, as a node drain does."""
+        pods = self.items("pods")
+        (first,) = (pod for pod in pods if pod["metadata"]["name"] == leader)
+        for pod in pods:
+            if all(label(pod, key) == label(first, key) for key in ("name", "group-index")):
+                metadata = pod["metadata"]
+                eviction = {
+                    "apiVersion": "policy/v1",
+                    "kind": "Eviction",
+                    "metadata": {"name": metadata["name"]},
+                    "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
+                }
+                status, body = self.client.call(
+                    "POST", f"{self.path('pods', metadata['name'])}/eviction", eviction
+                )
+                # A worker may have gone with its leader.
+                assert status in (201, 404, 409), body
+
+    def placed(self, objects):
+        return objects if self.node.scheduled else map(on_node, objects)
 
     def proxy(self):
         self.proxies.append(Proxy(self.plane, self.namespace))
@@ -82,7 +143,7 @@ class Lab:
 
     def file(self, *objects):
         path = self.folder / f"input-{next(self.numbers)}.yaml"
-        path.write_text(text(*map(on_node, objects)))
+        path.write_text(text(*self.placed(objects)))
         return path
 
     def spawn(self, *arguments, kubeconfig=None):
@@ -110,7 +171,7 @@ class Lab:
         return self.plane.kubectl("-n", self.namespace, *arguments, **options)
 
     def render(self, *objects):
-        return rendered(*map(on_node, objects), namespace=self.namespace)
+        return rendered(*self.placed(objects), namespace=self.namespace)
 
     def path(self, plural, name=None):
         return path_of(plural, self.namespace, name)

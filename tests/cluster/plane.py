@@ -19,8 +19,8 @@ from tests.cluster.kubelet import Kubelet
 from tests.cluster.stand_in import StandIn
 from tests.support import environment, execute, pair, rendered
 
-PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "openssl")
-_CONTROLLERS = "statefulset,deployment,replicaset,job,garbagecollector,namespace,serviceaccount"
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl")
+_CONTROLLERS = "statefulset,deployment,replicaset,job,garbagecollector,namespace,serviceaccount,resourcequota"
 
 
 def free_port():
@@ -177,7 +177,9 @@ class Plane:
             *("--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv"),
             *("--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16"),
             *("--service-account-issuer=https://127.0.0.1", "--service-account-key-file=tls.key"),
-            *("--service-account-signing-key-file=tls.key", "--disable-admission-plugins=ServiceAccount"),
+            *("--service-account-signing-key-file=tls.key", "--enable-admission-plugins=PodNodeSelector"),
+            # No controller runs that would take the not-ready taint off a new node.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--feature-gates=MutatingAdmissionPolicy=true,{self.gate}",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             GOGC=300,

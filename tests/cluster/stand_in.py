@@ -198,6 +198,8 @@ class StandIn:
             path = path_of("pods", metadata["namespace"], metadata["name"])
             return self.client.merge(path, {"metadata": {"labels": {GROUP: metadata["uid"]}}})[0] == 200
         group = self.templates[labels[HASH]]
+        if lws["spec"].get("startupPolicy") == "LeaderReady" and not _is_ready(leader):
+            return True
         selector = {NAME: labels[NAME], GROUP: labels[GROUP]}
         annotations = {LWS + "size": str(group["size"]), LWS + "leader-name": metadata["name"]}
         spec = {

@@ -46,13 +46,16 @@ def apply(
     if output == "json" and not dry_run:
         raise click.UsageError("-o json goes with --dry-run; for a running rollout use `status -o json`")
     from kubectl_lws.cli.session import connect_with, drive
-    from kubectl_lws.cluster.apply import preview
+    from kubectl_lws.cluster.commands.apply import preview
+    from kubectl_lws.cluster.driver.argocd import Hook
+    from kubectl_lws.cluster.driver.mode import Mode
 
     expected = [expect_revision] if expect_revision else []
     if hook:
         inputs = inputs._replace(paths=(os.path.join(hook, SET_FILE),))
         expected.append(read_file(os.path.join(hook, REVISION_FILE)).decode(errors="replace").strip())
-    api, rendering, namespace = connect_with(inputs, config, driven=True)
+    loaded = connect_with(inputs, config, driven=True)
+    session, rendering = loaded.session, loaded.rendering
     for dset in rendering.sets:
         if other := next((revision for revision in expected if revision != dset.revision), None):
             fix = "use one version of kubectl-lws to render and to apply, and sync again"
@@ -60,6 +63,6 @@ def apply(
                 f"set {dset.name}", f"its revision is {dset.revision}, but {other} was expected", fix
             )
     if dry_run:
-        print_plans(preview(api, rendering), output)
+        print_plans(preview(session.api, rendering), output)
         return 0
-    return drive(api, rendering, namespace, color, "run the same command again", in_hook=bool(hook))
+    return drive(session, rendering, Hook() if hook else Mode(), color, resume="run the same command again")

@@ -65,7 +65,7 @@ def _flag_and_value(word: str) -> list[str]:
 
 def _live_sets(before: list[str]) -> list[str]:
     from kubectl_lws.cli.session import connect
-    from kubectl_lws.cluster.observer import set_names
+    from kubectl_lws.cluster.observe.observer import set_names
 
     pairs = list(pairwise(part for word in before for part in _flag_and_value(word)))
     given = dict(pairs)
@@ -78,8 +78,10 @@ def _live_sets(before: list[str]) -> list[str]:
     )
     try:
         namespace = given.get("-n") or given.get("--namespace") or ""
-        api, namespace = connect(config, namespace)
+        session = connect(config, namespace)
         everywhere = "-A" in before or "--all-namespaces" in before
-        return set_names(api.variant(patience=0, timeout=2), None if everywhere else namespace)
+        return set_names(
+            session.api.variant(patience=0, timeout=2), None if everywhere else session.namespace
+        )
     except (ClusterError, InputError):
         return []

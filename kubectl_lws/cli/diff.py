@@ -10,7 +10,7 @@ from kubectl_lws.diff.compare import compare
 from kubectl_lws.diff.report import GATES, Report
 from kubectl_lws.diff.repository import Settings, diff_trees
 from kubectl_lws.diff.writers import WRITERS
-from kubectl_lws.errors import ClusterError, InputError, Problem
+from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.sources.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
 from kubectl_lws.text import series
 
@@ -64,14 +64,10 @@ def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
 
 def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:
     from kubectl_lws.cli.session import connect_with
-    from kubectl_lws.cluster.compare import compare_live
+    from kubectl_lws.cluster.commands.live_diff import compare_live
 
-    try:
-        return compare_live(*connect_with(inputs, config, driven=False))
-    except ClusterError as error:
-        # Exit 1 would say that the two differ.
-        cause, _, fix = str(error).rpartition("; ")
-        raise InputError(Problem("", "", cause or fix, fix if cause else "check the cluster")) from None
+    loaded = connect_with(inputs, config, driven=False)
+    return compare_live(loaded.session.api, loaded.rendering, loaded.session.namespace)
 
 
 @click.command(short_help="Show what a change does to running pods.")
@@ -114,7 +110,12 @@ def diff(
     if not live and (inputs.paths or inputs.kustomize):
         raise click.UsageError("-f and -k go with --live; otherwise give OLD NEW")
     if live:
-        report = _diff_live(inputs, config)
+        try:
+            report = _diff_live(inputs, config)
+        except ClusterError as error:
+            say(*(f"error: {line}" for line in error.args))
+            # The usual 1 would say that the two differ.
+            return 2
     else:
         report = _diff_paths(inputs, *sides) if sides else diff_in_git(inputs, exclude, base)
     emit(WRITERS[output](report, wants_colour(color, sys.stdout)))

@@ -28,7 +28,7 @@ def _served_version(config: ConfigFlags) -> str:
     from kubectl_lws.cli.session import connect
 
     try:
-        api = connect(config, "")[0].variant(patience=0, timeout=5)
+        api = connect(config, "").api.variant(patience=0, timeout=5)
         served = [version for version in _VERSIONS if api.resource(f"{ADMISSION}/{version}", GANG_POLICY)]
     except ClusterError:
         say(

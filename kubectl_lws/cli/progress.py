@@ -3,25 +3,28 @@
 import shutil
 import sys
 import threading
-import time
-from typing import TextIO
+from datetime import datetime
+from typing import NamedTuple, TextIO
 
 from kubectl_lws.cli.streams import is_terminal, say, wants_colour
-from kubectl_lws.cluster.status import Summary, pod_faults
-from kubectl_lws.cluster.views import counts, tree
-from kubectl_lws.text import paint
+from kubectl_lws.cluster.clock import Clock
+from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.status.explain import counts, pod_faults
+from kubectl_lws.cluster.status.lines import Line, Tone
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.summary import Summary
+from kubectl_lws.cluster.status.tree import tree
+from kubectl_lws.text import paint, printable
 
 # A log gets a line this often even when nothing changes, so that a long start-up does not look like a hang.
 _HEARTBEAT_SECONDS = 60
+# A wait that is normally over in a moment gets a line only after this much silence.
+_MOMENT_SECONDS = 2
+_COLOURS = {Tone.PLAIN: "", Tone.GOOD: "green", Tone.WAITING: "yellow", Tone.BAD: "red"}
 
 
-def painted(lines: list[str], colour: bool) -> list[str]:
-    def style(line: str) -> str:
-        if line.endswith((": Ready", ": Available")):
-            return "green"
-        return "red" if "Failed" in line or "BackOff" in line else "yellow" if ": Progressing" in line else ""
-
-    return [paint(line, style(line), colour) for line in lines]
+def painted(line: Line, colour: bool) -> str:
+    return paint(line.text, _COLOURS[line.tone], colour)
 
 
 class Screen:
@@ -29,41 +32,49 @@ class Screen:
 
     def __init__(self, stream: TextIO, colour: str) -> None:
         self.stream, self.colour = stream, wants_colour(colour, stream)
-        self.shown: list[str] = []
+        self.shown: list[Line] = []
 
-    def draw(self, lines: list[str]) -> None:
-        width, height = shutil.get_terminal_size()
-        if len(lines) >= height:
-            lines = [*lines[: max(height - 2, 1)], "..."]
-        lines = [line[: width - 1] for line in painted(lines, False)]
+    def draw(self, lines: list[Line]) -> None:
+        size = shutil.get_terminal_size()
+        if len(lines) >= size.lines:
+            lines = [*lines[: max(size.lines - 2, 1)], Line(text="...")]
+        lines = [line._replace(text=printable(line.text)[: size.columns - 1]) for line in lines]
         if lines != self.shown:
             up = f"\x1b[{len(self.shown)}F\x1b[J" if self.shown else ""
-            self.stream.write(up + "".join(f"{line}\n" for line in painted(lines, self.colour)))
+            self.stream.write(up + "".join(f"{painted(line, self.colour)}\n" for line in lines))
             self.stream.flush()
             self.shown = lines
 
 
-class Progress:
-    def __init__(self, colour: str) -> None:
-        self._screen = Screen(sys.stderr, colour) if is_terminal(sys.stderr) else None
-        self._lock = threading.Lock()
-        self._trees: dict[tuple[str, str], list[str]] = {}
-        self._logged: dict[tuple[str, str], tuple[str, float]] = {}
+class _Logged(NamedTuple):
+    line: str
+    at: float
 
-    def update(self, summary: Summary, reason: str) -> None:
-        snapshot = summary.snapshot
-        key = snapshot.namespace, snapshot.name
+
+class Progress:
+    def __init__(self, colour: str, clock: Clock) -> None:
+        self._screen = Screen(sys.stderr, colour) if is_terminal(sys.stderr) else None
+        self._clock, self._lock = clock, threading.Lock()
+        self._trees: dict[Key, list[Line]] = {}
+        self._logged: dict[Key, _Logged] = {}
+
+    def update(self, summary: Summary, outcome: Outcome) -> None:
+        # The cause of a failure is printed as the command's error.
+        message = "failed" if outcome.reason is Reason.FAILED else outcome.message
         with self._lock:
             if self._screen:
-                self._trees[key] = tree(summary, reason)
-                self._screen.draw([line for name in sorted(self._trees) for line in self._trees[name]])
-                return
-            # Waits for controllers pass in a moment, so only one that lasts gets a line of its own.
-            passing = reason.startswith(("waiting for the", "retrying"))
-            line = f"{snapshot.name}: {counts(summary)}; {reason}"
-            last, then = self._logged.setdefault(key, ("", time.monotonic()))
-            quiet = time.monotonic() - then
-            if quiet > _HEARTBEAT_SECONDS or (line != last and (not passing or quiet > 2)):
-                self._logged[key] = line, time.monotonic()
-                faults = pod_faults(snapshot, 2) if quiet > _HEARTBEAT_SECONDS else ""
-                say(f"{time.strftime('%H:%M:%S')} {line}{f'; {faults}' if faults else ''}")
+                self._trees[summary.snapshot.key] = tree(summary, message)
+                self._screen.draw([line for key in sorted(self._trees) for line in self._trees[key]])
+            else:
+                self._log(summary, message, momentary=outcome.momentary)
+
+    def _log(self, summary: Summary, message: str, *, momentary: bool) -> None:
+        snapshot, now = summary.snapshot, self._clock.monotonic()
+        line = f"{snapshot.name}: {counts(summary)}; {message}"
+        last = self._logged.setdefault(snapshot.key, _Logged(line="", at=now))
+        heartbeat = now - last.at > _HEARTBEAT_SECONDS
+        if heartbeat or (line != last.line and (not momentary or now - last.at > _MOMENT_SECONDS)):
+            self._logged[snapshot.key] = _Logged(line=line, at=now)
+            faults = pod_faults(snapshot, 2) if heartbeat else ""
+            time = datetime.fromtimestamp(self._clock.now()).strftime("%H:%M:%S")
+            say(f"{time} {line}{f'; {faults}' if faults else ''}")

@@ -29,9 +29,11 @@ def _steering_command(request: str, done: str, summary: str) -> None:
     @flags.cluster
     def command(name: str, namespace: str, config: ConfigFlags) -> None:
         from kubectl_lws.cli.session import connect
-        from kubectl_lws.cluster.steering import steer
+        from kubectl_lws.cluster.commands.steer import steer
+        from kubectl_lws.cluster.state.edits import Request
 
-        running = steer(*connect(config, namespace, name), name, request)
+        session = connect(config, namespace, name)
+        running = steer(session.api, session.namespace, name, Request(request))
         emit_lines([f"{name} {done}"])
         if not running:
             say("note: no driver is running; this takes effect with the next `kubectl lws apply`")
@@ -55,10 +57,11 @@ def history(name: str, namespace: str, output: str, config: ConfigFlags) -> None
       kubectl lws rollout history small
     """
     from kubectl_lws.cli.session import connect
-    from kubectl_lws.cluster.history import history_entries
-    from kubectl_lws.cluster.steering import recorded
+    from kubectl_lws.cluster.commands.steer import applied_set
+    from kubectl_lws.cluster.state.history import history_entries
 
-    entries = history_entries(recorded(*connect(config, namespace, name), name)[1])
+    session = connect(config, namespace, name)
+    entries = history_entries(applied_set(session.api, session.namespace, name).record())
     if output == "json":
         return emit(to_json({"history": entries}))
     columns = ("number", "revision", "strategy", "time", "outcome")
@@ -91,20 +94,16 @@ def undo(
       kubectl lws rollout undo small --to-revision 3
     """
     from kubectl_lws.cli.session import connect, drive
-    from kubectl_lws.cluster.history import entry_to_undo, undo_documents
-    from kubectl_lws.cluster.steering import recorded
+    from kubectl_lws.cluster.commands.steer import applied_set
+    from kubectl_lws.cluster.driver.mode import Mode
+    from kubectl_lws.cluster.state.history import entry_to_undo, undo_documents
 
-    api, namespace = connect(config, namespace, name)
-    entry = entry_to_undo(recorded(api, namespace, name)[1], to_revision)
-    rendering = render(undo_documents(entry), Findings(), {}, namespace, driven=True)
+    session = connect(config, namespace, name)
+    entry = entry_to_undo(applied_set(session.api, session.namespace, name).record(), to_revision)
+    rendering = render(undo_documents(entry), Findings(), {}, session.namespace, driven=True)
     say(
-        f"Going back to revision {entry['revision']}. "
+        f"Going back to revision {entry.revision}. "
         "Revert the change in git too, or the next sync or apply brings it back."
     )
-    return drive(
-        api,
-        rendering,
-        namespace,
-        color,
-        f"run `kubectl lws rollout undo {name} --to-revision {entry['revision']}`",
-    )
+    resume = f"run `kubectl lws rollout undo {name} --to-revision {entry.revision}`"
+    return drive(session, rendering, Mode(), color, resume=resume)

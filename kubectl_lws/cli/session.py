@@ -2,38 +2,52 @@
 
 import signal
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.progress import Progress
 from kubectl_lws.cli.streams import emit_lines, say
-from kubectl_lws.cluster.apply import Run, apply
-from kubectl_lws.cluster.kube.api import Api, Interrupted
+from kubectl_lws.cluster.clock import Clock
+from kubectl_lws.cluster.commands.apply import Invocation, apply
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.connection import Connection
+from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.render.core import Rendering, render
 
 
-def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> tuple[Api, str]:
-    """The client, and the namespace to use."""
+class Session(NamedTuple):
+    api: Api
+    # From the flag, or else the kubeconfig.
+    namespace: str
+
+
+class Loaded(NamedTuple):
+    session: Session
+    # In the session's namespace.
+    rendering: Rendering
+
+
+def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Session:
     check_name(namespace, "--namespace")
     check_name(name, "NAME")
     connection = Connection(config, say)
-    return Api(connection), namespace or connection.namespace
+    return Session(api=Api(connection, Clock()), namespace=namespace or connection.namespace)
 
 
-def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> tuple[Api, Rendering, str]:
+def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> Loaded:
     """Bad input is reported before any trouble with the cluster."""
     documents, findings = inputs.read()
     rendering = render(documents, findings, inputs.overrides, inputs.namespace, driven=driven)
     say(*rendering.warnings)
-    api, namespace = connect(config, inputs.namespace)
+    session = connect(config, inputs.namespace)
     if not inputs.namespace:
-        rendering = render(documents, Findings(), inputs.overrides, namespace, driven=driven)
-    return api, rendering, namespace
+        rendering = render(documents, Findings(), inputs.overrides, session.namespace, driven=driven)
+    return Loaded(session=session, rendering=rendering)
 
 
 @contextmanager
@@ -55,12 +69,17 @@ def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def drive(
-    api: Api, rendering: Rendering, namespace: str, colour: str, resume: str, *, in_hook: bool = False
-) -> int:
+def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, resume: str) -> int:
+    """`resume` says how to go on after Ctrl-C."""
+    api = session.api
     api.connection.announce_first_write()
-    progress = Progress(colour)
-    run = Run(namespace, time.time(), progress.update, lambda text: say(f"warning: {text}"), in_hook)
+    run = Invocation(
+        namespace=session.namespace,
+        started=api.clock.now(),
+        listener=Progress(colour, api.clock).update,
+        warn=lambda text: say(f"warning: {text}"),
+        mode=mode,
+    )
     with _stop_on_signals(api.stop) as received:
         try:
             results = apply(api, rendering, run)

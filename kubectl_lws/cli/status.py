@@ -1,5 +1,4 @@
 import sys
-import time
 from typing import TYPE_CHECKING
 
 import click
@@ -7,12 +6,13 @@ import click
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.streams import emit, is_terminal, say, wants_colour
 from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.cluster.status.lines import Line
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.yaml.writer import as_list, document_yaml, to_json
 
 if TYPE_CHECKING:
     from kubectl_lws.cluster.kube.api import Api
-    from kubectl_lws.cluster.observer import Observer
+    from kubectl_lws.cluster.observe.observer import Observer
 
 
 @click.command(short_help="Show the roles, revisions and groups of live sets.")
@@ -44,23 +44,20 @@ def status(
     """
     from kubectl_lws.cli.progress import Screen, painted
     from kubectl_lws.cli.session import connect
-    from kubectl_lws.cluster.observer import Observer
+    from kubectl_lws.cluster.observe.observer import Observer
 
-    api, namespace = connect(config, namespace, name)
+    session = connect(config, namespace, name)
+    api, namespace = session.api, session.namespace
     observer = Observer(api, None if all_namespaces else namespace, name)
-    if not watch and not any(s.lws or s.state or s.upstream for s in observer.snapshots()):
+    if not watch and not any(snapshot.exists for snapshot in observer.snapshots()):
         where = "any namespace" if all_namespaces else f"the namespace {namespace}"
         if name:
             raise ClusterError(f"there is no set {name} in {where}; list them with `kubectl lws status -A`")
         say(f"No sets in {where}.")
 
-    def show(lines: list[str]) -> None:
-        emit(
-            "".join(
-                f"{line}\n"
-                for line in (painted(lines, wants_colour(color, sys.stdout)) if output == "tree" else lines)
-            )
-        )
+    def show(lines: list[Line]) -> None:
+        colour = wants_colour(color, sys.stdout)
+        emit("".join(f"{painted(line, colour) if output == 'tree' else line.text}\n" for line in lines))
 
     if not watch:
         return show(_lines(api, observer, output))
@@ -70,26 +67,18 @@ def status(
         while True:
             observer.changed.clear()
             if (lines := _lines(api, observer, output)) != shown:
-                (screen.draw if screen else show)(["---"] * (output == "yaml") + lines)
+                (screen.draw if screen else show)([Line(text="---")] * (output == "yaml") + lines)
                 shown = lines
-            time.sleep(0.2)
-            observer.changed.wait(5)
+            api.clock.wait(0.2)
+            api.clock.wait(5, until=observer.changed)
 
 
-def _lines(api: "Api", observer: "Observer", output: str) -> list[str]:
-    from kubectl_lws.cluster.status import explanation, status_object, summarise
-    from kubectl_lws.cluster.views import listing, tree
+def _lines(api: "Api", observer: "Observer", output: str) -> list[Line]:
+    from kubectl_lws.cluster.commands.status import status_lines, status_objects
 
-    snapshots = [
-        snapshot for snapshot in observer.snapshots() if snapshot.lws or snapshot.state or snapshot.upstream
-    ]
-    found = [
-        (summarise(snapshot, record), record) for snapshot in snapshots for record in [snapshot.record()]
-    ]
-    if output != "tree":
-        objects = [status_object(api, summary, record) for summary, record in found]
-        shown = objects[0] if observer.name and len(objects) == 1 else as_list(objects)
-        return (to_json(shown) if output == "json" else document_yaml(shown)).split("\n")[:-1]
-    if observer.name:
-        return [line for summary, record in found for line in tree(summary, explanation(summary, record))]
-    return listing([summary for summary, _ in found], with_namespace=not observer.namespace) if found else []
+    if output == "tree":
+        return status_lines(observer, api.clock.now())
+    objects = status_objects(api, observer)
+    shown = objects[0] if observer.name and len(objects) == 1 else as_list(objects)
+    text = to_json(shown) if output == "json" else document_yaml(shown)
+    return [Line(text=line) for line in text.removesuffix("\n").split("\n")]

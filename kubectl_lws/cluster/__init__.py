@@ -1,1 +1,2 @@
-"""Everything that talks to a cluster: observing, driving and reporting. Only this imports `kubernetes`."""
+"""Everything that talks to a cluster. Each folder uses only those before it in this list: kube, state,
+observe, status, write, gates, driver, commands."""

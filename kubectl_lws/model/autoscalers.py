@@ -1,13 +1,20 @@
 """Recognises the HPAs and KEDA ScaledObjects that drive External roles."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.objects import Obj, api_group, dig, namespace_of, put
 
-HPA = ("autoscaling/v2", "HorizontalPodAutoscaler")
-SCALED_OBJECT = ("keda.sh/v1alpha1", "ScaledObject")
+
+class Kind(NamedTuple):
+    api_version: str
+    kind: str
+
+
+HPA = Kind(api_version="autoscaling/v2", kind="HorizontalPodAutoscaler")
+SCALED_OBJECT = Kind(api_version="keda.sh/v1alpha1", kind="ScaledObject")
 _KINDS = {(version.partition("/")[0], kind) for version, kind in (HPA, SCALED_OBJECT)}
 _KEDA_MAXIMUM = 100
 
@@ -33,7 +40,7 @@ def index_autoscalers(documents: Iterable[Document], namespace: str) -> Autoscal
 def bounds(obj: Obj) -> tuple[object, object]:
     """An autoscaler's minimum and maximum as written, with its API's defaults."""
     spec = {key: value for key, value in obj["spec"].items() if value is not None}
-    if obj["kind"] == HPA[1]:
+    if obj["kind"] == HPA.kind:
         return spec.get("minReplicas", 1), spec.get("maxReplicas")
     return spec.get("minReplicaCount", 0), spec.get("maxReplicaCount", _KEDA_MAXIMUM)
 

@@ -42,6 +42,6 @@ def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
         needed.append(Permission(group, keys.plural(kind), ("list", "create", "patch", "delete")))
     if any(role.replicas is None for role in dset.roles):
         scalers = {(api_group(doc.data), doc.data["kind"]) for _, doc in dset.autoscalers}
-        for group, kind in sorted({(HPA[0].partition("/")[0], HPA[1]), *scalers}):
+        for group, kind in sorted({(HPA.api_version.partition("/")[0], HPA.kind), *scalers}):
             needed.append(Permission(group, keys.plural(kind), ("list", "patch")))
     return needed

@@ -2,19 +2,20 @@
 
 import json
 import threading
-import time
 from collections.abc import Callable, Iterator
 from copy import copy
-from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote, urlencode
+from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 import urllib3
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.connection import Connection, Unreachable
+from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, Stale
+from kubectl_lws.cluster.kube.resources import Resource, api_root
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of
-from kubectl_lws.text import shorten
 
 T = TypeVar("T")
 
@@ -29,53 +30,9 @@ _PATCH_TYPES = {
 }
 
 
-class Resource(NamedTuple):
-    api_version: str
-    plural: str
-    namespaced: bool = True
-
-    def path(self, namespace: str | None, name: str = "") -> str:
-        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
-        return f"{_root(self.api_version)}{scope}/{self.plural}" + (
-            f"/{quote(name, safe='')}" if name else ""
-        )
-
-
-LWS = Resource(keys.LWS_API, "leaderworkersets")
-SETS = Resource(keys.SET_API, "disaggregatedsets")
-PODS = Resource("v1", "pods")
-CONFIG_MAPS = Resource("v1", "configmaps")
-EVENTS = Resource("v1", "events")
-STATEFUL_SETS = Resource("apps/v1", "statefulsets")
-LEASES = Resource("coordination.k8s.io/v1", "leases")
-
-
-def _root(api_version: str) -> str:
-    return f"/{'apis' if '/' in api_version else 'api'}/{quote(api_version)}"
-
-
-class ApiError(ClusterError):
-    def __init__(self, status: int, message: str) -> None:
-        hint = (
-            {401: "; log in again", 403: "; check your permissions"}.get(status, "")
-            if "denied" not in message
-            else ""
-        )
-        super().__init__(f"{shorten(' '.join(message.split()), 1500)}{hint}")
-        self.status = status
-
-
-class Stale(ApiError):
-    """A write was based on something that has changed since. Look again, and plan again."""
-
-
-class Interrupted(Exception):
-    """The user or the system asked the program to stop."""
-
-
 class Api:
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: Connection, clock: Clock) -> None:
+        self.connection, self.clock = connection, clock
         self.stop = threading.Event()
         # How long a request is retried. With no server at the start, the first one fails at once.
         self.patience = 15.0
@@ -96,7 +53,7 @@ class Api:
     ) -> Obj:
         url = f"{path}?{urlencode(query)}" if query else path
         payload = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        give_up, delay, reloaded = time.monotonic() + self.patience, 0.1, False
+        give_up, delay, reloaded = self.clock.monotonic() + self.patience, 0.1, False
         while True:
             if method != "GET":
                 self.before_write()
@@ -107,7 +64,7 @@ class Api:
                     f"cannot reach the cluster at {self.connection.host}: "
                     f"{cause}; check --context and the network"
                 )
-                self._outage[0] = time.monotonic()
+                self._outage[0] = self.clock.monotonic()
                 if not self._answered:
                     raise error from None
             else:
@@ -124,14 +81,14 @@ class Api:
                     raise error
                 if (asked := response.headers.get("Retry-After", "")).isdecimal():
                     delay = max(delay, min(int(asked), 30))
-            if time.monotonic() + delay > give_up:
+            if self.clock.monotonic() + delay > give_up:
                 raise error
-            if self.stop.wait(delay):
+            if self.clock.wait(delay, until=self.stop):
                 raise Interrupted
             delay = min(delay * 2, 5)
 
     def _is_passing(self, status: int) -> bool:
-        warming_up = status in (401, 403) and time.monotonic() - self._outage[0] < _WARM_UP_SECONDS
+        warming_up = status in (401, 403) and self.clock.monotonic() - self._outage[0] < _WARM_UP_SECONDS
         return status == 429 or status >= 500 or warming_up
 
     def get(
@@ -205,27 +162,28 @@ class Api:
         """By discovery; None if the cluster does not serve it."""
         if kind not in self._kinds.get(api_version, {}):
             try:
-                listed = self.request("GET", _root(api_version))["resources"]
+                listed = self.request("GET", api_root(api_version))["resources"]
             except ApiError as error:
                 if error.status != 404:
                     raise
                 listed = []
             self._kinds[api_version] = {
-                entry["kind"]: Resource(api_version, entry["name"], entry["namespaced"])
+                entry["kind"]: Resource(
+                    api_version=api_version, plural=entry["name"], namespaced=entry["namespaced"]
+                )
                 for entry in listed
                 if "/" not in entry["name"]
             }
         return self._kinds[api_version].get(kind)
 
-
-def despite_conflicts(attempt: Callable[[], T]) -> T:
-    """For an attempt that reads what it needs afresh."""
-    for pause in range(12):
-        try:
-            return attempt()
-        except Stale:
-            time.sleep(pause * 0.05)
-    return attempt()
+    def despite_conflicts(self, attempt: Callable[[], T]) -> T:
+        """Repeats `attempt` while its write conflicts. It must read what it needs afresh each time."""
+        for pause in range(12):
+            try:
+                return attempt()
+            except Stale:
+                self.clock.wait(pause * 0.05)
+        return attempt()
 
 
 def _write_options(dry_run: bool) -> dict[str, str]:

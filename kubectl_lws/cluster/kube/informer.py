@@ -4,14 +4,23 @@ import json
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import urllib3
 
-from kubectl_lws.cluster.kube.api import Api, ApiError, Resource
-from kubectl_lws.objects import Obj, name_of, namespace_of
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.kube.resources import Key, Resource, key_of
+from kubectl_lws.objects import Obj
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Entry(Generic[T]):
+    version: int
+    value: T
 
 
 class Informer(Generic[T]):
@@ -31,7 +40,7 @@ class Informer(Generic[T]):
         self._api, self._resource, self._namespace = api, resource, namespace
         self._digest, self._selectors = digest, selectors
         self._lock = threading.Lock()
-        self._entries: dict[tuple[str, str], tuple[int, T]] = {}
+        self._entries: dict[Key, _Entry[T]] = {}
         self._version = ""
         self._response: urllib3.BaseHTTPResponse | None = None
         # Why the copy cannot be trusted just now, if it cannot.
@@ -44,7 +53,7 @@ class Informer(Generic[T]):
 
     def values(self) -> list[T]:
         with self._lock:
-            return [value for _, value in self._entries.values()]
+            return [entry.value for entry in self._entries.values()]
 
     def note(self, obj: Obj) -> None:
         """Take in the answer to our own write, so that the next plan does not wait for the watch."""
@@ -64,21 +73,20 @@ class Informer(Generic[T]):
                 response.shutdown()
 
     def _store(self, obj: Obj) -> None:
-        key, version = (namespace_of(obj), name_of(obj)), int(obj["metadata"]["resourceVersion"])
-        if key not in self._entries or self._entries[key][0] < version:
-            self._entries[key] = version, self._digest(obj)
+        key, version = key_of(obj), int(obj["metadata"]["resourceVersion"])
+        if key not in self._entries or self._entries[key].version < version:
+            self._entries[key] = _Entry(version=version, value=self._digest(obj))
 
     def _list(self) -> None:
         entries, version = {}, ""
         for page in self._api.pages(self._resource, self._namespace, **self._selectors):
             version = page["metadata"]["resourceVersion"]
             for obj in page["items"] or ():
-                entries[namespace_of(obj), name_of(obj)] = (
-                    int(obj["metadata"]["resourceVersion"]),
-                    self._digest(obj),
+                entries[key_of(obj)] = _Entry(
+                    version=int(obj["metadata"]["resourceVersion"]), value=self._digest(obj)
                 )
         with self._lock:
-            noted = {key: entry for key, entry in self._entries.items() if entry[0] > int(version)}
+            noted = {key: entry for key, entry in self._entries.items() if entry.version > int(version)}
             self._entries, self._version = {**entries, **noted}, version
 
     def _run(self, changed: threading.Event) -> None:
@@ -121,12 +129,12 @@ class Informer(Generic[T]):
             raise ApiError(obj.get("code", 500), obj.get("message", "it expired"))
         with self._lock:
             self._version = obj["metadata"]["resourceVersion"]
-            key = namespace_of(obj), name_of(obj)
+            key = key_of(obj)
             if event["type"] in ("ADDED", "MODIFIED"):
                 self._store(obj)
             elif (
                 event["type"] == "DELETED"
                 and key in self._entries
-                and self._entries[key][0] <= int(self._version)
+                and self._entries[key].version <= int(self._version)
             ):
                 del self._entries[key]

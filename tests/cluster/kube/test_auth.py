@@ -10,8 +10,10 @@ from urllib.parse import parse_qs
 import pytest
 import yaml
 
-from kubectl_lws.cluster.kube.api import Api, ApiError
+from kubectl_lws.cluster.clock import Clock
+from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.connection import Unreachable
+from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.errors import ClusterError
 from tests.cluster.kube.desk import kubeconfig
 from tests.cluster.kube.servers import Recorder, encoded
@@ -87,7 +89,7 @@ def test_a_401_takes_a_new_login_but_not_a_new_context(desk, monkeypatch):
     desk.write("prod", kubeconfig(desk.cluster("/prod"), {"token": "prod"}, "prod"))
     desk.configure({"token": "old", "as": "ada"}, desk.cluster("/staging"))
     monkeypatch.setenv("KUBECONFIG", "config:prod")
-    api = Api(desk.connect())
+    api = Api(desk.connect(), Clock())
     changed = kubeconfig(desk.cluster("/staging"), {"token": "new", "as": "root"}, namespace="other")
     desk.write("config", {**changed, "current-context": "prod"})
     accept_only(desk, "new")
@@ -101,7 +103,7 @@ def test_a_401_takes_a_new_login_but_not_a_new_context(desk, monkeypatch):
 @pytest.mark.parametrize("change", ["cluster", "user", "broken", "gone"])
 def test_a_401_takes_nothing_from_a_file_that_now_means_something_else(desk, change):
     path = desk.configure({"token": "old"}, desk.cluster("/staging"))
-    api = Api(desk.connect())
+    api = Api(desk.connect(), Clock())
     content = kubeconfig(desk.cluster("/prod" if change == "cluster" else "/staging"), {"token": "new"})
     if change == "user":
         content["users"][0]["name"] = content["contexts"][0]["context"]["user"] = "root"
@@ -149,7 +151,7 @@ def test_a_certificate_from_a_plugin_is_renewed(desk, later):
 
 def test_many_refused_requests_share_one_run(desk):
     desk.configure(desk.plugin())
-    api = Api(desk.connect())
+    api = Api(desk.connect(), Clock())
     accept_only(desk, "run-2")
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(lambda _: api.request("GET", "/api"), range(20)))

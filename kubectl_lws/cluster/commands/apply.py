@@ -1,0 +1,129 @@
+"""`apply` from end to end: check every set, apply the other objects, then drive all sets at once."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.commands import preflight
+from kubectl_lws.cluster.commands.admission import check_admission
+from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
+from kubectl_lws.cluster.driver.loop import FAREWELL_SECONDS, OUTAGE_SECONDS, Driver
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.driver.publish import Listener
+from kubectl_lws.cluster.driver.rendered import rendered_set
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import Interrupted
+from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.observer import require_lws
+from kubectl_lws.cluster.state.lease import Lease
+from kubectl_lws.cluster.write.passthrough import apply_objects, check_objects, new_namespaces
+from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj
+from kubectl_lws.render.core import Rendering, render_set
+from kubectl_lws.rollout.forecast import Forecast, forecast
+from kubectl_lws.rollout.outlook import refuse
+
+
+class Invocation(NamedTuple):
+    # For the objects that name none.
+    namespace: str
+    # When the command started. Of two drivers for one set, the later one wins.
+    started: float
+    listener: Listener
+    warn: Callable[[str], None]
+    mode: Mode
+
+
+class _Work(NamedTuple):
+    dset: DisaggregatedSet
+    objects: list[Obj]
+    autoscalers: list[Obj]
+
+
+def preview(api: Api, rendering: Rendering) -> list[Forecast]:
+    """`--dry-run`: the plan from the live state."""
+    forecasts = []
+    for dset in rendering.sets:
+        snapshot = preflight.observe_own(api, dset, render_set(dset))
+        forecasts.append(forecast(dset, fleet_of(dset, snapshot, snapshot.record())))
+        refuse(dset, forecasts[-1].refusals)
+    return forecasts
+
+
+def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
+    """Returns a closing line for each set. If any fails, the others still run to their end."""
+    with_others = run.mode.applies_other_objects
+    work = [
+        _Work(
+            dset=dset,
+            objects=[run.mode.mark(obj, dset) for obj in render_set(dset)],
+            autoscalers=autoscalers_of(rendering, dset) if with_others else [],
+        )
+        for dset in rendering.sets
+    ]
+    try:
+        _prepare(api, work, other_objects(rendering) if with_others else [], run)
+        return _drive_all(api, work, run)
+    except (ClusterError, InputError) as error:
+        for dset in rendering.sets:
+            run.mode.report_failure(api, dset, str(error))
+        raise
+
+
+def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) -> None:
+    """Checks all that can be checked, and only then applies the other objects."""
+    if work:
+        require_lws(api)
+    coming = new_namespaces(api, others)
+    for each in work:
+        dset = each.dset
+        preflight.check_gang_api(api, dset)
+        preflight.check_permissions(api, dset)
+        for warning in preflight.check_rollout(dset, preflight.observe_own(api, dset, each.objects)):
+            run.warn(f"{dset.name}: {warning}")
+        if dset.namespace not in coming:
+            check_admission(api, dset, each.objects)
+    check_objects(api, [*others, *(obj for each in work for obj in each.autoscalers)], run.namespace, coming)
+    if api.stop.is_set():
+        raise Interrupted
+    apply_objects(api, others, run.namespace)
+    # A dry run needs its namespace to exist.
+    for each in work:
+        if each.dset.namespace in coming:
+            check_admission(api, each.dset, each.objects)
+
+
+def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
+    with ThreadPoolExecutor(max(1, len(work)), keys.TOOL) as pool:
+        futures = [pool.submit(_drive, api, each, run) for each in work]
+    errors = [error for future in futures if (error := future.exception())]
+    if unexpected := [error for error in errors if not isinstance(error, ClusterError)]:
+        raise unexpected[0]
+    if errors:
+        raise ClusterError(*(line for error in errors for line in error.args))
+    return [future.result() for future in futures]
+
+
+def _drive(api: Api, work: _Work, run: Invocation) -> str:
+    dset = work.dset
+    try:
+        wanted = rendered_set(dset, work.objects, run.mode.owner(api, dset))
+        lease = Lease(
+            api.variant(patience=OUTAGE_SECONDS), dset.namespace, dset.name, run.started, wanted.owner
+        )
+        lease.acquire()
+        try:
+            driver = Driver(api, wanted, run.mode, lease, run.listener)
+            # Autoscalers go in last, since they point at LWS that the rollout has yet to make.
+            outcome = driver.run(before_end=lambda api: apply_objects(api, work.autoscalers, run.namespace))
+            return f"{dset.name}: {outcome.message}"
+        finally:
+            lease.use(api.variant(stop=threading.Event(), patience=FAREWELL_SECONDS))
+            with suppress(ClusterError):
+                lease.release()
+    except ClusterError as error:
+        raise ClusterError(f"{dset.name}: {error}") from None

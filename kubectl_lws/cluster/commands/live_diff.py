@@ -1,0 +1,117 @@
+"""`diff --live`: the render against what the cluster holds."""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
+from kubectl_lws.cluster.commands.preflight import check_gang_api, observe_own
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.observe import drift
+from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.observer import require_lws
+from kubectl_lws.cluster.observe.pod_groups import gang_id, gang_spec, live_gangs, pinned_stems, stem_of
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.status.desired import last_applied
+from kubectl_lws.cluster.write.passthrough import apply_one
+from kubectl_lws.diff.fields import same
+from kubectl_lws.diff.impact import judge
+from kubectl_lws.diff.report import Change, Report, SetReport
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, dig, name_of, namespace_of, put, without
+from kubectl_lws.render.core import Rendering, render_set
+from kubectl_lws.rollout.cohorts import cohorts_of
+
+_BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
+
+
+def compare_live(api: Api, rendering: Rendering, namespace: str) -> Report:
+    require_lws(api)
+    sets = []
+    for dset in rendering.sets:
+        scalers = [_other(api, obj, namespace) for obj in autoscalers_of(rendering, dset)]
+        sets.append(_set_report(api, dset, _differing(scalers)))
+    others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
+    return Report(sets=sets, others=_differing(others))
+
+
+def _differing(changes: list[Change]) -> list[Change]:
+    return [change for change in changes if not same(change.old, change.new)]
+
+
+def _set_report(api: Api, dset: DisaggregatedSet, scalers: list[Change]) -> SetReport:
+    check_gang_api(api, dset)
+    rendered = render_set(dset)
+    snapshot = observe_own(api, dset, rendered)
+    record = snapshot.record()
+    fleet = fleet_of(dset, snapshot, record)
+    pinned = [cohort for cohort in cohorts_of(dset, fleet) if any(role.keep for role in cohort.state.roles)]
+    kept = {member.name for cohort in pinned for lane in cohort.lanes for member in lane.draining}
+    wanted = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
+    changes = [
+        _lws(snapshot.lws[name].obj, obj) if name in snapshot.lws else Change(old=None, new=obj)
+        for name, obj in wanted.items()
+    ]
+    changes += [
+        Change(old=_lws(live.obj, live.obj).old, new=None)
+        for name, live in snapshot.lws.items()
+        if name not in {*wanted, *kept}
+    ]
+    changes += _gangs(
+        api, dset, snapshot, [obj for obj in rendered if obj["kind"] != keys.LWS_KIND], pinned=bool(pinned)
+    )
+    # A template that was edited by hand is put back, which replaces the groups of that LWS.
+    edited = {
+        name
+        for name, obj in wanted.items()
+        if name in snapshot.lws and drift.template_differs(snapshot.lws[name].obj, obj)
+    }
+    members = [
+        m._replace(groups=tuple(run._replace(revision=f"{run.revision}*") for run in m.groups))
+        if m.name in edited and m.revision == wanted[m.name]["metadata"]["labels"][keys.REVISION]
+        else m
+        for m in fleet.members
+    ]
+    return judge(
+        last_applied(snapshot, record), dset, fleet._replace(members=members), _differing(changes) + scalers
+    )
+
+
+def _bare(obj: Obj) -> Obj:
+    return {**without(obj, "status"), "metadata": without(obj["metadata"], *_BOOKKEEPING)}
+
+
+def _lws(live: Obj, wanted: Obj) -> Change:
+    old = {**_bare(live), "spec": drift.comparable_spec(live["spec"], wanted["spec"])}
+    new = {**old, "spec": drift.comparable_spec(wanted["spec"], wanted["spec"])}
+    for field in ("labels", "annotations"):
+        if changes := drift.metadata_changes(live, wanted, field):
+            merged = {**(dig(live, "metadata", field) or {}), **changes}
+            new = put(
+                new, ("metadata", field), {key: value for key, value in merged.items() if value is not None}
+            )
+    return Change(old=old, new=new)
+
+
+def _gangs(
+    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, rendered: list[Obj], *, pinned: bool
+) -> list[Change]:
+    present = {key: _bare(obj) for key, obj in live_gangs(api, dset).items()}
+    changes = []
+    for wanted in rendered:
+        live = present.pop(gang_id(wanted), None)
+        changes.append(Change(old=live, new={**live, "spec": gang_spec(live, wanted)} if live else wanted))
+    stems = pinned_stems(snapshot) if pinned else set()
+    return changes + [Change(old=obj, new=None) for obj in present.values() if stem_of(obj) not in stems]
+
+
+def _other(api: Api, obj: Obj, namespace: str) -> Change:
+    """By a server-side dry run, or where that is not permitted, by the fields that the input sets."""
+    resource = api.resource(obj["apiVersion"], obj["kind"])
+    live = (
+        api.get(resource, namespace_of(obj) or namespace, name_of(obj)) if resource and name_of(obj) else None
+    )
+    if resource is None or live is None:
+        return Change(old=None, new=obj)
+    try:
+        return Change(old=_bare(live), new=_bare(apply_one(api, resource, obj, namespace, dry_run=True)))
+    except ApiError:
+        return Change(old=drift.restricted(_bare(live), obj), new=_bare(obj))

@@ -1,0 +1,42 @@
+"""`status`: the sets that an observer sees, as text or as objects."""
+
+from contextlib import suppress
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.store import edit_record
+from kubectl_lws.cluster.status.conditions import conditions_of, last_flip, status_object
+from kubectl_lws.cluster.status.explain import explanation
+from kubectl_lws.cluster.status.lines import Line
+from kubectl_lws.cluster.status.listing import listing
+from kubectl_lws.cluster.status.summary import Summary, summarise
+from kubectl_lws.cluster.status.tree import tree
+from kubectl_lws.objects import Obj
+
+
+def status_lines(observer: Observer, now: float) -> list[Line]:
+    """A tree for a set that was named, and otherwise a table."""
+    summaries = _summaries(observer)
+    if observer.name:
+        return [line for summary in summaries for line in tree(summary, explanation(summary, now))]
+    return listing(summaries, with_namespace=not observer.namespace) if summaries else []
+
+
+def status_objects(api: Api, observer: Observer) -> list[Obj]:
+    return [_status_object(api, summary) for summary in _summaries(observer)]
+
+
+def _summaries(observer: Observer) -> list[Summary]:
+    return [summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots() if snapshot.exists]
+
+
+def _status_object(api: Api, summary: Summary) -> Obj:
+    snapshot, seen, now = summary.snapshot, summary.record.conditions, api.clock.now()
+    conditions = conditions_of(summary, last_flip(summary, now))
+    # Store a flip that no driver saw, if we may, so that the next run shows the same time for it.
+    if summary.record.generation and not snapshot.upstream and conditions != seen:
+        with suppress(ApiError):
+            edit_record(api, snapshot.key, lambda record: edits.set_conditions(record, conditions, seen=seen))
+    return status_object(summary, conditions, now)

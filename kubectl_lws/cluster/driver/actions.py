@@ -1,0 +1,140 @@
+"""What `decide` can ask for. `execute` carries the actions out in order, and stops at a conflict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.state.edits import Request
+from kubectl_lws.cluster.state.record import ConfigRef
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.write.lws import Change
+from kubectl_lws.model.types import Role
+from kubectl_lws.objects import Obj
+
+
+@dataclass(frozen=True, kw_only=True)
+class CreateLws:
+    obj: Obj
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchLws:
+    live: LiveLws
+    change: Change
+
+
+class Hold(PatchLws):
+    """Gives an LWS the new template behind a partition, so that nothing restarts yet."""
+
+
+class Resize(PatchLws):
+    """Sets the replicas and the partition that the planner chose."""
+
+
+class Restore(PatchLws):
+    """Gives an LWS its rendered values, in place of those that the rollout needed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeleteLws:
+    live: LiveLws
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeleteLeader:
+    pod: Pod
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProvidePodGroups:
+    """Makes sure of a role's rendered PodGroups, and of at least `ordinals` of them."""
+
+    slice: int
+    role: Role
+    ordinals: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtendOldPodGroups:
+    live: LiveLws
+    ordinals: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrunePodGroups:
+    pinned: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetConfigOwner:
+    configs: tuple[ConfigRef, ...]
+    owner: Obj | None
+
+
+# The rest edit the record.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordRequest:
+    request: Request
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassSteps:
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartPause:
+    at: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordKeptConfigs:
+    configs: tuple[ConfigRef, ...]
+
+
+Action = (
+    CreateLws
+    | PatchLws
+    | DeleteLws
+    | DeleteLeader
+    | ProvidePodGroups
+    | ExtendOldPodGroups
+    | PrunePodGroups
+    | SetConfigOwner
+    | RecordRequest
+    | PassSteps
+    | StartPause
+    | RecordKeptConfigs
+)
+
+
+class Decision(NamedTuple):
+    actions: Sequence[Action]
+    # How things stand once the actions are done.
+    outcome: Outcome
+
+    def after(self, earlier: Sequence[Action]) -> "Decision":
+        return self._replace(actions=[*earlier, *self.actions])
+
+
+def write(actions: Sequence[Action]) -> Decision:
+    """The driver must see the result of `actions` before it can decide anything more."""
+    return Decision(actions=actions, outcome=Outcome(reason=Reason.WROTE))
+
+
+def move(actions: Sequence[Action]) -> Decision:
+    """Like `write`, for actions that count as progress."""
+    return Decision(actions=actions, outcome=Outcome(reason=Reason.MOVED))
+
+
+def report(reason: Reason, message: str = "") -> Decision:
+    return Decision(actions=[], outcome=Outcome(reason=reason, message=message))
+
+
+def writes_lws(actions: Sequence[Action]) -> bool:
+    return any(isinstance(action, CreateLws | PatchLws) for action in actions)

@@ -1,0 +1,69 @@
+"""Carries out the actions that `decide` chose. It makes no choices of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import assert_never
+
+from kubectl_lws.cluster.driver import actions
+from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
+from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.store import RecordStore
+from kubectl_lws.cluster.write.lws import LwsWriter
+from kubectl_lws.cluster.write.owners import set_config_owner
+from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
+
+
+class Executor:
+    def __init__(
+        self, api: Api, wanted: RenderedSet, store: RecordStore, lws: LwsWriter, pod_groups: PodGroupWriter
+    ) -> None:
+        self._api, self._wanted, self._store = api, wanted, store
+        self._lws, self._pod_groups = lws, pod_groups
+        self._written = Written()
+
+    def complete(self, snapshot: Snapshot) -> Snapshot:
+        """Adds what is known only from our own writes."""
+        return replace(snapshot, pod_groups=self._pod_groups.names(), written=self._written)
+
+    def execute(self, todo: Sequence[actions.Action], snapshot: Snapshot) -> None:
+        for action in todo:
+            self._execute(action, snapshot)
+
+    def _execute(self, action: actions.Action, snapshot: Snapshot) -> None:
+        match action:
+            case actions.CreateLws():
+                self._lws.create(action.obj)
+            case actions.PatchLws():
+                self._patch(action)
+            case actions.DeleteLws():
+                self._lws.delete(action.live)
+            case actions.DeleteLeader():
+                self._lws.delete_leader(action.pod)
+            case actions.ProvidePodGroups():
+                self._pod_groups.provide(action.slice, action.role, action.ordinals)
+            case actions.ExtendOldPodGroups():
+                self._pod_groups.extend_old(action.live, action.ordinals)
+            case actions.PrunePodGroups():
+                self._pod_groups.prune(snapshot, self._wanted.pod_groups, pinned=action.pinned)
+            case actions.SetConfigOwner():
+                set_config_owner(self._api, self._wanted.dset, action.configs, action.owner)
+            case actions.RecordRequest():
+                self._store.edit(lambda record: edits.steer(record, action.request))
+            case actions.PassSteps():
+                self._store.edit(lambda record: edits.pass_steps(record, start=action.start, end=action.end))
+            case actions.StartPause():
+                self._store.edit(lambda record: edits.start_pause(record, action.at))
+            case actions.RecordKeptConfigs():
+                self._store.edit(lambda record: edits.keep_configs(record, action.configs))
+            case _:
+                assert_never(action)
+
+    def _patch(self, action: actions.PatchLws) -> None:
+        result, uid, written = self._lws.patch(action.live, action.change), action.live.uid, self._written
+        if isinstance(action, actions.Hold | actions.Resize | actions.Restore):
+            written = replace(written, templates=written.templates | {uid})
+        if isinstance(action, actions.Restore):
+            written = replace(written, restored={**written.restored, uid: result["metadata"]["generation"]})
+        self._written = written

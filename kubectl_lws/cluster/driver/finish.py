@@ -1,0 +1,48 @@
+"""The end of a rollout: removes what the set no longer has, and waits until it is gone."""
+
+from kubectl_lws.cluster.driver import argocd
+from kubectl_lws.cluster.driver.actions import Decision, DeleteLws, PrunePodGroups, report
+from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.state import total
+from kubectl_lws.text import count
+
+
+def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: list[Cohort]) -> Decision:
+    leaving = _leaving(snapshot, cohorts)
+    if wait := _wait_for_removals(snapshot, leaving):
+        return wait.after([DeleteLws(live=live) for live in leaving])
+    revision = wanted.dset.revision
+    if old := sum(total(role.old) for cohort in cohorts for role in cohort.state.roles):
+        cause = f"revision {revision} is pinned, with {count(old, 'group')} left on an older one"
+        end = report(Reason.PINNED, f"{cause}; lower or remove the partition to go on")
+    else:
+        end = report(Reason.COMPLETE, f"revision {revision} is rolled out")
+    configs = argocd.keep_configs(wanted, snapshot, record, pinned=bool(old))
+    return end.after([PrunePodGroups(pinned=bool(old)), *configs])
+
+
+def _leaving(snapshot: Snapshot, cohorts: list[Cohort]) -> list[LiveLws]:
+    """The LWS of removed slices and roles, and those that have drained."""
+    kept = set()
+    for cohort in cohorts:
+        for lane in cohort.lanes:
+            kept.add(lane.name)
+            kept.update(old.name for old in lane.draining if old.groups or old.revision in cohort.state.order)
+    return [live for live in snapshot.lws.values() if live.name not in kept]
+
+
+def _wait_for_removals(snapshot: Snapshot, leaving: list[LiveLws]) -> Decision | None:
+    if groups := sum(len(live.groups if live in leaving else live.surplus) for live in snapshot.lws.values()):
+        return report(Reason.TERMINATING, f"waiting for {count(groups, 'removed group')} to terminate")
+    if leaving:
+        return report(Reason.TERMINATING, f"waiting for {leaving[0].name} to be deleted")
+    # Workers can outlive their LWS, and their PodGroup must outlive them.
+    for pod in snapshot.pods:
+        if pod.lws and pod.lws not in snapshot.lws and pod.pod_group in snapshot.pod_groups:
+            return report(Reason.SETTLING, f"waiting for the pod {pod.name} of a deleted LWS to terminate")
+    return None

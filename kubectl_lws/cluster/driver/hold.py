@@ -1,0 +1,95 @@
+"""The two ends of an LWS's rollout. `hold` gives it the new template without restarting anything, and
+`restore` gives it the rendered values once its groups have moved."""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.actions import Action, CreateLws, Hold, PatchLws, ProvidePodGroups, Restore
+from kubectl_lws.cluster.driver.partition import held
+from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.observe import drift
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
+from kubectl_lws.cluster.write.lws import Metadata, change_of
+from kubectl_lws.cluster.write.owners import owned_by, owners_with
+from kubectl_lws.objects import Obj, annotate, labels_of, put
+from kubectl_lws.rollout.cohorts import Cohort
+
+
+def hold(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action]:
+    """Gives each role its PodGroups, and an LWS that has the new template."""
+    actions: list[Action] = []
+    for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
+        if lane.role is None:
+            continue
+        rendered, live = wanted.lws[lane.name], snapshot.lws.get(lane.name)
+        whole = live is None and not cohort.state.order
+        actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=role.target * whole))
+        if live is None:
+            actions.append(_create(wanted, rendered, role.target, whole=whole))
+        elif not live.deleted and _needs_hold(live, rendered, snapshot.written):
+            actions.append(_hold(wanted, live, rendered))
+    return actions
+
+
+def _create(wanted: RenderedSet, rendered: Obj, target: int, *, whole: bool) -> CreateLws:
+    """With no old groups to replace, an LWS starts `whole`. Otherwise it starts empty, and with no pin of
+    its own, and the planner grows it."""
+    obj = annotate(put(rendered, ("spec", "replicas"), target if whole else 0), wanted.progressing)
+    if not whole:
+        obj = annotate(
+            put(obj, ("spec", *keys.ROLLING, "partition"), 0), {keys.INITIAL_REPLICAS: str(target)}
+        )
+    return CreateLws(obj=owned_by(obj, wanted.owner))
+
+
+def _needs_hold(live: LiveLws, rendered: Obj, written: Written) -> bool:
+    if live.revision != labels_of(rendered)[keys.REVISION]:
+        return True
+    if live.uid not in written.templates and drift.template_differs(live.obj, rendered):
+        return True
+    # It has the template already, from a plain `kubectl apply`, and LWS is rolling it at its own pace.
+    return live.initial is None and (bool(live.released) or _with_own_surge(live) > live.replicas)
+
+
+def _with_own_surge(live: LiveLws) -> int:
+    """The replicas, with the surge groups that LWS itself has added."""
+    leaders = live.leaders
+    surging = leaders and live.rolling.get("maxSurge") and not leaders.uniform
+    return max(live.replicas, leaders.replicas) if leaders and surging else live.replicas
+
+
+def _hold(wanted: RenderedSet, live: LiveLws, rendered: Obj) -> Hold:
+    replicas = _with_own_surge(live)
+    if live.hashed:
+        spec = {**rendered["spec"], "replicas": replicas}
+    else:
+        spec = held(rendered["spec"], replicas=replicas, partition=replicas)
+    initial = str(live.replicas if live.initial is None else live.initial)
+    annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: initial}
+    return Hold(live=live, change=change_of(live, spec=spec, annotations=annotations, rendered=rendered))
+
+
+def restore(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action]:
+    """After this, a plain `kubectl apply` of the render changes nothing."""
+    patches: list[PatchLws] = []
+    for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
+        # Under a side-by-side pin, the old LWS and the new one both note the size that they share.
+        shared = {
+            keys.INITIAL_REPLICAS: str(role.target or role.size) if lane.draining and role.old else None
+        }
+        for live in (snapshot.lws[member.name] for member in lane.draining if role.old):
+            owners = owners_with(live.obj, wanted.dset.name, wanted.owner) if wanted.owner else None
+            patches.append(PatchLws(live=live, change=change_of(live, annotations=shared, owners=owners)))
+        if lane.role:
+            patches.append(_restore(wanted, snapshot.lws[lane.name], shared, snapshot.written))
+    return [patch for patch in patches if patch.change]
+
+
+def _restore(wanted: RenderedSet, live: LiveLws, annotations: Metadata, written: Written) -> Restore:
+    rendered, owners = wanted.lws[live.name], owners_with(live.obj, wanted.dset.name, None)
+    if written.restored.get(live.uid) == live.generation:
+        return Restore(live=live, change=change_of(live, annotations=annotations, owners=owners))
+    # An External role's render has no replicas, so the live ones stay.
+    spec = {"replicas": live.replicas, **rendered["spec"]} if drift.spec_differs(live.obj, rendered) else None
+    annotations = {**annotations, **drift.replicas_let_go(live.obj, rendered)}
+    change = change_of(live, spec=spec, annotations=annotations, rendered=rendered, owners=owners)
+    return Restore(live=live, change=change)

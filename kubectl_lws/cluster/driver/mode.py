@@ -1,0 +1,30 @@
+"""What depends on who runs the driver. `Mode` is for a person or a pipeline, and `Hook` for Argo CD."""
+
+from kubectl_lws.cluster.gates.gate import Gate
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj
+
+
+class Mode:
+    # Whether `apply` also applies the input's objects that are no DisaggregatedSet.
+    applies_other_objects = True
+    # The waits that do not count against the progress deadline.
+    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND})
+
+    def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
+        """A rendered LWS or PodGroup as it goes into the cluster."""
+        return obj
+
+    def owner(self, api: Api, dset: DisaggregatedSet) -> Obj | None:
+        """The owner reference for whatever the driver makes or keeps that is not in the render."""
+        return None
+
+    def gates(self, record: Record) -> list[Gate]:
+        """Those besides the deadline."""
+        return []
+
+    def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:
+        """The command is about to exit with `message`."""

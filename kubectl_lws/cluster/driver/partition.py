@@ -1,0 +1,52 @@
+"""How the driver, and not LWS, decides which groups of one LWS are replaced.
+
+LWS keeps the groups below its `partition` on their old template. With 4 replicas and partition 3, group 3 is
+released: it is due to restart on the new template, and groups 0 to 2 are held.
+"""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.actions import Action, DeleteLeader, PatchLws
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.write.lws import Change
+from kubectl_lws.objects import Obj, dig, put
+from kubectl_lws.rollout.cohorts import Cohort
+
+
+def held(spec: Obj, *, replicas: int, partition: int, unavailable: int = 1) -> Obj:
+    """`spec` behind a partition. maxSurge is 0, because LWS adds its own surge groups even while held."""
+    rolling = {"partition": partition, "maxSurge": 0, "maxUnavailable": unavailable}
+    return put({**spec, "replicas": replicas}, keys.ROLLING, {**(dig(spec, *keys.ROLLING) or {}), **rolling})
+
+
+def unavailable_for(live: LiveLws, *, replicas: int, partition: int) -> int:
+    """The least maxUnavailable with which LWS lowers its StatefulSet's partition to `partition`."""
+    done = 0
+    for slot in reversed(live.slots[:replicas]) if replicas <= live.replicas else ():
+        if not (slot.ready and slot.revision == live.revision):
+            break
+        done += 1
+    broken_below = sum(not slot.ready for slot in live.slots[:partition])
+    return max(1, replicas - done - max(0, partition - broken_below))
+
+
+def replace_released(cohort: Cohort, snapshot: Snapshot) -> list[Action]:
+    """Deletes the released leaders. Their StatefulSet would replace them one at a time, and would stop at
+    a broken group."""
+    actions: list[Action] = []
+    for live in filter(None, (snapshot.lws.get(lane.name) for lane in cohort.lanes)):
+        leaders = live.leaders
+        if live.initial is None or live.deleted or leaders is None or leaders.revision != live.revision:
+            continue
+        # If someone has scaled the LWS to below its partition, new groups would start on the old template.
+        partition = min(live.partition, live.replicas)
+        lagging = leaders.partition > partition
+        needed = unavailable_for(live, replicas=live.replicas, partition=partition) if lagging else 0
+        allowed = live.rolling.get("maxUnavailable")
+        if partition < live.partition or needed > (allowed if isinstance(allowed, int) else 0):
+            spec = held(live.spec, replicas=live.replicas, partition=partition, unavailable=max(needed, 1))
+            actions.append(PatchLws(live=live, change=Change(spec=spec)))
+        elif leaders.observed:
+            # A leader that is deleted before its StatefulSet has the partition comes back as it was.
+            actions += [DeleteLeader(pod=pod) for pod in live.released if int(pod.group) >= leaders.partition]
+    return actions

@@ -1,0 +1,53 @@
+"""The kinds that we read and write, and their URL paths."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from kubectl_lws import keys
+from kubectl_lws.objects import Obj, name_of, namespace_of
+
+
+class Resource(NamedTuple):
+    api_version: str
+    plural: str
+    namespaced: bool = True
+
+    def path(self, namespace: str | None, name: str = "") -> str:
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
+        return f"{api_root(self.api_version)}{scope}/{self.plural}" + (
+            f"/{quote(name, safe='')}" if name else ""
+        )
+
+
+class Key(NamedTuple):
+    """Tells apart the objects of one kind, or the sets."""
+
+    namespace: str
+    name: str
+
+
+LWS = Resource(api_version=keys.LWS_API, plural="leaderworkersets")
+SETS = Resource(api_version=keys.SET_API, plural="disaggregatedsets")
+PODS = Resource(api_version="v1", plural="pods")
+CONFIG_MAPS = Resource(api_version="v1", plural="configmaps")
+EVENTS = Resource(api_version="v1", plural="events")
+NAMESPACES = Resource(api_version="v1", plural="namespaces", namespaced=False)
+STATEFUL_SETS = Resource(api_version="apps/v1", plural="statefulsets")
+LEASES = Resource(api_version="coordination.k8s.io/v1", plural="leases")
+
+
+def api_root(api_version: str) -> str:
+    return f"/{'apis' if '/' in api_version else 'api'}/{quote(api_version)}"
+
+
+def known_resource(api_version: str, kind: str) -> Resource:
+    """For the kinds that we render or name ourselves. Any other needs `Api.resource`."""
+    return Resource(api_version=api_version, plural=keys.plural(kind))
+
+
+def resource_of(obj: Obj) -> Resource:
+    return known_resource(obj["apiVersion"], obj["kind"])
+
+
+def key_of(obj: Obj) -> Key:
+    return Key(namespace=namespace_of(obj), name=name_of(obj))

@@ -1,0 +1,96 @@
+"""Compares a live LWS with its render, without being fooled by defaults or by other tools' metadata."""
+
+import json
+from typing import Any
+
+from kubectl_lws import keys
+from kubectl_lws.model.revision import restart_fields, without_defaults
+from kubectl_lws.model.schema import TYPES
+from kubectl_lws.objects import Obj, annotations_of, dig, without
+
+_SPEC_DEFAULTS = {
+    "startupPolicy": "LeaderCreated",
+    "groupIdentity": "Ordinal",
+    "groupReplacementPolicy": "PostTermination",
+    "podTerminationPolicy": "Default",
+    "networkConfig": {},
+}
+_DRIVER_KEYS = (keys.PHASE, keys.MESSAGE, keys.REQUEST, keys.INITIAL_REPLICAS)
+
+
+def restricted(live: Any, wanted: Any) -> Any:
+    """`live` without the fields that `wanted` does not mention."""
+    if isinstance(live, dict) and isinstance(wanted, dict):
+        return {key: restricted(value, wanted[key]) for key, value in live.items() if key in wanted}
+    if isinstance(live, list) and isinstance(wanted, list):
+        return [*map(restricted, live, wanted), *live[len(wanted) :]]
+    return live
+
+
+def comparable_spec(spec: Obj, wanted: Obj) -> Obj:
+    """`spec` without defaults. A field that is in neither our schema nor `wanted` is taken for a newer
+    LWS's default."""
+    result = {}
+    for field, value in spec.items():
+        if field in ("leaderWorkerTemplate", "networkConfig"):
+            value = without_defaults(value, field)
+        elif field in wanted:
+            value = restricted(value, wanted[field])
+        elif field == "replicas" or field not in TYPES["RoleSpec"]:
+            continue
+        if field not in _SPEC_DEFAULTS or value != _SPEC_DEFAULTS[field]:
+            result[field] = value
+    return result
+
+
+def spec_differs(live: Obj, wanted: Obj) -> bool:
+    return comparable_spec(live["spec"], wanted["spec"]) != comparable_spec(wanted["spec"], wanted["spec"])
+
+
+def template_differs(live: Obj, wanted: Obj) -> bool:
+    return restart_fields(live["spec"], annotations_of(live)) != restart_fields(
+        wanted["spec"], annotations_of(wanted)
+    )
+
+
+def metadata_changes(live: Obj, wanted: Obj, field: str) -> dict[str, str | None]:
+    """The labels or annotations to set, and as None those that an earlier render set and this one lacks."""
+    present, rendered = dig(live, "metadata", field) or {}, dig(wanted, "metadata", field) or {}
+    changes: dict[str, str | None] = {
+        key: value for key, value in rendered.items() if present.get(key) != value
+    }
+    for key in _rendered_before(live, field).intersection(present).difference(rendered, _DRIVER_KEYS):
+        if not key.startswith("argocd.argoproj.io/") and key != "app.kubernetes.io/instance":
+            changes[key] = None
+    return changes
+
+
+def replicas_let_go(live: Obj, wanted: Obj) -> dict[str, str]:
+    """The last-applied annotation without `replicas`, for a role that has become External.
+
+    The next client-side `kubectl apply` would otherwise remove that field, which resets it to 1.
+    """
+    applied = _last_applied(live)
+    if "replicas" in wanted["spec"] or dig(applied, "spec", "replicas") is None:
+        return {}
+    return {keys.LAST_APPLIED: json.dumps({**applied, "spec": without(applied["spec"], "replicas")})}
+
+
+def _last_applied(live: Obj) -> Any:
+    try:
+        return json.loads(annotations_of(live).get(keys.LAST_APPLIED, "{}"))
+    except ValueError:
+        return {}
+
+
+def _rendered_before(live: Obj, field: str) -> set[str]:
+    found = set(keys.EXCLUSIVE_KEYS)
+    for entry in live["metadata"].get("managedFields", ()):
+        manager = entry.get("manager")
+        if manager == keys.TOOL or (manager == "kubectl" and entry.get("operation") == "Apply"):
+            found.update(
+                key.removeprefix("f:") for key in dig(entry, "fieldsV1", "f:metadata", f"f:{field}") or ()
+            )
+    if isinstance(applied := dig(_last_applied(live), "metadata", field), dict):
+        found.update(applied)
+    return found - {keys.LAST_APPLIED}

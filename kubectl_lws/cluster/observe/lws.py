@@ -1,0 +1,144 @@
+"""One live LWS with its leader StatefulSet and its groups, and how the planner should count them."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
+from kubectl_lws.model.types import group_size, is_hashed
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
+from kubectl_lws.rollout.fleet import EARLIER, Member, member_of
+from kubectl_lws.rollout.state import Run
+
+
+class Leaders(NamedTuple):
+    """What we keep of the StatefulSet that makes an LWS's leader pods."""
+
+    name: str
+    namespace: str
+    replicas: int
+    partition: int
+    revision: str
+    template_hash: str
+    observed: bool
+    # Whether a pod below the partition would be created from the newest template too.
+    uniform: bool
+
+
+def digest_leaders(sts: Obj) -> Leaders:
+    status, template = sts.get("status") or {}, sts["spec"]["template"]
+    return Leaders(
+        name=name_of(sts),
+        namespace=namespace_of(sts),
+        replicas=sts["spec"]["replicas"],
+        partition=dig(sts, "spec", "updateStrategy", "rollingUpdate", "partition") or 0,
+        revision=labels_of(template).get(keys.REVISION, ""),
+        template_hash=labels_of(template).get(keys.TEMPLATE_HASH, ""),
+        observed=status.get("observedGeneration") == sts["metadata"]["generation"],
+        uniform=status.get("currentRevision") == status.get("updateRevision"),
+    )
+
+
+class LiveLws:
+    def __init__(self, obj: Obj, leaders: Leaders | None, pods: list[Pod]) -> None:
+        self.obj, self.leaders, self.pods = obj, leaders, pods
+        self.name, self.spec = name_of(obj), obj["spec"]
+        self.uid: str = obj["metadata"]["uid"]
+        self.generation: int = obj["metadata"]["generation"]
+        self.revision = labels_of(obj).get(keys.REVISION, "")
+        self.replicas: int = self.spec.get("replicas", 1)
+        self.rolling: Obj = dig(self.spec, *keys.ROLLING) or {}
+        self.partition: int = self.rolling.get("partition", 0)
+        self.hashed = is_hashed(self.spec)
+        self.deleted = "deletionTimestamp" in obj["metadata"]
+        initial = annotations_of(obj).get(keys.INITIAL_REPLICAS, "")
+        self.initial = int(initial) if initial.isdecimal() else None
+
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        return form_groups(self.pods, group_size(self.spec))
+
+    def revision_of(self, leader: Pod) -> str:
+        """The group's revision, with `*` added if it predates an edit of the template by hand.
+
+        Such an edit leaves our revision label as it was, but changes LWS's own template hash.
+        """
+        known = self.leaders and self.leaders.revision == self.revision and leader.template_hash
+        edited = known and self.leaders and self.leaders.template_hash not in ("", leader.template_hash)
+        return f"{leader.revision}*" if edited and leader.revision == self.revision else leader.revision
+
+    def leader_at(self, ordinal: int) -> Pod | None:
+        group = self.groups.get(str(ordinal))
+        return group.leader if group else None
+
+    @cached_property
+    def released(self) -> list[Pod]:
+        """Leaders of an old revision at or above the partition, which are due to be replaced."""
+        leaders = (
+            () if self.hashed else filter(None, map(self.leader_at, range(self.partition, self.replicas)))
+        )
+        return [leader for leader in leaders if self.revision_of(leader) != self.revision]
+
+    @cached_property
+    def slots(self) -> list[Run]:
+        """One entry for each replica, in ordinal order. A missing group has the revision that it would
+        be created with."""
+        if self.hashed:
+            # A ReplicaSet removes the groups that are not Ready first, and has no ordinals.
+            ready = min(self.replicas, sum(group.ready for group in self.groups.values()))
+            return [
+                Run(revision=self.revision, ready=index < ready, groups=1) for index in range(self.replicas)
+            ]
+        leaders = [self.leader_at(ordinal) for ordinal in range(self.replicas)]
+        revisions = [leader and self.revision_of(leader) for leader in leaders]
+        held = next((name for name in revisions if name and name != self.revision), EARLIER)
+        uniform = self.leaders is None or self.leaders.uniform
+        slots = []
+        for ordinal, revision in enumerate(revisions):
+            if revision == self.revision or (revision and ordinal < self.partition):
+                slots.append(Run(revision=revision, ready=self.groups[str(ordinal)].ready, groups=1))
+                held = held if revision == self.revision else revision
+            else:
+                coming = self.revision if uniform or ordinal >= self.partition else held
+                slots.append(Run(revision=coming, ready=False, groups=1))
+        return slots
+
+    @cached_property
+    def member(self) -> Member:
+        created = self.obj["metadata"]["creationTimestamp"]
+        return member_of(self.obj, reversed(self.slots))._replace(initial=self.initial, created=created)
+
+    @cached_property
+    def surplus(self) -> list[Group]:
+        """Groups past the replicas, terminating or not."""
+        if self.hashed:
+            return sorted(self.groups.values(), key=lambda group: group.leader is None)[self.replicas :]
+        return [
+            group
+            for index, group in self.groups.items()
+            if not index.isdecimal() or int(index) >= self.replicas
+        ]
+
+    @cached_property
+    def unsettled(self) -> str | None:
+        """What the controllers have yet to do for the last write, if anything. Until then the pods do not
+        reflect the spec, and the planner must not count them."""
+        if self.deleted:
+            return f"waiting for {self.name} to be deleted"
+        if dig(self.obj, "status", "observedGeneration") != self.generation:
+            return (
+                "waiting for the LWS controller (v0.9.0 or later) "
+                f"to observe generation {self.generation} of {self.name}"
+            )
+        leaders = self.leaders
+        if not self.hashed and not (
+            leaders
+            and leaders.observed
+            and leaders.replicas == self.replicas
+            and leaders.revision == self.revision
+            and (leaders.uniform or self.partition <= leaders.partition <= max(self.replicas, self.partition))
+        ):
+            return f"waiting for the StatefulSet {self.name} to follow its LWS"
+        if any(group.leader for group in self.surplus):
+            return f"waiting for the removed groups of {self.name} to start terminating"
+        return None

@@ -1,0 +1,166 @@
+"""What we keep of each pod, and the groups that pods form.
+
+Readiness is counted from pods because an LWS's own status counts terminating groups as Ready.
+"""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.state.record import ConfigRef
+from kubectl_lws.model.gangs import joined_group
+from kubectl_lws.model.mounts import named_configs
+from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of, namespace_of
+from kubectl_lws.text import shorten
+
+_STARTING = ("ContainerCreating", "PodInitializing")
+
+
+class Cause(Enum):
+    GATED = auto()
+    UNSCHEDULABLE = auto()
+    # No scheduler has looked at it yet.
+    PENDING = auto()
+    # A container cannot start, as in ImagePullBackOff or CrashLoopBackOff.
+    CONTAINER_WAITING = auto()
+    CONTAINER_EXITED = auto()
+    FAILED = auto()
+
+
+class Trouble(NamedTuple):
+    """Why a pod is not simply starting. `text` follows the pod's name in a sentence."""
+
+    cause: Cause
+    text: str
+
+
+class Pod(NamedTuple):
+    name: str
+    namespace: str
+    uid: str
+    set_name: str
+    lws: str
+    # An ordinal, or with Hash identity a random key.
+    group: str
+    is_leader: bool
+    revision: str
+    template_hash: str
+    size: int
+    ready: bool
+    terminating: bool
+    trouble: Trouble | None
+    # When it last became Ready or stopped being so.
+    changed: str
+    gang_key: str
+    pod_group: str | None
+    configs: frozenset[ConfigRef]
+
+    @property
+    def failing(self) -> bool:
+        """Whether the pod itself is at fault, as opposed to waiting for a node."""
+        faults = {Cause.CONTAINER_WAITING, Cause.CONTAINER_EXITED, Cause.FAILED}
+        return not self.terminating and self.trouble is not None and self.trouble.cause in faults
+
+    @property
+    def state(self) -> str:
+        if self.terminating:
+            return "is terminating"
+        if self.trouble:
+            return self.trouble.text
+        return "is Ready" if self.ready else "is not Ready yet"
+
+
+def digest_pod(pod: Obj) -> Pod:
+    metadata, labels, status = pod["metadata"], labels_of(pod), pod.get("status") or {}
+    conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
+    readiness = conditions.get("Ready", {})
+    ready = readiness.get("status") == "True" and status.get("phase") not in ("Failed", "Succeeded")
+    is_leader = labels.get(keys.WORKER_INDEX) == "0"
+    size = annotations_of(pod).get(keys.GROUP_SIZE, "")
+    return Pod(
+        name=name_of(pod),
+        namespace=namespace_of(pod),
+        uid=metadata["uid"],
+        set_name=labels.get(keys.NAME, ""),
+        lws=labels.get(keys.LWS_NAME, ""),
+        group=labels.get(keys.GROUP_INDEX) or (name_of(pod).rpartition("-")[2] if is_leader else ""),
+        is_leader=is_leader,
+        revision=labels.get(keys.REVISION, "unknown"),
+        template_hash=labels.get(keys.TEMPLATE_HASH, ""),
+        size=int(size) if size.isdecimal() else 0,
+        ready=ready,
+        terminating="deletionTimestamp" in metadata,
+        trouble=None if ready else _trouble(pod["spec"], status, conditions),
+        changed=readiness.get("lastTransitionTime") or metadata["creationTimestamp"],
+        gang_key=labels.get(keys.GANG_KEY, ""),
+        pod_group=joined_group(pod),
+        configs=_shared(configs_in(pod["spec"])),
+    )
+
+
+def configs_in(specs: Obj | list[Obj]) -> frozenset[ConfigRef]:
+    return frozenset(ConfigRef(kind=kind, name=name) for kind, name in named_configs(specs))
+
+
+@lru_cache(maxsize=256)
+def _shared(configs: frozenset[ConfigRef]) -> frozenset[ConfigRef]:
+    """Thousands of pods name the same ones, so keep one copy."""
+    return configs
+
+
+def _trouble(spec: Obj, status: Obj, conditions: dict[str, Obj]) -> Trouble | None:
+    def explain(state: Obj) -> str:
+        return shorten(
+            ": ".join(filter(None, (state.get("reason"), " ".join(state.get("message", "").split())))), 200
+        )
+
+    if gates := spec.get("schedulingGates"):
+        names = ", ".join(gate["name"] for gate in gates)
+        return Trouble(cause=Cause.GATED, text=f"is scheduling-gated by {names}")
+    if conditions.get("PodScheduled", {}).get("status") == "False":
+        return Trouble(cause=Cause.UNSCHEDULABLE, text=f"is Pending: {explain(conditions['PodScheduled'])}")
+    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        name, state = container["name"], container.get("state") or {}
+        if "waiting" in state and state["waiting"].get("reason") not in _STARTING:
+            return Trouble(cause=Cause.CONTAINER_WAITING, text=f"has {name} in {explain(state['waiting'])}")
+        if code := state.get("terminated", {}).get("exitCode"):
+            text = f"has {name} exited with {code}: {explain(state['terminated'])}"
+            return Trouble(cause=Cause.CONTAINER_EXITED, text=text)
+    if status.get("phase") == "Failed":
+        return Trouble(cause=Cause.FAILED, text=f"failed: {explain(status)}")
+    if status.get("phase") == "Pending" and "PodScheduled" not in conditions:
+        return Trouble(cause=Cause.PENDING, text="is Pending")
+    return None
+
+
+class Group(NamedTuple):
+    key: str
+    pods: list[Pod]
+    # None while it is missing or terminating.
+    leader: Pod | None
+    ready: bool
+
+    @property
+    def waiting_for(self) -> Pod | None:
+        """The pod that best explains why the group is not Ready."""
+        waiting = (pod for pod in self.pods if pod.terminating or not pod.ready)
+        return min(waiting, key=lambda pod: not pod.trouble, default=None)
+
+
+def form_groups(pods: Iterable[Pod], default_size: int) -> dict[str, Group]:
+    """A group is Ready when it has its full size, all of one template, Ready and not terminating."""
+    by_index: dict[str, list[Pod]] = {}
+    for pod in pods:
+        by_index.setdefault(pod.group, []).append(pod)
+    groups = {}
+    for index, members in by_index.items():
+        leader = next((pod for pod in members if pod.is_leader and not pod.terminating), None)
+        ready = (
+            leader is not None
+            and len(members) >= (leader.size or default_size)
+            and all(pod.ready and not pod.terminating and pod.revision == leader.revision for pod in members)
+        )
+        groups[index] = Group(key=index, pods=members, leader=leader, ready=ready)
+    return groups

@@ -1,0 +1,62 @@
+"""Everything that is known of one set at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.state.codec import decode
+from kubectl_lws.cluster.state.record import PodHealth, Record
+from kubectl_lws.objects import Obj
+
+
+@dataclass(frozen=True, kw_only=True)
+class Written:
+    """What this run of the driver has written already. An admission webhook may change a write, and without
+    this the driver would see the difference and write the same thing for ever."""
+
+    # The UIDs of the LWS that it gave the rendered template.
+    templates: frozenset[str] = frozenset()
+    # By UID, the generation that an LWS had once it was given all its rendered values.
+    restored: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    namespace: str
+    name: str
+    # By name: the LWS that are the set's own, never look-alikes.
+    lws: dict[str, LiveLws] = field(default_factory=dict)
+    # Every pod with the set's label, those of deleted LWS too.
+    pods: list[Pod] = field(default_factory=list)
+    # The ConfigMap that holds the record.
+    state: Obj | None = None
+    lease: Obj | None = None
+    # The DisaggregatedSet of that name in the cluster, which the upstream controller runs.
+    upstream: Obj | None = None
+    # No watch shows these two, so only a driver's snapshots have them.
+    pod_groups: frozenset[str] = frozenset()
+    written: Written = Written()
+
+    @property
+    def key(self) -> Key:
+        return Key(namespace=self.namespace, name=self.name)
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.lws or self.state or self.upstream)
+
+    @property
+    def lws_pods(self) -> list[Pod]:
+        """The pods of the LWS that still exist."""
+        return [pod for live in self.lws.values() for pod in live.pods]
+
+    def record(self) -> Record:
+        return decode(self.state)
+
+    def pod_health(self) -> PodHealth:
+        pods = self.lws_pods
+        return PodHealth(
+            ready=sum(pod.ready for pod in pods), troubled=sum(bool(pod.trouble) for pod in pods)
+        )

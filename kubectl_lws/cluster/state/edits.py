@@ -1,0 +1,122 @@
+"""Every change to the record, as a pure function from the old record to the new one.
+
+The driver and commands such as `rollout pause` write the record at the same time. After a conflict an edit
+runs again on the newer record, so it must check there whatever it depends on.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import StrEnum
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.clock import timestamp
+from kubectl_lws.cluster.state.record import Condition, ConfigRef, Entry, Phase, PodHealth, Record
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import annotations_of
+
+Edit = Callable[[Record], Record]
+
+
+class Request(StrEnum):
+    """What a person can ask of a rollout."""
+
+    PAUSE = "pause"
+    RESUME = "resume"
+    PROMOTE = "promote"
+
+
+def rolling_out(dset: DisaggregatedSet) -> str:
+    """The message of a rollout that has nothing more lasting to report."""
+    return f"rolling out revision {dset.revision}"
+
+
+def begin(
+    record: Record,
+    dset: DisaggregatedSet,
+    *,
+    sizes: dict[str, dict[str, int]],
+    targets: dict[str, int],
+    now: float,
+) -> Record:
+    """A driver starts on `dset`. If that is the set as last applied, its rollout simply goes on."""
+    record = replace(record, sizes=sizes, targets=targets)
+    last, manifests = record.history[-1] if record.history else None, dset.resolved()
+    if last and last.manifests == manifests:
+        return record
+    entry = Entry(
+        number=last.number + 1 if last else 1,
+        revision=dset.revision,
+        strategy=dset.strategy,
+        time=timestamp(now),
+        outcome=Phase.PROGRESSING,
+        manifests=manifests,
+    )
+    same = last is not None and _is_of(last, dset)
+    if last and same:
+        entry = replace(entry, number=last.number, time=last.time)
+    if not (last and same and _steps(last) == _steps(entry)):
+        record = replace(record, steps_passed=0, pause_since=0.0)
+    if not same and not record.finished:
+        outcome = Phase.FAILED if record.phase == Phase.FAILED else Phase.SUPERSEDED
+        record = replace(_with_outcome(record, outcome), paused=False)
+    return replace(
+        record,
+        generation=record.generation + 1,
+        phase=Phase.PROGRESSING,
+        message=rolling_out(dset),
+        blocked=False,
+        failure=None,
+        history=(*(earlier for earlier in record.history if not _is_of(earlier, dset)), entry),
+    )
+
+
+def _is_of(entry: Entry, dset: DisaggregatedSet) -> bool:
+    return entry.revision == dset.revision and entry.strategy == dset.strategy
+
+
+def _steps(entry: Entry) -> str | None:
+    return annotations_of(entry.set_manifest).get(f"{keys.PREFIX}steps")
+
+
+def _with_outcome(record: Record, outcome: Phase) -> Record:
+    last = [replace(entry, outcome=outcome) for entry in record.history[-1:]]
+    return replace(record, history=(*record.history[:-1], *last))
+
+
+def set_phase(
+    record: Record, phase: Phase, message: str, *, blocked: bool = False, failure: PodHealth | None = None
+) -> Record:
+    """An earlier failure is remembered for as long as the same rollout is merely progressing."""
+    failure = failure or (record.failure if phase == Phase.PROGRESSING else None)
+    record = replace(
+        _with_outcome(record, phase), phase=phase, message=message, blocked=blocked, failure=failure
+    )
+    return replace(record, targets={}, pause_since=0.0) if record.finished else record
+
+
+def set_conditions(
+    record: Record, conditions: tuple[Condition, ...], *, seen: tuple[Condition, ...]
+) -> Record:
+    """`conditions` were worked out from `seen`. If someone has stored others since, theirs are newer."""
+    return replace(record, conditions=conditions) if record.conditions == seen else record
+
+
+def pass_steps(record: Record, *, start: int, end: int) -> Record:
+    """The steps from `start` up to `end` are over, unless a `promote` has moved on from `start` meanwhile."""
+    return replace(record, steps_passed=end, pause_since=0.0) if record.steps_passed == start else record
+
+
+def start_pause(record: Record, now: float) -> Record:
+    return replace(record, pause_since=now)
+
+
+def steer(record: Record, request: Request) -> Record:
+    """`promote` ends a pause of either kind, and `resume` only one by hand."""
+    record = replace(record, paused=request is Request.PAUSE)
+    if request is Request.PROMOTE and record.pause_since:
+        return pass_steps(record, start=record.steps_passed, end=record.steps_passed + 1)
+    return record
+
+
+def keep_configs(record: Record, configs: tuple[ConfigRef, ...]) -> Record:
+    return replace(record, kept=configs)

@@ -1,0 +1,58 @@
+"""A set's conditions, and its `status` in the shape that the upstream controller gives it."""
+
+from kubectl_lws.cluster.clock import timestamp
+from kubectl_lws.cluster.state.codec import decode_condition, encode_condition
+from kubectl_lws.cluster.state.record import Condition
+from kubectl_lws.cluster.status.explain import explanation
+from kubectl_lws.cluster.status.summary import Summary
+from kubectl_lws.objects import Obj, dig, put
+
+
+def conditions_of(summary: Summary, flipped_at: str) -> tuple[Condition, ...]:
+    """A condition keeps its `lastTransitionTime` until its status flips, and then gets `flipped_at`."""
+    upstream = dig(summary.snapshot.upstream, "status", "conditions")
+    before = tuple(map(decode_condition, upstream)) if upstream else summary.record.conditions
+
+    def condition(kind: str, holds: bool) -> Condition:
+        since = next((old.since for old in before if old.type == kind and old.status == str(holds)), "")
+        return Condition(type=kind, status=str(holds), since=since or flipped_at)
+
+    return condition("Available", summary.available), condition("Progressing", not summary.available)
+
+
+def last_flip(summary: Summary, now: float) -> str:
+    """When a flip that no driver saw took place. The pods' own times are used where they tell, so that a
+    reader who may not store the answer gets the same one each time."""
+    snapshot = summary.snapshot
+    pods = snapshot.lws_pods
+    if summary.available:
+        times = [pod.changed for pod in pods] or [live.member.created for live in snapshot.lws.values()]
+        return max(times, default=timestamp(now))
+    if unready := [pod.changed for pod in pods if not pod.ready]:
+        return min(unready)
+    return timestamp(now) if snapshot.state else max((pod.changed for pod in pods), default=timestamp(now))
+
+
+def status_object(summary: Summary, conditions: tuple[Condition, ...], now: float) -> Obj:
+    generation = summary.desired.generation
+    details = {
+        "reason": summary.verdict.reason.value,
+        "message": explanation(summary, now),
+        "observedGeneration": generation,
+    }
+    roles = [
+        {
+            "name": role.name,
+            "desiredReplicas": role.desired,
+            "replicas": role.replicas,
+            "readyReplicas": role.ready,
+            "updatedReplicas": role.updated,
+        }
+        for role in summary.roles
+    ]
+    status = {
+        "observedGeneration": generation,
+        "roleStatuses": roles,
+        "conditions": [{**encode_condition(condition), **details} for condition in conditions],
+    }
+    return {**put(summary.desired.manifest, ("metadata", "generation"), generation), "status": status}

@@ -1,0 +1,127 @@
+"""What a live set is meant to be, for `status`: from the record, the upstream object, or its LWS alone."""
+
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.errors import InputError
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.model.revision import restart_fields
+from kubectl_lws.model.types import DisaggregatedSet, pod_templates
+from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
+from kubectl_lws.render.core import render
+from kubectl_lws.rollout.cohorts import target_of
+
+
+class DesiredRole(NamedTuple):
+    """`replicas` is for each slice."""
+
+    replicas: int
+    revision: str
+
+
+class Desired(NamedTuple):
+    manifest: Obj
+    generation: int
+    slices: int
+    roles: dict[str, DesiredRole]
+
+
+def desired_of(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None) -> Desired:
+    if snapshot.upstream:
+        return _from_upstream(snapshot, snapshot.upstream)
+    dset = dset or last_applied(snapshot, record)
+    if dset is None:
+        return _from_lws(snapshot, record.generation)
+    fleet = fleet_of(dset, snapshot, record)
+    roles = {
+        role.name: DesiredRole(replicas=target_of(role, fleet), revision=role.revision) for role in dset.roles
+    }
+    return Desired(
+        manifest=put(dset.resolved()[0], ("metadata", "namespace"), snapshot.namespace),
+        generation=record.generation,
+        slices=dset.slices,
+        roles=roles,
+    )
+
+
+def last_applied(snapshot: Snapshot, record: Record) -> DisaggregatedSet | None:
+    """The set that the driver last ran with, unless a plain apply has moved on from it since."""
+    try:
+        documents = [Document(obj, "") for obj in record.history[-1].manifests]
+        dset = render(documents, Findings(), {}, snapshot.namespace).sets[0]
+    except (InputError, IndexError):
+        return None
+    revisions = {live.revision for live in snapshot.lws.values()}
+    moved_on = record.finished and revisions and revisions.isdisjoint(role.revision for role in dset.roles)
+    return None if moved_on else dset
+
+
+def _newest_last(snapshot: Snapshot) -> list[LiveLws]:
+    return sorted(
+        (live for live in snapshot.lws.values() if not live.deleted), key=lambda live: live.member.created
+    )
+
+
+def _from_lws(snapshot: Snapshot, generation: int) -> Desired:
+    newest = {live.member.role: live for live in _newest_last(snapshot)}
+    slices = len({live.member.slice for live in snapshot.lws.values()}) or 1
+    roles = {
+        name: DesiredRole(replicas=live.initial or live.replicas, revision=live.revision)
+        for name, live in newest.items()
+    }
+    spec = {"slices": slices, "roles": [{"name": name, "spec": live.spec} for name, live in newest.items()]}
+    base = manifest(keys.SET_API, keys.SET_KIND, snapshot.name, snapshot.namespace, {})
+    generation = generation or max(
+        (live.obj["metadata"]["generation"] for live in newest.values()), default=1
+    )
+    return Desired(manifest={**base, "spec": spec}, generation=generation, slices=slices, roles=roles)
+
+
+def _from_upstream(snapshot: Snapshot, obj: Obj) -> Desired:
+    """We cannot compute upstream's hash, so the current revision is the one whose templates match."""
+    specs = {role["name"]: role for role in obj["spec"]["roles"]}
+    lives = _newest_last(snapshot)
+    matching: dict[str, bool] = {}
+    for live in lives:
+        same = live.member.role in specs and _templates(live.spec) == _templates(
+            specs[live.member.role]["spec"]
+        )
+        matching[live.revision] = matching.get(live.revision, True) and same
+    revision = next((name for name in reversed(matching) if matching[name]), "")
+    roles = {}
+    for name, role in specs.items():
+        replicas = role["spec"].get("replicas", 1)
+        if dig(role, "scaling", "mode") == "External":
+            replicas = max(
+                (live.initial or live.replicas for live in lives if live.member.role == name), default=1
+            )
+        roles[name] = DesiredRole(replicas=replicas, revision=revision)
+    metadata = {
+        **without(obj["metadata"], "managedFields"),
+        "annotations": without(annotations_of(obj), keys.LAST_APPLIED),
+    }
+    shown = {"apiVersion": keys.SET_API, "kind": keys.SET_KIND, "metadata": metadata, "spec": obj["spec"]}
+    return Desired(
+        manifest=shown,
+        generation=obj["metadata"]["generation"],
+        slices=obj["spec"].get("slices", 1),
+        roles=roles,
+    )
+
+
+def _templates(spec: Obj) -> Obj:
+    """The templates without what the controller adds to them."""
+    for field, template in pod_templates(spec).items():
+        labels = without(dig(template, "metadata", "labels") or {}, *keys.POD_LABELS)
+        bare = {
+            **put(template, ("metadata", "labels"), labels),
+            "spec": without(template.get("spec") or {}, "affinity"),
+        }
+        spec = put(spec, ("leaderWorkerTemplate", field), bare)
+    result: Obj = restart_fields(spec, {})["leaderWorkerTemplate"]
+    return result

@@ -1,0 +1,77 @@
+"""How one pass of the driver ended. Code looks at the reason; the message is only for people."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from kubectl_lws.cluster.state.record import Phase
+
+
+class Reason(Enum):
+    # The pass issued or removed groups, or ended a timed pause.
+    MOVED = auto()
+    # It wrote something else that the next pass must see.
+    WROTE = auto()
+    # New groups are not Ready yet.
+    STARTING = auto()
+    # A controller has yet to act on a write, which normally takes a moment.
+    SETTLING = auto()
+    # Removed groups or LWS are not gone yet.
+    TERMINATING = auto()
+    # No move keeps the budgets, and waiting will not help.
+    BLOCKED = auto()
+    # A write met a newer version of its object.
+    CONFLICT = auto()
+    # A watch broke, so the snapshot cannot be trusted.
+    WATCH_BROKEN = auto()
+    PAUSED_BY_HAND = auto()
+    PAUSED_AT_STEP = auto()
+    PINNED = auto()
+    COMPLETE = auto()
+    FAILED = auto()
+
+
+_PHASES = {
+    Reason.PAUSED_BY_HAND: Phase.PAUSED,
+    Reason.PAUSED_AT_STEP: Phase.PAUSED,
+    Reason.PINNED: Phase.PINNED,
+    Reason.COMPLETE: Phase.COMPLETE,
+    Reason.FAILED: Phase.FAILED,
+}
+
+
+class Headway(NamedTuple):
+    """The counts by which the deadline tells progress. The first should rise, and the others fall."""
+
+    ready_new_groups: int
+    old_groups: int
+    pods: int
+
+
+class Outcome(NamedTuple):
+    reason: Reason
+    message: str = ""
+    # None if the pass did not get as far as counting groups.
+    headway: Headway | None = None
+
+    @property
+    def phase(self) -> Phase:
+        return _PHASES.get(self.reason, Phase.PROGRESSING)
+
+    @property
+    def wrote(self) -> bool:
+        """Whether the snapshot is out of date, so that the next pass should follow at once."""
+        return self.reason in (Reason.MOVED, Reason.WROTE)
+
+    @property
+    def finished(self) -> bool:
+        return self.reason in (Reason.PINNED, Reason.COMPLETE)
+
+    @property
+    def lasting(self) -> bool:
+        """Whether the message is worth storing. Most change with every pod."""
+        return self.phase != Phase.PROGRESSING or self.reason is Reason.BLOCKED
+
+    @property
+    def momentary(self) -> bool:
+        """Whether the wait is normally over before anyone could read about it."""
+        return self.reason in (Reason.SETTLING, Reason.CONFLICT)

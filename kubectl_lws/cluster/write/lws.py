@@ -1,0 +1,127 @@
+"""Every write to an LWS or its leader pods. Each one fails if its object has changed since it was read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError, Stale
+from kubectl_lws.cluster.kube.resources import LWS, PODS
+from kubectl_lws.cluster.observe import drift
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of
+
+# A value of None removes the key.
+Metadata = Mapping[str, str | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One patch of an LWS. It is false if there is nothing to write."""
+
+    # Replaces the spec whole: an apply or a merge would leave behind fields that git removed.
+    spec: Obj | None = None
+    labels: Metadata = field(default_factory=dict)
+    annotations: Metadata = field(default_factory=dict)
+    owners: list[Obj] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.labels or self.annotations) or self.spec is not None or self.owners is not None
+
+
+def change_of(
+    live: LiveLws,
+    *,
+    spec: Obj | None = None,
+    annotations: Metadata | None = None,
+    rendered: Obj | None = None,
+    owners: list[Obj] | None = None,
+) -> Change:
+    """With `rendered`, the LWS also gets that object's labels and annotations."""
+    labels = drift.metadata_changes(live.obj, rendered, "labels") if rendered else {}
+    inherited = drift.metadata_changes(live.obj, rendered, "annotations") if rendered else {}
+    return Change(
+        spec=spec,
+        labels=_differing(labels, labels_of(live.obj)),
+        annotations=_differing({**inherited, **(annotations or {})}, annotations_of(live.obj)),
+        owners=owners,
+    )
+
+
+def _differing(wanted: Metadata, present: Metadata) -> Metadata:
+    return {key: value for key, value in wanted.items() if present.get(key) != value}
+
+
+def _defaulted(spec: Obj) -> Obj:
+    """Fills in the one default that LWS's webhook would add.
+
+    Whenever that webhook changes anything, it also adds `resources: {}` to every container. The next plain
+    apply would remove those again, which is a new generation.
+    """
+    return {**spec, "networkConfig": {"subdomainPolicy": "Shared", **spec.get("networkConfig", {})}}
+
+
+def _metadata_operations(obj: Obj, name: str, changes: Metadata) -> list[Obj]:
+    if changes and not dig(obj, "metadata", name):
+        return [{"op": "add", "path": f"/metadata/{name}", "value": changes}]
+    paths = {key: f"/metadata/{name}/{key.replace('~', '~0').replace('/', '~1')}" for key in changes}
+    return [
+        {"op": "remove", "path": paths[key]}
+        if value is None
+        else {"op": "add", "path": paths[key], "value": value}
+        for key, value in changes.items()
+    ]
+
+
+def _operations(live: LiveLws, change: Change) -> list[Obj]:
+    # The controller's status writes move the resourceVersion all the time, so test the generation.
+    operations: list[Obj] = [
+        {"op": "test", "path": "/metadata/uid", "value": live.uid},
+        {"op": "test", "path": "/metadata/generation", "value": live.generation},
+    ]
+    if change.owners is not None:
+        operations.append({"op": "add", "path": "/metadata/ownerReferences", "value": change.owners})
+    operations += _metadata_operations(live.obj, "labels", change.labels)
+    operations += _metadata_operations(live.obj, "annotations", change.annotations)
+    if change.spec is not None:
+        operations.append({"op": "replace", "path": "/spec", "value": _defaulted(change.spec)})
+    return operations
+
+
+class LwsWriter:
+    def __init__(self, api: Api, namespace: str, on_write: Callable[[Obj], None] = lambda obj: None) -> None:
+        """`on_write` gets each LWS as the server stored it."""
+        self._api, self._namespace, self._on_write = api, namespace, on_write
+        # The watch shows a deletion a little later, and until then the driver asks for it again.
+        self._deleted: set[str] = set()
+
+    def create(self, obj: Obj) -> None:
+        self._on_write(self._api.create(LWS, self._namespace, {**obj, "spec": _defaulted(obj["spec"])}))
+
+    def patch(self, live: LiveLws, change: Change, *, dry_run: bool = False) -> Obj:
+        if not change:
+            return live.obj
+        operations = _operations(live, change)
+        try:
+            result = self._api.patch(LWS, self._namespace, live.name, "json", operations, dry_run=dry_run)
+        except ApiError as error:
+            # A failed `test` has the same status as an invalid spec, so see whether the LWS has changed.
+            now = self._api.get(LWS, self._namespace, live.name)
+            if now is None or now["metadata"]["resourceVersion"] != live.obj["metadata"]["resourceVersion"]:
+                raise Stale(409, str(error)) from None
+            raise
+        if not dry_run:
+            self._on_write(result)
+        return result
+
+    def delete_leader(self, pod: Pod) -> None:
+        if pod.uid not in self._deleted:
+            # In the foreground, so that its workers are gone before a new leader takes its name.
+            self._api.delete(PODS, self._namespace, pod.name, pod.uid)
+            self._deleted.add(pod.uid)
+
+    def delete(self, live: LiveLws) -> None:
+        if not live.deleted and live.uid not in self._deleted:
+            propagation = "Foreground" if live.pods else "Background"
+            self._api.delete(LWS, self._namespace, live.name, live.uid, propagation)
+            self._deleted.add(live.uid)

@@ -1,0 +1,75 @@
+"""Format 1 of the record. What a release wrote must keep opening: add cases, and never edit this one."""
+
+import json
+
+import pytest
+
+from kubectl_lws.cluster.state.codec import decode, encode
+from kubectl_lws.cluster.state.record import Entry, Record
+from kubectl_lws.cluster.status.summary import StatusReason, summarise
+from kubectl_lws.errors import ClusterError
+from tests.cluster.snapshots import snapshot
+from tests.support import pair
+
+ENTRY = {
+    "number": 1,
+    "revision": "0a1b2c3d",
+    "strategy": "partition",
+    "time": "2026-01-02T03:04:05Z",
+    "outcome": "Failed",
+    "manifests": [pair()],
+}
+FORMAT_1 = {
+    "generation": 3,
+    "phase": "Failed",
+    "message": "no progress",
+    "paused": True,
+    "stepsPassed": 2,
+    "pauseSince": 1767323045.5,
+    "sizes": {"ffffffff": {"prefill": 8}, "0a1b2c3d": {"prefill": 4}},
+    "targets": {"prefill": 4},
+    "failure": {"readyPods": 3, "troubledPods": 1},
+    "conditions": [{"type": "Available", "status": "False", "lastTransitionTime": "2026-01-02T03:04:05Z"}],
+    "kept": [["Secret", "keys"]],
+    "history": [ENTRY],
+}
+
+
+def stored(state, version="1"):
+    return {"metadata": {"name": "llm-lws-state"}, "data": {"format": version, "state": state}}
+
+
+def test_format_1_opens_whole():
+    record = decode(stored(json.dumps(FORMAT_1)))
+    assert (record.steps_passed, list(record.sizes)) == (2, ["ffffffff", "0a1b2c3d"])
+    assert json.loads(encode(record)["state"]) == FORMAT_1
+
+
+@pytest.mark.parametrize(
+    "state", ["{", "[]", '{"sizes": {"a": 1}}', '{"history": [{}]}', '{"generation": "x"}']
+)
+def test_a_damaged_record_counts_as_lost(state):
+    assert decode(stored(state)) == Record()
+
+
+@pytest.mark.parametrize(
+    ("message", "reason"),
+    [("blocked: no move keeps the budgets", StatusReason.BLOCKED), ("rolling out", StatusReason.IN_PROGRESS)],
+)
+def test_a_record_that_says_blocked_only_in_its_message(message, reason):
+    record = decode(stored(json.dumps({**FORMAT_1, "phase": "Progressing", "message": message})))
+    assert summarise(snapshot(), record).verdict.reason is reason
+
+
+def test_a_later_format_is_refused():
+    with pytest.raises(ClusterError, match="upgrade kubectl-lws"):
+        decode(stored("{}", "2"))
+
+
+def test_the_history_is_bounded_in_length_and_in_size():
+    def numbers(entry):
+        record = Record(history=tuple(Entry(**{**entry, "number": number}) for number in range(1, 21)))
+        return [entry.number for entry in decode({"data": encode(record)}).history]
+
+    assert numbers(ENTRY) == list(range(11, 21))
+    assert numbers({**ENTRY, "manifests": [pair(image="x" * 200_000)]}) == [19, 20]

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import pty
 import shutil
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs
@@ -17,6 +19,7 @@ from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.errors import ClusterError
 from tests.cluster.kube.desk import kubeconfig
 from tests.cluster.kube.servers import Recorder, encoded
+from tests.support import BIN
 
 AUTH = "kubectl_lws.cluster.kube.auth"
 
@@ -204,6 +207,28 @@ def test_a_plugin_that_waits_is_heard_and_one_that_hangs_is_ended(desk, monkeypa
     with pytest.raises(ClusterError, match="gave no answer in 3m"):
         desk.connect(hear)
     assert desk.said == [f"waiting for the exec plugin {desk.folder}/bin/plugin", "open this page"]
+
+
+def test_a_plugin_may_leave_a_process_behind(desk, monkeypatch):
+    monkeypatch.setattr(f"{AUTH}.exec_plugin.QUIET_SECONDS", 0.1)
+    running = desk.write("running", "")
+    code = "if not os.fork():\n while os.path.exists('running'): time.sleep(0.05)\n os._exit(0)"
+    desk.configure(desk.plugin(code))
+    try:
+        assert desk.ours().authorization == "Bearer run-1"
+    finally:
+        running.unlink()
+
+
+def test_a_plugin_can_prompt_on_a_terminal(desk):
+    code = "assert seen['info']['spec']['interactive']; status['token'] = sys.stdin.readline()"
+    desk.configure(desk.plugin(code, interactiveMode="IfAvailable"))
+    desk.server.status = lambda request: 404
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal) as stdin:
+        keys.write(b"typed\n")
+        subprocess.run([BIN / "kubectl-lws", "status"], stdin=stdin, capture_output=True, timeout=120)
+    assert {request.authorization for request in desk.server.requests} == {"Bearer typed"}
 
 
 @pytest.fixture

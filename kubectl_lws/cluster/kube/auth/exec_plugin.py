@@ -87,10 +87,15 @@ class ExecPlugin:
         be asking the user to open a page."""
         started, shown, announced = time.monotonic(), 0, False
         while True:
+            exited = process.poll() is not None
             try:
                 output, messages = process.communicate(timeout=1 if announced else QUIET_SECONDS)
                 break
             except subprocess.TimeoutExpired as waiting:
+                if exited:
+                    # Something that the plugin started, such as a browser, keeps its pipes open.
+                    output, messages = waiting.stdout or b"", waiting.stderr or b""
+                    break
                 # On a terminal the plugin speaks for itself, and may be showing a prompt.
                 if not announced and process.stderr:
                     self._say(f"waiting for {self._name}")

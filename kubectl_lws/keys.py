@@ -2,6 +2,8 @@
 
 TOOL = "kubectl-lws"
 PREFIX = f"{TOOL}/"
+# The second field manager of an External role's replicas. It must not start with `kubectl`.
+REPLICAS_MANAGER = "lws-replicas"
 
 SET_GROUP = "disaggregatedset.x-k8s.io"
 SET_API = f"{SET_GROUP}/v1"

@@ -24,6 +24,7 @@ from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.status.explain import pod_faults
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.write import autoscalers
+from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
 from kubectl_lws.errors import ClusterError
@@ -118,6 +119,7 @@ class Driver:
         try:
             self._lease.keep(snapshot.lease)
             self._store.follow(snapshot.state)
+            protect_replicas(self._api, self._dset, snapshot.lws.values(), self._observer.lws.note)
             snapshot = self._executor.complete(snapshot)
             decision = decide(self._wanted, snapshot, self._store.record, self._clock.now())
             self._executor.execute(decision.actions, snapshot)

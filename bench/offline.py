@@ -58,9 +58,11 @@ def growth(folder):
 
 def limits(folder):
     print_header("Past the limit on", "Refused after")
-    for name, (make, _) in CASES.items():
-        (folder / "limit.yaml").write_text(make())
-        print_row(name, measure("kubectl-lws", "render", "-f", folder / "limit.yaml", code=2))
+    for name, case in CASES.items():
+        (folder / "limit.yaml").write_text(case.make())
+        print_row(
+            name, *medians(3, partial(measure, "kubectl-lws", "render", "-f", folder / "limit.yaml", code=2))
+        )
 
 
 if __name__ == "__main__":

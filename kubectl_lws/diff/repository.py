@@ -106,7 +106,7 @@ def _plain_documents(reader: Reader, content: bytes, source: str, twin: bytes) -
     if is_json(text):
         documents = [document for part in reader.parts_of(text, source) for document in reader.objects(part)]
     else:
-        unchanged = {part for part, _ in split_text(Reader(Findings()).decode(twin, source))}
+        unchanged = {part.text for part in split_text(Reader(Findings()).decode(twin, source))}
         if "External" in text and keys.SCALER_KIND not in text:
             # Its autoscaler lies in another file, which may be what changed.
             unchanged = {part for part in unchanged if "External" not in part}
@@ -121,20 +121,20 @@ def _plain_documents(reader: Reader, content: bytes, source: str, twin: bytes) -
 def _changed_documents(reader: Reader, text: str, source: str, unchanged: set[str]) -> list[Document]:
     """The documents that differ, with those that name them: their autoscalers, sets and namesakes."""
     parts = list(reader.split(text, source))
-    queue = [entry for entry in parts if entry[0] not in unchanged]
-    rest = [entry for entry in parts if entry[0] in unchanged]
+    queue = [entry for entry in parts if entry.text not in unchanged]
+    rest = [entry for entry in parts if entry.text in unchanged]
     documents: list[Document] = []
     while queue:
-        parsed = (Document(reader.parse(part, source, line), source, part, line) for part, line in queue)
-        found = [document for part in parsed if part.data is not None for document in reader.objects(part)]
+        parsed = (reader.parse(entry, source) for entry in queue)
+        found = [document for part in parsed if part for document in reader.objects(part)]
         documents += found
         names = {name for document in found for name in _related_names(document)}
         named = re.compile(
             f"(?:{'|'.join(map(re.escape, names))})(?![a-z0-9])" if len(names) <= _MOST_NAMES else ""
         )
-        queue = [entry for entry in rest if named.search(entry[0])] if names else []
-        taken = {line for _, line in queue}
-        rest = [entry for entry in rest if entry[1] not in taken]
+        queue = [entry for entry in rest if named.search(entry.text)] if names else []
+        taken = {entry.first_line for entry in queue}
+        rest = [entry for entry in rest if entry.first_line not in taken]
     return sorted(documents, key=lambda document: document.first_line)
 
 

@@ -13,19 +13,19 @@ class Findings:
     def __init__(self) -> None:
         self.errors = 0
         self._left_out = 0
-        self._entries: list[tuple[Problem, Spot | None]] = []
+        self._entries: list[_Finding] = []
 
     def add(self, problem: Problem, spot: "Spot | None" = None) -> None:
         is_error = problem.severity == "error"
         self.errors += is_error
         if len(self._entries) < _MOST or (is_error and self.errors <= _MOST):
-            self._entries.append((problem, spot))
+            self._entries.append(_Finding(problem, spot))
         else:
             self._left_out += 1
 
     def promote(self, spot: "Spot", cause: str, fix: str) -> None:
-        """Report as an error what has been a warning."""
-        self._entries = [(p, s) for p, s in self._entries if not (p.cause == cause and s == spot)]
+        """Replace the warning about `cause` at `spot` with an error."""
+        self._entries = [e for e in self._entries if not (e.problem.cause == cause and e.spot == spot)]
         spot.error(cause, fix)
 
     def at(self, document: Document) -> "Spot":
@@ -33,9 +33,10 @@ class Findings:
 
     def settle(self) -> list[Problem]:
         """Return the warnings, or raise everything if there is an error among them."""
-        places = _places([spot for _, spot in self._entries if spot])
+        places = _places([entry.spot for entry in self._entries if entry.spot])
         problems = [
-            problem._replace(place=places[id(spot)]) if spot else problem for problem, spot in self._entries
+            entry.problem._replace(place=places[id(entry.spot)]) if entry.spot else entry.problem
+            for entry in self._entries
         ]
         if self._left_out:
             cause = f"{self._left_out:,} more problems are not shown"
@@ -62,20 +63,23 @@ class Spot(NamedTuple):
         self.findings.add(Problem("", path_text(self.path), cause, fix, "warning"), self)
 
 
-def _places(spots: list[Spot]) -> dict[int, str]:
-    if not spots:
-        return {}
-    from kubectl_lws.manifests.yaml.positions import locate
+class _Finding(NamedTuple):
+    problem: Problem
+    # The field that it is about, if the problem's place is still to be looked up.
+    spot: Spot | None
 
+
+def _places(spots: list[Spot]) -> dict[int, str]:
+    """By each spot's id, its `file:line:column`. A document is parsed once for all of its spots."""
+    places = {id(spot): spot.document.source for spot in spots}
     by_text: dict[str, list[Spot]] = {}
     for spot in spots:
         by_text.setdefault(spot.document.text, []).append(spot)
-    places = {}
     for text, group in by_text.items():
-        positions = locate(text, (spot.document.prefix + spot.path for spot in group))
-        for spot in group:
-            document = spot.document
-            line, column = positions[document.prefix + spot.path]
-            suffix = f":{document.first_line + line}:{column + 1}" if text else ""
-            places[id(spot)] = document.source + suffix
+        if locate := group[0].document.locate:
+            positions = locate(text, [spot.document.prefix + spot.path for spot in group])
+            for spot in group:
+                document = spot.document
+                position = positions[document.prefix + spot.path]
+                places[id(spot)] = position.in_file(document.source, document.first_line)
     return places

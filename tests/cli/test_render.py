@@ -43,7 +43,7 @@ def test_a_plain_render_imports_nothing_heavy():
     )
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "kubectl_lws.render.core" in imported
-    assert not imported & {"kubernetes", "click", "ruamel.yaml", "jsonpatch", "subprocess", "dataclasses"}
+    assert not imported & {"kubernetes", "click", "yaml", "jsonpatch", "subprocess", "dataclasses"}
 
 
 @pytest.mark.parametrize("flag", ["-k", "-f"])

@@ -1,151 +1,142 @@
-"""Builds one document from parser events as kubectl does: any syntax, with every limit checked."""
+"""The full reader: builds one document from parser events as kubectl does, whatever its syntax."""
 
-from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests.limits import MAX_DEPTH, Allowance, too_deep
+from kubectl_lws.manifests.limits import Tally, too_deep
 from kubectl_lws.manifests.yaml import scalars
-from kubectl_lws.manifests.yaml.events import SyntaxFault, consume
+from kubectl_lws.manifests.yaml.faults import (
+    SyntaxFault,
+    TextAfterEnd,
+    TooDeep,
+    has_misplaced_space,
+    misplaced_space,
+)
+from kubectl_lws.manifests.yaml.merge import merge_entries
+from kubectl_lws.manifests.yaml.parser import events, position
 from kubectl_lws.text import shorten
 
 _MOST_WARNINGS = 100
 
 
-def read(text: str, source: str, first_line: int, allowance: Allowance) -> tuple[Any, list[Problem]]:
-    def build(events: Iterator[Any]) -> tuple[Any, _Builder]:
-        builder = _Builder(events, source, first_line, allowance)
-        return builder.document(), builder
+class FullReader:
+    """Reads `text` once. `warnings` and `anchors` then hold what it met, even after a SyntaxFault."""
 
-    data, builder = consume(text, build)
-    allowance.spend(source, size=builder.copied, nodes=builder.nodes)
-    return data, builder.warnings
-
-
-class _Builder:
-    def __init__(self, events: Iterator[Any], source: str, first_line: int, allowance: Allowance) -> None:
-        self.events, self.source, self.first_line, self.allowance = events, source, first_line, allowance
+    def __init__(self, text: str, tally: Tally, source: str = "", first_line: int = 1) -> None:
         self.warnings: list[Problem] = []
-        # An alias shares its anchor's value, and is charged what a copy would cost.
-        self.anchors: dict[str, tuple[Any, int, int, int]] = {}
-        self.nodes = self.characters = self.copied = self.deepest = 0
+        self.anchors: dict[str, Any] = {}
+        self._text = text
+        self._source = source
+        self._first_line = first_line
+        self._events = events(text)
+        self._event: Any = None
+        self._warned_of_spaces = False
+        self._tally = tally
+        tally.place = lambda: position(self._event.start_mark).in_file(source, first_line)
 
-    def document(self) -> Any:
-        roots = (
-            event for event in self.events if not type(event).__name__.startswith(("Stream", "Document"))
-        )
-        first = next(roots, None)
-        data = None if first is None else self.node(first, 0)
+    def read(self) -> Any:
+        roots = (event for event in self._events if isinstance(event, yaml.NodeEvent))
+        data = None
         try:
-            rest = next(roots, None)
-        except Exception as error:
-            rest = getattr(error, "problem_mark", None)
-            if rest is None or "<document start>" not in str(error):
-                raise
-        if rest is not None:
-            mark = getattr(rest, "start_mark", rest)
-            self.warn(mark, "kubectl ignores the text from here on", "start a new document with ---")
+            if first := next(roots, None):
+                data = self._node(first, 0)
+            next(roots, None)
+        except TextAfterEnd as fault:
+            self._warn(fault)
+        except TooDeep as fault:
+            raise too_deep(fault.position.in_file(self._source, self._first_line)) from None
         return data
 
-    def node(self, event: Any, depth: int) -> Any:
-        kind = type(event).__name__
-        if kind == "AliasEvent":
-            return self.alias(event, depth)
-        anchor = event.anchor
+    def _node(self, event: Any, depth: int) -> Any:
+        """The value that starts with `event`, inside `depth` lists and mappings."""
+        self._event = event
+        kind, anchor = type(event), event.anchor
+        if kind is yaml.AliasEvent:
+            return self._alias(event, depth)
         if anchor is not None:
+            # An alias inside the value must not find an earlier anchor of this name.
             self.anchors.pop(anchor, None)
-            nodes, characters, deepest, self.deepest = self.nodes, self.characters, self.deepest, depth
-        self.nodes += 1
-        if self.nodes > self.allowance.nodes:
-            self.allowance.spend(self.place(event.start_mark), nodes=self.nodes)
-        if kind == "ScalarEvent":
-            value = self.scalar(event)
-        elif depth >= MAX_DEPTH:
-            raise too_deep(self.place(event.start_mark))
+        if kind is yaml.ScalarEvent:
+            self._tally.count(1, depth)
+            value = self._scalar(event)
         else:
-            self.deepest = max(self.deepest, depth + 1)
-            value = self.mapping(depth + 1) if kind == "MappingStartEvent" else self.sequence(depth + 1)
+            self._tally.count(1, depth + 1)
+            value = self._mapping(depth + 1) if kind is yaml.MappingStartEvent else self._sequence(depth + 1)
         if anchor is not None:
-            self.anchors[anchor] = (
-                value,
-                self.nodes - nodes,
-                self.characters - characters,
-                self.deepest - depth,
-            )
-            self.deepest = max(self.deepest, deepest)
+            self.anchors[anchor] = value
         return value
 
-    def alias(self, event: Any, depth: int) -> Any:
+    def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
             cause = f"the alias *{event.anchor} has no finished anchor in this document"
             raise _fault(event, cause, f"define &{event.anchor} before it")
-        value, nodes, characters, height = self.anchors[event.anchor]
-        self.nodes += nodes
-        self.characters += characters
-        self.copied += characters
-        self.deepest = max(self.deepest, depth + height)
-        if self.deepest > MAX_DEPTH:
-            raise too_deep(self.place(event.start_mark))
-        if self.nodes > self.allowance.nodes or self.copied > self.allowance.bytes:
-            self.allowance.spend(self.place(event.start_mark), size=self.copied, nodes=self.nodes)
-        return value
+        self._tally.count_alias(self.anchors[event.anchor], depth)
+        return self.anchors[event.anchor]
 
-    def scalar(self, event: Any) -> Any:
+    def _scalar(self, event: Any) -> Any:
         text = event.value
-        self.characters += len(text)
+        if not text.isascii() and not event.style:
+            self._check_spaces(event)
         try:
-            if event.ctag is not None:
-                return scalars.tagged(str(event.tag), text)
+            if event.tag is not None:
+                return scalars.tagged(event.tag, text)
             return text if event.style else scalars.resolve(text)
         except scalars.ScalarError as error:
-            raise _fault(event, *error.args) from None
+            raise _fault(event, error.cause, error.fix) from None
 
-    def sequence(self, depth: int) -> list[Any]:
+    def _check_spaces(self, event: Any) -> None:
+        """A line indented with no-break spaces is often valid YAML, with a key in the wrong mapping."""
+        if not self._warned_of_spaces and has_misplaced_space(event.value):
+            self._warned_of_spaces = True
+            if fault := misplaced_space(self._text, position(event.start_mark), event.end_mark.line):
+                self._warn(fault)
+
+    def _sequence(self, depth: int) -> list[Any]:
         items = []
-        for event in self.events:
-            if type(event).__name__ == "SequenceEndEvent":
+        for event in self._events:
+            if type(event) is yaml.SequenceEndEvent:
                 break
-            items.append(self.node(event, depth))
+            items.append(self._node(event, depth))
         return items
 
-    def mapping(self, depth: int) -> dict[str, Any]:
+    def _mapping(self, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
+        # The keys that came from a merge, which a later key may replace without being a duplicate.
         merged: set[str] = set()
-        for event in self.events:
-            if type(event).__name__ == "MappingEndEvent":
+        for event in self._events:
+            if type(event) is yaml.MappingEndEvent:
                 break
-            key = self.node(event, depth)
-            value = self.node(next(self.events), depth)
+            key = self._node(event, depth)
+            value = self._node(next(self._events), depth)
             if key == "<<" and not getattr(event, "style", None):
-                self.merge(event, value, result, merged)
+                self._merge(event, value, result, merged)
                 continue
             try:
                 key = scalars.key_text(key)
             except scalars.ScalarError as error:
-                raise _fault(event, *error.args) from None
+                raise _fault(event, error.cause, error.fix) from None
             if key in result and key not in merged:
-                self.warn(event.start_mark, f"duplicate key {shorten(key)}: the last one wins", "remove one")
+                self._warn(_fault(event, f"duplicate key {shorten(key)}: the last one wins", "remove one"))
             merged.discard(key)
             result[key] = value
         return result
 
-    def merge(self, event: Any, value: Any, result: dict[str, Any], merged: set[str]) -> None:
-        for source in reversed(value) if isinstance(value, list) else [value]:
-            if not isinstance(source, dict):
-                raise _fault(event, "<< merges something that is no mapping", "give it an alias of a mapping")
-            if lost := sorted(key for key in source if key in result and key not in merged):
-                cause = f"kubectl lets this merge overwrite the key {shorten(lost[0])} above it"
-                self.warn(event.start_mark, cause, "move << to the top of its mapping")
-            result.update(source)
-            merged.update(source)
+    def _merge(self, event: Any, value: Any, result: dict[str, Any], merged: set[str]) -> None:
+        if (entries := merge_entries(value)) is None:
+            raise _fault(event, "<< merges something that is no mapping", "give it an alias of a mapping")
+        if lost := [key for key in entries if key in result and key not in merged]:
+            cause = f"kubectl lets this merge overwrite the key {shorten(min(lost))} above it"
+            self._warn(_fault(event, cause, "move << to the top of its mapping"))
+        result.update(entries)
+        merged.update(entries)
 
-    def place(self, mark: Any) -> str:
-        return f"{self.source}:{self.first_line + mark.line}:{mark.column + 1}"
-
-    def warn(self, mark: Any, cause: str, fix: str) -> None:
+    def _warn(self, fault: SyntaxFault) -> None:
         if len(self.warnings) < _MOST_WARNINGS:
-            self.warnings.append(Problem(self.place(mark), "", cause, fix, "warning"))
+            place = fault.position.in_file(self._source, self._first_line)
+            self.warnings.append(Problem(place, "", fault.cause, fault.fix, "warning"))
 
 
 def _fault(event: Any, cause: str, fix: str) -> SyntaxFault:
-    return SyntaxFault(cause, fix, event.start_mark.line, event.start_mark.column)
+    return SyntaxFault(cause, fix, position(event.start_mark))

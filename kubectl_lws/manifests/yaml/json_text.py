@@ -2,45 +2,41 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from kubectl_lws.manifests.limits import MAX_DEPTH, Allowance, too_deep
+from kubectl_lws.manifests.limits import Allowance, Tally, too_deep
 from kubectl_lws.manifests.yaml import scalars
+from kubectl_lws.manifests.yaml.precount import json_nodes
 
-_CHUNK = 2**20
+
+class Value(NamedTuple):
+    """One top-level value, and the offsets of its text."""
+
+    data: Any
+    start: int
+    end: int
 
 
-def read(text: str, source: str, allowance: Allowance) -> list[tuple[Any, int, int]] | None:
-    """Each value with its start and end, or None where the text should be read as YAML instead."""
-    nodes = sum(sum(map(part.count, ",:[{")) for part in _outside_strings(text))
-    if nodes > allowance.nodes:
-        allowance.spend(source, nodes=nodes)
+def read(text: str, source: str, allowance: Allowance) -> list[Value] | None:
+    """None where the text should be read as YAML instead."""
+    tally = Tally(allowance)
+    tally.place = lambda: source
+    tally.count(json_nodes(text), depth=0)
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping, parse_float=_float, parse_int=_integer, parse_constant=_refuse
     )
-    values, start = [], 0
+    values, end = [], 0
     try:
-        while found := re.compile(r"\S").search(text, start):
-            value, start = decoder.raw_decode(text, found.start())
-            values.append((value, found.start(), start))
-        checked = [(_checked(value, source, 0), start, end) for value, start, end in values]
+        while found := re.compile(r"\S").search(text, end):
+            data, end = decoder.raw_decode(text, found.start())
+            values.append(Value(_checked(data, tally, 0), start=found.start(), end=end))
     except RecursionError:
         raise too_deep(source) from None
     except ValueError:
         # The YAML reader accepts flow style and duplicate keys, and words any other fault.
         return None
-    allowance.spend(source, nodes=nodes)
-    return checked
-
-
-def _outside_strings(text: str) -> Iterator[str]:
-    text = text.replace("\\\\", "").replace('\\"', "")
-    inside = False
-    for start in range(0, len(text), _CHUNK):
-        parts = text[start : start + _CHUNK].split('"')
-        yield "".join(parts[inside::2])
-        inside ^= len(parts) % 2 == 0
+    tally.settle(source)
+    return values
 
 
 def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -69,13 +65,13 @@ def _whole_characters(text: str) -> str:
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-def _checked(value: Any, source: str, depth: int) -> Any:
+def _checked(value: Any, tally: Tally, depth: int) -> Any:
+    """`value` with whole characters in its strings, and its depth counted."""
     if isinstance(value, str):
         return _whole_characters(value)
     if isinstance(value, dict | list):
-        if depth >= MAX_DEPTH:
-            raise too_deep(source)
+        tally.count(0, depth + 1)
         slots: Any = value.items() if isinstance(value, dict) else enumerate(value)
         for key, item in slots:
-            value[key] = _checked(item, source, depth + 1)
+            value[key] = _checked(item, tally, depth + 1)
     return value

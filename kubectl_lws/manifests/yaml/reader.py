@@ -1,15 +1,28 @@
-"""Bytes to documents: decodes a file, splits it as kubectl does, and picks a parser for each part."""
+"""Bytes to documents: decodes a file, splits it as kubectl does, and picks a reader for each part."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.document import Document, Position, position_at
 from kubectl_lws.manifests.envelope import objects_in
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.limits import MAX_OBJECTS, Allowance, too_many_objects
-from kubectl_lws.manifests.yaml import block
+from kubectl_lws.manifests.limits import Allowance, Tally
+from kubectl_lws.manifests.yaml.fast import Unusual, block
+from kubectl_lws.objects import Path
+
+# A shorter text is read to its end within a second, so counting it ahead would gain nothing.
+_WORTH_PRECOUNTING = 2**20
+
+
+class Part(NamedTuple):
+    """The text between two `---` lines."""
+
+    text: str
+    first_line: int
+    # What follows `---` on the line that ends it.
+    trailer: str
 
 
 class Reader:
@@ -18,16 +31,18 @@ class Reader:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.allowance = Allowance()
-        self._objects = 0
 
     def read(self, content: bytes, source: str) -> list[Document]:
+        """The file's Kubernetes objects."""
         return [document for part in self.parts(content, source) for document in self.objects(part)]
 
     def objects(self, part: Document) -> Iterator[Document]:
+        """The Kubernetes objects in one document: itself, or the items of a List."""
+        if isinstance(part.data, dict) and part.data.get("kind") == "List":
+            items = part.data.get("items")
+            self.allowance.check(part.source, objects=len(items) if isinstance(items, list) else 0)
         for document in objects_in(part, self.findings):
-            self._objects += 1
-            if self._objects > MAX_OBJECTS:
-                raise too_many_objects(part.source)
+            self.allowance.spend(part.source, objects=1)
             yield document
 
     def parts(self, content: bytes, source: str) -> Iterator[Document]:
@@ -40,76 +55,85 @@ class Reader:
 
             if (values := json_text.read(text, source, self.allowance)) is not None:
                 line, previous = 1, 0
-                for data, start, end in values:
-                    line += text.count("\n", previous, start)
-                    previous = start
-                    yield Document(data, source, text[start:end], line)
+                for value in values:
+                    line += text.count("\n", previous, value.start)
+                    previous = value.start
+                    yield Document(value.data, source, text[value.start : value.end], line, locate=_locate)
                 return
-        for part, line in self.split(text, source):
-            if (data := self.parse(part, source, line)) is not None:
-                yield Document(data, source, part, line)
+        if len(text) > _WORTH_PRECOUNTING:
+            from kubectl_lws.manifests.yaml import precount
+
+            precount.check_yaml(text, (part.text for part in split_text(text)), source, self.allowance)
+        for part in self.split(text, source):
+            if document := self.parse(part, source):
+                yield document
 
     def decode(self, content: bytes, source: str) -> str:
+        """The file's text, without a BOM and with every line ending as `\\n`."""
         self.allowance.spend(source, size=len(content))
         encoding = encoding_of(content)
         try:
             text = content.decode(encoding)
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(encoding, "replace")
-            line, column = before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
+            place = position_at(before, len(before)).in_file(source, first_line=1)
             cause = "a byte cannot be decoded, and becomes U+FFFD"
-            self.findings.add(
-                Problem(f"{source}:{line}:{column}", "", cause, "save the file as UTF-8", "warning")
-            )
+            self.findings.add(Problem(place, "", cause, "save the file as UTF-8", "warning"))
             text = content.decode(encoding, "replace")
         # Files that were joined with `cat` keep a BOM at the start of each.
         text = text.replace("\n\ufeff", "\n")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
-    def split(self, text: str, source: str) -> Iterator[tuple[str, int]]:
-        line = 1
-        for part, trailing in split_text(text):
-            yield part, line
-            line += part.count("\n") + 1
-            if trailing.strip()[:1] not in ("", "#"):
-                place = f"{source}:{line - 1}:4"
+    def split(self, text: str, source: str) -> Iterator[Part]:
+        """As `split_text`, and reports text on a `---` line, which kubectl refuses."""
+        for part in split_text(text):
+            yield part
+            if part.trailer.strip()[:1] not in ("", "#"):
+                place = Position(line=part.text.count("\n"), column=3).in_file(source, part.first_line)
                 self.findings.add(Problem(place, "", "text follows ---", "move it to the next line"))
 
-    def parse(self, text: str, source: str, line: int) -> Any:
+    def parse(self, part: Part, source: str) -> Document | None:
+        """None if the part is empty, or is not valid YAML."""
+        tally = Tally(self.allowance)
         try:
-            data, nodes = block.read(text) if text else (None, 1)
-        except block.Unusual:
-            return self._parse_fully(text, source, line)
-        self.allowance.spend(source, nodes=nodes)
-        return data
+            data = block.read(part.text, tally)
+        except Unusual:
+            tally = Tally(self.allowance)
+            data = self._parse_fully(part, source, tally)
+        tally.settle(source)
+        return None if data is None else Document(data, source, part.text, part.first_line, locate=_locate)
 
-    def _parse_fully(self, text: str, source: str, line: int) -> Any:
-        if re.fullmatch(r"(?:[ \t]*(?:#[^\n\x85\u2028\u2029]*)?\n|\.\.\.\n)*+", text):
+    def _parse_fully(self, part: Part, source: str, tally: Tally) -> Any:
+        # Only comments, blank lines and end markers, which a parser refuses in some orders.
+        if re.fullmatch(r"(?:[ \t]*(?:#[^\n\x85\u2028\u2029]*)?\n|\.\.\.\n)*+", part.text):
             return None
-        from kubectl_lws.manifests.yaml import full
-        from kubectl_lws.manifests.yaml.events import SyntaxFault
+        from kubectl_lws.manifests.yaml.faults import SyntaxFault
+        from kubectl_lws.manifests.yaml.full import FullReader
 
+        reader = FullReader(part.text, tally, source, part.first_line)
         try:
-            data, warnings = full.read(text, source, line, self.allowance)
+            data, problems = reader.read(), reader.warnings
         except SyntaxFault as fault:
-            place = f"{source}:{line + fault.line}:{fault.column + 1}"
-            data, warnings = None, [Problem(place, "", fault.cause, fault.fix)]
-        for problem in warnings:
+            error = Problem(fault.position.in_file(source, part.first_line), "", fault.cause, fault.fix)
+            # A warning above the error, such as of a no-break space, often explains it.
+            data, problems = None, [*(w for w in reader.warnings if w.cause != error.cause), error]
+        for problem in problems:
             self.findings.add(problem)
         return data
 
 
-def split_text(text: str) -> Iterator[tuple[str, str]]:
-    """Each document's text, and the rest of the `---` line that ends it."""
+def split_text(text: str) -> Iterator[Part]:
+    """kubectl cuts a file at every line that starts with `---`, even inside a string, before it parses."""
     text = text if text.endswith("\n") else f"{text}\n"
-    start = 0
+    start, line = 0, 1
     while True:
         end = start if text.startswith("---", start) else text.find("\n---", start) + 1 or len(text)
         if end == len(text):
-            yield text[start:], ""
+            yield Part(text[start:], first_line=line, trailer="")
             return
         line_end = text.index("\n", end)
-        yield text[start:end], text[end + 3 : line_end]
+        yield Part(text[start:end], first_line=line, trailer=text[end + 3 : line_end])
+        line += text.count("\n", start, end) + 1
         start = line_end + 1
 
 
@@ -119,3 +143,10 @@ def is_json(text: str) -> bool:
 
 def encoding_of(content: bytes) -> str:
     return "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+
+
+def _locate(text: str, paths: list[Path]) -> dict[Path, Position]:
+    # Imported here, so that input without a fault never loads the parser.
+    from kubectl_lws.manifests.yaml.positions import locate
+
+    return locate(text, paths)

@@ -11,35 +11,47 @@ WORDS: dict[str, Any] = {
 NUMBER_START = frozenset("0123456789+-.")
 _NOT_FINITE = {sign + word for sign in ("", "+", "-") for word in (".inf", ".Inf", ".INF")}
 _NOT_FINITE |= {".nan", ".NaN", ".NAN"}
-_INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]*)|0b[-+][01]+")
-_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+# Most input needs neither pattern, so they are compiled on first use.
+_INTEGER = r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]*)|0b[-+][01]+"
+_FLOAT = r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 _INFINITY = float("inf")
 
 
 class ScalarError(ValueError):
-    """A scalar that JSON cannot hold. Its arguments are the cause and the fix."""
+    """A scalar that JSON, and so the Kubernetes API, cannot hold."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.fix = fix
 
 
 def resolve(text: str) -> Any:
+    """`0644` is 420, `on` is true, `1e3` is 1000, and `2027-03-04` stays a string."""
     if text in WORDS:
         return WORDS[text]
     if text[0] not in NUMBER_START:
         return text
     if text in _NOT_FINITE:
         raise ScalarError(f"{text} is a number that JSON cannot hold", "put it in quotes")
+    if text.isascii() and text.isdigit() and len(text) < 19 and (text[0] != "0" or text == "0"):
+        return int(text)
+    # As in 512Gi, 75% and --port.
+    if text.strip("0123456789+-._bBeEoO") and "0x" not in text.replace("_", "").lower():
+        return text
     # After a leading dot, Go allows an underscore only between two digits.
     if text[0] == "." and re.search(r"(?<![0-9])_|_(?![0-9])", text):
         return text
     digits = text.replace("_", "")
     if (whole := _integer(digits)) is not None:
         return number(whole)
-    if _FLOAT.fullmatch(digits) and abs(value := float(digits)) != _INFINITY:
+    if re.fullmatch(_FLOAT, digits) and abs(value := float(digits)) != _INFINITY:
         return number(value)
     return text
 
 
 def _integer(digits: str) -> int | None:
-    match = _INTEGER.fullmatch(digits)
+    match = re.fullmatch(_INTEGER, digits)
     if not match or len(digits) > 1000:
         return None
     value = int(digits[2:], 2) if digits.startswith(("0b-", "0b+")) else int(digits, 8 if match[1] else 0)
@@ -48,7 +60,7 @@ def _integer(digits: str) -> int | None:
 
 
 def number(value: int | float) -> int | float:
-    """A number after a trip through Go's JSON: an int64 where it fits, else a float."""
+    """A number as kubectl sends it: an integer if it is whole and fits 64 bits, else a float."""
     if abs(value) == _INFINITY:
         raise ScalarError("a number is too large", "put it in quotes")
     if -(2**63) <= value < 2**63 and value == int(value) and (isinstance(value, int) or abs(value) < 2**63):
@@ -57,6 +69,7 @@ def number(value: int | float) -> int | float:
 
 
 def tagged(tag: str, text: str) -> Any:
+    """A scalar with a tag, as in `!!int "12"`. Under a tag that kubectl does not know, it is a string."""
     kind = tag.removeprefix("tag:yaml.org,2002:")
     if kind == "binary":
         from base64 import b64decode
@@ -74,7 +87,7 @@ def tagged(tag: str, text: str) -> Any:
 
 
 def key_text(key: Any) -> str:
-    """JSON keys are strings, so kubectl prints the others."""
+    """JSON has only strings as keys, so kubectl turns `1: a` into `"1": a`, and `on: a` into `"true": a`."""
     if isinstance(key, str):
         return key
     if isinstance(key, int):
@@ -87,6 +100,7 @@ def key_text(key: Any) -> str:
 
 
 def _single_precision(value: float) -> str:
+    """kubectl prints a float key with 32 bits: 3.14159265358979 becomes 3.1415927."""
     from struct import pack
 
     try:

@@ -1,0 +1,179 @@
+"""Builds a document line by line, with indentation deciding which list or mapping a line belongs to."""
+
+from itertools import islice
+from typing import Any
+
+from kubectl_lws.errors import LimitError
+from kubectl_lws.manifests.limits import Tally
+from kubectl_lws.manifests.yaml.fast import Unusual
+from kubectl_lws.manifests.yaml.fast.inline import MERGE, Alias
+from kubectl_lws.manifests.yaml.fast.line import CONSTANT, NESTED, REFERENCE, TEXT_BLOCK, Line, parse_line
+from kubectl_lws.manifests.yaml.fast.multiline import lines_below, text_block, unwrapped
+from kubectl_lws.manifests.yaml.merge import merge_entries
+
+# Splitting a longer document into lines could take too much memory.
+_LONGEST = 2**24
+# With a value in brackets on top, this is still well inside the limit on nesting.
+_DEEPEST = 50
+
+
+def read(text: str, tally: Tally) -> dict[str, Any] | None:
+    """The document's mapping, or None if it has no content. Raises Unusual."""
+    if len(text) > _LONGEST or text[-1:] not in ("\n", "") or not text.replace("\n", "").isprintable():
+        raise Unusual
+    try:
+        return _Builder(text.split("\n"), tally).build() or None
+    except LimitError:
+        # The full reader can say where.
+        raise Unusual from None
+
+
+class _Builder:
+    def __init__(self, lines: list[str], tally: Tally) -> None:
+        self.lines = lines
+        self.numbered = enumerate(lines)
+        self.tally = tally
+        # The lists and mappings around the one being filled, outermost first.
+        self.parents: list[Any] = []
+        self.anchors: dict[str, Any] = {}
+        # By a mapping's id, the keys that came from a merge. A later key may replace one of them.
+        self.merged: dict[int, set[str]] = {}
+
+    def build(self) -> dict[str, Any]:
+        """This loop is a third of a large render, so the common lines are handled without a call."""
+        lines, parents = self.lines, self.parents
+        root: dict[str, Any] = {}
+        node: Any = root
+        # The indentation of `node`, and of each of its parents.
+        level = 0
+        levels: list[int] = []
+        nodes = 1
+        # The line before, if its value is on the lines below.
+        opener = None
+        for number, text in self.numbered:
+            line = parse_line(text)
+            if line is None:
+                continue
+            indent, item_indent, key = line.indent, line.item_indent, line.key
+            nodes += line.nodes
+            if opener is not None:
+                # A list may be level with its key.
+                if indent > level or (item_indent and indent == level and opener.key):
+                    if len(parents) > _DEEPEST:
+                        raise Unusual
+                    parents.append(node)
+                    levels.append(level)
+                    level = indent
+                    child: Any = [] if item_indent else {}
+                    node[opener.key or -1] = child
+                    node = child
+                    if opener.anchor:
+                        self.anchors[opener.anchor] = node
+                opener = None
+            while indent < level or (not item_indent and type(node) is list):
+                node = parents.pop()
+                level = levels.pop()
+            if indent != level or (item_indent and type(node) is not list):
+                raise Unusual
+            if item_indent and key:
+                parents.append(node)
+                levels.append(level)
+                level = item_indent
+                node.append({})
+                node = node[-1]
+            value = line.value
+            if line.kind is NESTED:
+                opener = line
+            elif line.kind is REFERENCE:
+                value = self._resolve(value, node, len(parents) + 1)
+                if key == MERGE:
+                    self._merge(value, node)
+                    continue
+            elif line.kind is not CONSTANT or lines[number + 1].startswith(line.continuation):
+                value = self._multiline(line, number, node)
+            if line.anchor:
+                self._define(line.anchor, value, node)
+            if not key:
+                node.append(value)
+                continue
+            if key in node:
+                self._replace_merged(key, node)
+            node[key] = value
+        self.tally.count(nodes, depth=0)
+        return root
+
+    def _multiline(self, line: Line, number: int, node: Any) -> Any:
+        below = lines_below(self.lines, number + 1, line.continuation)
+        if line.kind is CONSTANT and all(text.lstrip(" ")[:1] in ("", "#") for text in below):
+            return line.value
+        next(islice(self.numbered, len(below), len(below)), None)
+        if line.kind is TEXT_BLOCK and (text := text_block(line.value, below)) is not None:
+            return text
+        first = self.lines[number]
+        if whole := unwrapped([first, *below]):
+            self.tally.count(whole.nodes - line.nodes, depth=0)
+            return self._resolve(whole.value, node, len(self.parents) + 1)
+        return self._by_full_reader(line, first, below, node)
+
+    def _by_full_reader(self, line: Line, first: str, below: list[str], node: Any) -> Any:
+        from kubectl_lws.manifests.yaml.fast.entry import read_entry
+
+        if line.key and line.item_indent:
+            first = first.replace("-", " ", 1)
+        entry = read_entry("\n".join([first, *below, ""]), line.key)
+        # The line has counted one node for its value.
+        self.tally.count(entry.nodes - 1, depth=len(self.parents) + 1 + entry.depth)
+        # In `- &a name: x` the anchor is on the key, not on the item.
+        if line.anchor and entry.anchors.get(line.anchor) is not entry.value:
+            raise Unusual
+        for name, value in entry.anchors.items():
+            self._define(name, value, node)
+        return entry.value
+
+    def _define(self, name: str, value: Any, node: Any) -> None:
+        if name in self.anchors:
+            self._finished(name, node)
+        self.anchors[name] = value
+
+    def _finished(self, name: str, node: Any) -> Any:
+        """An anchor's value, unless there is none or its lines are still being read."""
+        if name not in self.anchors:
+            raise Unusual
+        value = self.anchors[name]
+        if value is node or id(value) in map(id, self.parents):
+            raise Unusual
+        return value
+
+    def _resolve(self, value: Any, node: Any, depth: int) -> Any:
+        """`value` with its aliases and merges filled in, for use inside `depth` lists and mappings."""
+        if type(value) is Alias:
+            target = self._finished(value, node)
+            self.tally.count_alias(target, depth)
+            return target
+        if type(value) is list:
+            return [self._resolve(item, node, depth + 1) for item in value]
+        if type(value) is dict:
+            own = {key: self._resolve(item, node, depth + 1) for key, item in value.items()}
+            return {**_entries(own.pop(MERGE, {})), **own}
+        return value
+
+    def _merge(self, value: Any, node: dict[str, Any]) -> None:
+        entries = _entries(value)
+        merged = self.merged.setdefault(id(node), set())
+        # A merge that overwrites a key written above it needs a warning.
+        if not merged.issuperset(entries.keys() & node.keys()):
+            raise Unusual
+        node.update(entries)
+        merged.update(entries)
+
+    def _replace_merged(self, key: str, node: dict[str, Any]) -> None:
+        """Any other key that comes twice needs a warning."""
+        if key not in self.merged.get(id(node), ()):
+            raise Unusual
+        self.merged[id(node)].remove(key)
+
+
+def _entries(value: Any) -> dict[str, Any]:
+    if (entries := merge_entries(value)) is None:
+        raise Unusual
+    return entries

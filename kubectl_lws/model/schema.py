@@ -4,6 +4,7 @@ A type is a simple name, `a|b` for a choice, `[]T` for a list, `{}T` for a map, 
 entry. A final `!` marks a required field. `scripts/generate_pod_schema.py` writes the pod's part.
 """
 
+from kubectl_lws.model.fields import GROUP_FIELDS, SPEC_FIELDS
 from kubectl_lws.model.tables import POD_TYPES
 
 # In these an unknown field is an error. In the rest it passes with a warning, as LWS moves fast.
@@ -47,28 +48,8 @@ TYPES: dict[str, dict[str, str]] = {
     **POD_TYPES,
     **CLOSED,
     "Metadata": CLOSED["RoleMetadata"],
-    "RoleSpec": {
-        "replicas": "integer",
-        "leaderWorkerTemplate": "GroupTemplate!",
-        "rolloutStrategy": "RolloutStrategy",
-        "startupPolicy": "LeaderCreated|LeaderReady",
-        "networkConfig": "NetworkConfig",
-        "groupIdentity": "Ordinal|Hash",
-        "groupReplacementPolicy": "string",
-        "podTerminationPolicy": "string",
-        "scheduling": "{}any",
-    },
-    "GroupTemplate": {
-        "leaderTemplate": "V1PodTemplateSpec",
-        "workerTemplate": "V1PodTemplateSpec!",
-        "size": "integer",
-        "restartPolicy": "RecreateGroupOnPodRestart|RecreateGroupAfterStart|None|Default",
-        "subGroupPolicy": "SubGroupPolicy",
-        "volumeClaimTemplates": "[]V1PersistentVolumeClaim",
-        "persistentVolumeClaimRetentionPolicy": "V1StatefulSetPersistentVolumeClaimRetentionPolicy",
-        "maxGroupRestarts": "integer",
-        "restartBackoff": "any",
-    },
+    "RoleSpec": {name: field.type for name, field in SPEC_FIELDS.items()},
+    "GroupTemplate": {name: field.type for name, field in GROUP_FIELDS.items()},
     "SubGroupPolicy": {"subGroupPolicyType": "LeaderWorker|LeaderExcluded", "subGroupSize": "integer!"},
     "NetworkConfig": {"subdomainPolicy": "Shared|UniquePerReplica"},
     "RolloutStrategy": {"type": "RollingUpdate|", "rollingUpdateConfiguration": "RollingUpdate"},

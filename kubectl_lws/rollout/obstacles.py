@@ -1,21 +1,14 @@
 """Changes that no rollout can make, and those that need a word of warning."""
 
+from kubectl_lws.model.fields import immutable_changes
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE
 from kubectl_lws.model.pins import unreachable
-from kubectl_lws.model.revision import restart_fields
 from kubectl_lws.model.types import DisaggregatedSet, group_size
-from kubectl_lws.objects import Obj, dig
+from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.cohorts import Cohort
 from kubectl_lws.rollout.fleet import Fleet
 from kubectl_lws.rollout.state import IN_PLACE
 
-_IMMUTABLE = (
-    ("leaderWorkerTemplate", "subGroupPolicy"),
-    ("leaderWorkerTemplate", "volumeClaimTemplates"),
-    ("groupIdentity",),
-    ("podTerminationPolicy",),
-    ("scheduling",),
-)
 _USE_SIDE_BY_SIDE = "set the strategy to side-by-side, which makes new LWS"
 
 
@@ -49,11 +42,9 @@ def _has_external(dset: DisaggregatedSet) -> bool:
 
 
 def _in_place_faults(role: str, old: Obj, new: Obj, running: bool) -> list[tuple[str, str]]:
-    before, after = restart_fields(old, {}), restart_fields(new, {})
     faults = [
         (f"{path[-1]} of {role} is immutable, so it cannot change in place", _USE_SIDE_BY_SIDE)
-        for path in _IMMUTABLE
-        if dig(before, *path) != dig(after, *path)
+        for path in immutable_changes(old, new)
     ]
     if running and (group_size(old) == 1) != (group_size(new) == 1):
         faults.append(

@@ -4,17 +4,9 @@ import json
 from typing import Any
 
 from kubectl_lws import keys
-from kubectl_lws.model.revision import restart_fields, without_defaults
-from kubectl_lws.model.schema import TYPES
+from kubectl_lws.model.fields import ANNOTATIONS, SPEC_FIELDS, restarting_values, without_defaults
 from kubectl_lws.objects import Obj, annotations_of, dig, without
 
-_SPEC_DEFAULTS = {
-    "startupPolicy": "LeaderCreated",
-    "groupIdentity": "Ordinal",
-    "groupReplacementPolicy": "PostTermination",
-    "podTerminationPolicy": "Default",
-    "networkConfig": {},
-}
 _DRIVER_KEYS = (keys.PHASE, keys.MESSAGE, keys.REQUEST, keys.INITIAL_REPLICAS)
 
 
@@ -36,9 +28,9 @@ def comparable_spec(spec: Obj, wanted: Obj) -> Obj:
             value = without_defaults(value, field)
         elif field in wanted:
             value = restricted(value, wanted[field])
-        elif field == "replicas" or field not in TYPES["RoleSpec"]:
+        elif field == "replicas" or field not in SPEC_FIELDS:
             continue
-        if field not in _SPEC_DEFAULTS or value != _SPEC_DEFAULTS[field]:
+        if field not in SPEC_FIELDS or not SPEC_FIELDS[field].is_unset(value):
             result[field] = value
     return result
 
@@ -48,7 +40,7 @@ def spec_differs(live: Obj, wanted: Obj) -> bool:
 
 
 def template_differs(live: Obj, wanted: Obj) -> bool:
-    return restart_fields(live["spec"], annotations_of(live)) != restart_fields(
+    return restarting_values(live["spec"], annotations_of(live)) != restarting_values(
         wanted["spec"], annotations_of(wanted)
     )
 
@@ -84,7 +76,7 @@ def _last_applied(live: Obj) -> Any:
 
 
 def _rendered_before(live: Obj, field: str) -> set[str]:
-    found = set(keys.EXCLUSIVE_KEYS)
+    found = set(ANNOTATIONS)
     for entry in live["metadata"].get("managedFields", ()):
         manager = entry.get("manager")
         if manager == keys.TOOL or (manager == "kubectl" and entry.get("operation") == "Apply"):

@@ -10,7 +10,7 @@ from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.model.revision import restart_fields
+from kubectl_lws.model.fields import GROUP, without_defaults
 from kubectl_lws.model.types import DisaggregatedSet, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
 from kubectl_lws.render.core import render
@@ -123,5 +123,5 @@ def _templates(spec: Obj) -> Obj:
             "spec": without(template.get("spec") or {}, "affinity"),
         }
         spec = put(spec, ("leaderWorkerTemplate", field), bare)
-    result: Obj = restart_fields(spec, {})["leaderWorkerTemplate"]
+    result: Obj = without_defaults(spec[GROUP], GROUP)
     return result

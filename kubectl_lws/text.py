@@ -34,6 +34,10 @@ def shorten(text: str, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
+def one_line(text: str, width: int) -> str:
+    return shorten(" ".join(text.split()), width)
+
+
 def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
     from difflib import get_close_matches
 

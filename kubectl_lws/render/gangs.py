@@ -3,9 +3,10 @@
 from kubectl_lws import keys
 from kubectl_lws.manifests import quantity
 from kubectl_lws.model.gangs import PROVIDERS, family, gang_key, leader_goes_first, priority_class
+from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.resources import group_requests
 from kubectl_lws.model.types import DisaggregatedSet, Role
-from kubectl_lws.objects import Obj, annotate, labels_of, manifest, put
+from kubectl_lws.objects import Obj, annotate, labels_of, manifest, put, without
 
 _TEMPLATE = "group"
 
@@ -54,15 +55,28 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
             spec["podGroupTemplateRef"] = {
                 "workload": {"workloadName": workload, "podGroupTemplateName": _TEMPLATE}
             }
-    # An empty Volcano PodGroup with minResources holds queue quota, so spare ordinals go without.
-    reserving = spec
-    if gang == "volcano" and (requests := group_requests(role.spec)):
-        reserving = {
-            **spec,
-            "minResources": {name: quantity.spell(*amount) for name, amount in requests.items()},
-        }
+    reserving = with_min_resources(spec, min_resources(role.spec) if gang == "volcano" else None)
+    running = _running_ordinals(dset, role)
     for ordinal in range(max(role.ordinals(), ordinals)):
-        objects.append(
-            make("PodGroup", f"{lws}-{ordinal}-{key}", reserving if ordinal < role.fewest else spec)
-        )
+        objects.append(make("PodGroup", f"{lws}-{ordinal}-{key}", reserving if ordinal in running else spec))
     return objects
+
+
+def _running_ordinals(dset: DisaggregatedSet, role: Role) -> range:
+    """Those that are sure to run the rendered template. Volcano charges a PodGroup's `minResources` to its
+    queue even while it has no pod, so the others go without."""
+    pinned = role.pinned(role.fewest)
+    return range(role.fewest - pinned) if dset.strategy == SIDE_BY_SIDE else range(pinned, role.fewest)
+
+
+def min_resources(lws_spec: Obj) -> Obj | None:
+    return {name: quantity.spell(*amount) for name, amount in group_requests(lws_spec).items()} or None
+
+
+def with_min_resources(spec: Obj, amounts: Obj | None) -> Obj:
+    return {**spec, "minResources": amounts} if amounts else without(spec, "minResources")
+
+
+def unreserved(obj: Obj) -> Obj:
+    """A rendered object, without its `minResources` if it is a PodGroup."""
+    return {**obj, "spec": with_min_resources(obj["spec"], None)} if obj["kind"] == "PodGroup" else obj

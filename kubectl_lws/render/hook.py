@@ -11,7 +11,8 @@ from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Pause
 from kubectl_lws.objects import Obj, annotate, identity, manifest, put
 from kubectl_lws.render.core import Rendering
-from kubectl_lws.render.permissions import Permission, driver_permissions
+from kubectl_lws.render.gangs import unreserved
+from kubectl_lws.render.permissions import Permission, driver_permissions, optional_permissions
 from kubectl_lws.render.waves import config_users, mark_other, mark_own
 
 IMAGE_VARIABLE = "KUBECTL_LWS_IMAGE"
@@ -43,12 +44,13 @@ def for_argocd(rendering: Rendering, image: str | None, namespace: str) -> list[
                 cause, "give it a time, as in pause=15m, or commit a partition pin"
             )
     findings.settle()
+    # Argo CD applies every PodGroup before any old group has gone, so only the driver can tell when one
+    # may hold queue quota.
+    items = [item._replace(obj=unreserved(item.obj)) if item.dset else item for item in rendering.items]
     if image is None:
-        return rendering.objects
+        return [item.obj for item in items]
     users = config_users(rendering)
-    objects = [
-        mark_own(i.obj, i.dset) if i.dset else mark_other(i.obj, users, namespace) for i in rendering.items
-    ]
+    objects = [mark_own(i.obj, i.dset) if i.dset else mark_other(i.obj, users, namespace) for i in items]
     present = {identity(item.obj, namespace): item.document for item in rendering.items}
     for dset in rendering.sets:
         named = (key for key, sets in users.items() if dset.name in sets and key[0] == dset.namespace)
@@ -71,6 +73,7 @@ def _hook(dset: DisaggregatedSet, image: str, kept_kinds: list[str]) -> list[Obj
 
     permissions = [
         *driver_permissions(dset),
+        *optional_permissions(dset),
         Permission("", "configmaps", ("get",), name),
         Permission(keys.SET_GROUP, "disaggregatedsets", ("get",), dset.name),
         *(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.model.autoscalers import HPA
 from kubectl_lws.model.gangs import PROVIDERS
-from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, api_group
+from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.objects import Obj, api_group, labels_of
 
 
 class Permission(NamedTuple):
@@ -45,3 +45,18 @@ def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
         for group, kind in sorted({(HPA.api_version.partition("/")[0], HPA.kind), *scalers}):
             needed.append(Permission(group, keys.plural(kind), ("list", "patch")))
     return needed
+
+
+def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
+    """For a full cluster. `apply` runs without these, and says what it loses when it first needs one."""
+    wanted = [Permission("", "events", ("list",)), Permission("apps", "statefulsets", ("patch",))]
+    if any(role.hashed for role in dset.roles):
+        wanted += [Permission("", "pods", ("patch",)), Permission("apps", "replicasets", ("patch",))]
+    if any(_is_queued(role) for role in dset.roles):
+        wanted.append(Permission(keys.KUEUE_GROUP, "workloads", ("get",)))
+    return wanted
+
+
+def _is_queued(role: Role) -> bool:
+    templates = pod_templates(role.spec).values()
+    return any(keys.KUEUE_QUEUE in labels for labels in (role.labels, *map(labels_of, templates)))

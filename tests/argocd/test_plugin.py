@@ -8,6 +8,7 @@ from tests.support import (
     ROOT,
     config_map,
     execute,
+    gpus,
     hpa,
     load,
     names,
@@ -175,6 +176,13 @@ def test_a_chart_takes_values_as_data(app):
 def test_a_link_may_not_leave_the_repository(app):
     (app / "link.yaml").symlink_to(write(app / "../../../outside.yaml", config_map()))
     generate(app).refused("link.yaml", "leaves the repository")
+
+
+@pytest.mark.parametrize("driver", ["true", "false"])
+def test_argo_cd_applies_no_podgroup_that_holds_queue_quota(app, driver):
+    write(app / "set.yaml", pair(each={"container": gpus(8)}, gang="volcano"))
+    groups = of_kind(load(generate(app, {}, driver=driver).out), "PodGroup")
+    assert [group["spec"] for group in groups] == [{"minMember": 1}] * 4
 
 
 def test_without_the_driver_it_prints_the_plain_render(app):

@@ -63,6 +63,17 @@ def test_volcano_reserves_resources_only_below_the_replicas():
     assert [group["spec"] for group in found] == [reserved, reserved, common]
 
 
+@pytest.mark.parametrize(
+    ("strategy", "reserved"),
+    [("partition", [False, True, True, False]), ("side-by-side", [True, True, False, False])],
+)
+def test_volcano_reserves_nothing_for_the_groups_that_a_pin_keeps_old(strategy, reserved):
+    dset = make_set(
+        role("decode", 3, container=REQUESTS), gang="volcano", strategy=strategy, partition=1, max_surge=1
+    )
+    assert ["minResources" in group["spec"] for group in of_kind(rendered(dset), "PodGroup")] == reserved
+
+
 def test_volcano_lets_a_leader_go_first():
     assert groups("volcano", spec={"startupPolicy": "LeaderReady"})[0]["spec"]["minMember"] == 1
 

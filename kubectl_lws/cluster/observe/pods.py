@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.observe.placement import Placement, digest_placement
 from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.model.gangs import joined_group
 from kubectl_lws.model.mounts import named_configs
@@ -56,6 +57,7 @@ class Pod(NamedTuple):
     gang_key: str
     pod_group: str | None
     configs: frozenset[ConfigRef]
+    placement: Placement
 
     @property
     def failing(self) -> bool:
@@ -97,6 +99,7 @@ def digest_pod(pod: Obj) -> Pod:
         gang_key=labels.get(keys.GANG_KEY, ""),
         pod_group=joined_group(pod),
         configs=_shared(configs_in(pod["spec"])),
+        placement=digest_placement(pod),
     )
 
 

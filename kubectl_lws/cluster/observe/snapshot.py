@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.state.codec import decode
@@ -38,6 +39,8 @@ class Snapshot:
     # No watch shows these two, so only a driver's snapshots have them.
     pod_groups: frozenset[str] = frozenset()
     written: Written = Written()
+    # On the groups that have no node. It is empty until an `Inquiry` adds it.
+    evidence: Evidence = field(default_factory=Evidence)
 
     @property
     def key(self) -> Key:

@@ -1,0 +1,96 @@
+"""Why a pod has no node, or does not exist: the answers of kube-scheduler, node autoscalers and quotas."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from kubectl_lws.cluster.observe.evidence import Event, Evidence
+from kubectl_lws.cluster.observe.pods import Pod
+
+# How long a controller or a scheduler may take to answer.
+ANSWER_SECONDS = 5
+# cluster-autoscaler gives up on a node after this long, and Karpenter on a node that has not registered.
+_SCALE_UP_SECONDS = 15 * 60
+_QUOTA = re.compile(r"exceeded quota: (?P<name>[^,]+), (?P<amounts>.*)")
+
+
+class State(Enum):
+    """From the best news to the worst."""
+
+    # A preemption, a new node or an admission check is under way for it.
+    HELPED = 1
+    # Pods are missing, or nothing has answered yet.
+    WAITING = 2
+    # There is no room for it.
+    REFUSED = 3
+    # Something holds it that more room would not cure.
+    STUCK = 4
+
+
+class Cause(Enum):
+    NODES = auto()
+    QUOTA = auto()
+    QUEUE = auto()
+
+
+class Verdict(NamedTuple):
+    state: State
+    detail: str
+    cause: Cause | None = None
+
+
+def refused(cause: Cause, detail: str) -> Verdict:
+    return Verdict(state=State.REFUSED, cause=cause, detail=detail)
+
+
+def waiting(detail: str) -> Verdict:
+    return Verdict(state=State.WAITING, detail=detail)
+
+
+def stuck(detail: str) -> Verdict:
+    return Verdict(state=State.STUCK, detail=detail)
+
+
+def helped(cause: Cause, detail: str) -> Verdict:
+    return Verdict(state=State.HELPED, cause=cause, detail=detail)
+
+
+def of_failed_create(event: Event) -> Verdict:
+    if quota := _QUOTA.search(event.message):
+        return refused(Cause.QUOTA, f"the ResourceQuota {quota['name']} is used up ({quota['amounts']})")
+    if "status unknown for quota" in event.message:
+        return waiting("a new ResourceQuota has not been counted yet")
+    why = re.sub(r"^.*?(failed error|Error creating): ", "", event.message)
+    return stuck(f"the {event.subject.kind} {event.subject.name} cannot create a pod: {why}")
+
+
+def of_scheduler(pod: Pod) -> Verdict:
+    """For a pod that is Unschedulable, and that nothing is helping."""
+    # What follows the first sentence is about the remedies that the scheduler tried.
+    message = re.split(r"\. (?:no new claims|still not schedulable|preemption:)", pod.placement.message)[0]
+    message = message.removesuffix(".") or "the scheduler finds no node for it"
+    if "unbound immediate PersistentVolumeClaims" in message:
+        return waiting(message)
+    if re.search(r'"[^"]+" (not found|is being deleted)', message):
+        return stuck(message)
+    return refused(Cause.NODES, message)
+
+
+def help_for(pod: Pod, evidence: Evidence, now: float) -> Verdict | None:
+    if node := pod.placement.nominated_node:
+        return helped(Cause.NODES, f"room is being made on the node {node}")
+    for event in evidence.about("Pod", pod.name):
+        # A StatefulSet's pods reuse their names, and Events outlive them.
+        if event.subject_uid != pod.uid:
+            continue
+        if _ends_scale_up(event):
+            return None
+        if event.reason in ("TriggeredScaleUp", "Nominated") and now - event.at < _SCALE_UP_SECONDS:
+            return helped(Cause.NODES, f"a node is on its way: {event.message}")
+    return None
+
+
+def _ends_scale_up(event: Event) -> bool:
+    """Karpenter gives up with the same reason as the scheduler, which repeats it all along."""
+    by_karpenter = event.reason == "FailedScheduling" and event.source.startswith(("karpenter", "eks-auto"))
+    return by_karpenter or event.reason in ("NotTriggerScaleUp", "FailedScaleUp")

@@ -1,0 +1,82 @@
+"""Chooses the groups that an LWS with Hash identity loses when its replicas go down.
+
+Its ReplicaSet removes leaders without a node first, then Pending ones, then those that are not Ready.
+The annotation pod-deletion-cost decides only among the leaders that are equal in all three.
+"""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError, Stale
+from kubectl_lws.cluster.kube.resources import PODS
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.placement import REMOVE_FIRST
+from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.objects import annotations_of
+
+_PHASES = {"Pending": 0, "Unknown": 1, "Running": 2}
+
+
+class _Rank(NamedTuple):
+    """The lowest goes first."""
+
+    has_node: bool
+    phase: int
+    ready: bool
+
+
+def _rank(leader: Pod) -> _Rank:
+    placement = leader.placement
+    return _Rank(has_node=bool(placement.node), phase=_PHASES[placement.phase], ready=leader.ready)
+
+
+def _leaders(live: LiveLws) -> list[Pod]:
+    """Those that the ReplicaSet counts."""
+    leaders = (group.leader for group in live.groups.values())
+    return [leader for leader in leaders if leader and leader.placement.phase in _PHASES]
+
+
+def removed_instead(live: LiveLws, groups: Collection[str]) -> list[str]:
+    """The other groups that the ReplicaSet would remove before one of `groups`, whatever their cost."""
+    leaders = _leaders(live)
+    last = max((_rank(leader) for leader in leaders if leader.group in groups), default=None)
+    return [
+        leader.group for leader in leaders if last and leader.group not in groups and _rank(leader) < last
+    ]
+
+
+class DeletionCosts:
+    def __init__(self, api: Api, warn: Callable[[str], None]) -> None:
+        self._api, self._warn, self._warned = api, warn, False
+        # By UID, what we last wrote, which a snapshot shows only a little later.
+        self._marks: dict[str, bool] = {}
+
+    def mark(self, live: LiveLws, groups: Collection[str]) -> bool:
+        """Marks the leaders of `groups`, and takes earlier marks off the others. False if we may not."""
+        templates = live.spec["leaderWorkerTemplate"]
+        own = annotations_of(templates.get("leaderTemplate") or templates["workerTemplate"]).get(
+            keys.DELETION_COST
+        )
+        try:
+            for leader in _leaders(live):
+                chosen = leader.group in groups
+                if chosen != self._marks.get(leader.uid, leader.placement.marked):
+                    cost = REMOVE_FIRST if chosen else own
+                    patch = {"metadata": {"annotations": {keys.DELETION_COST: cost}}}
+                    self._api.patch(PODS, leader.namespace, leader.name, "merge", patch)
+                    self._marks[leader.uid] = chosen
+        except ApiError as error:
+            if error.status == 404:
+                raise Stale(409, str(error)) from None
+            if error.status != 403:
+                raise
+            if not self._warned:
+                self._warn(
+                    "no permission to patch pods, so a scale-down may remove a Hash group "
+                    "that is starting instead of one that has no room"
+                )
+            self._warned = True
+            return False
+        return True

@@ -45,6 +45,12 @@ def annotate(obj: Obj, annotations: dict[str, str]) -> Obj:
     return put(obj, ("metadata", "annotations"), {**annotations_of(obj), **annotations})
 
 
+def bare(obj: Obj) -> Obj:
+    """A live object without its status and the server's bookkeeping."""
+    bookkeeping = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
+    return {**without(obj, "status"), "metadata": without(obj["metadata"], *bookkeeping)}
+
+
 def api_group(obj: Obj) -> str:
     return str(obj["apiVersion"]).rpartition("/")[0]
 

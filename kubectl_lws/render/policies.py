@@ -8,6 +8,7 @@ from kubectl_lws.objects import Obj, manifest
 
 ADMISSION = "admissionregistration.k8s.io"
 GANG_POLICY = "MutatingAdmissionPolicy"
+GANG_POLICY_NAME = f"{keys.TOOL}-gang"
 
 
 def _with_binding(version: str, kind: str, name: str, spec: Obj, binding: Obj) -> list[Obj]:
@@ -60,7 +61,7 @@ def gang_policy(version: str) -> list[Obj]:
         ),
         "mutations": [mutation(family) for family in JOIN_PATHS],
     }
-    return _with_binding(version, GANG_POLICY, f"{keys.TOOL}-gang", spec, {})
+    return _with_binding(version, GANG_POLICY, GANG_POLICY_NAME, spec, {})
 
 
 def guard_policy() -> list[Obj]:

@@ -83,9 +83,7 @@ def gang_policy(lab):
     }
 
     def binds():
-        return "probe-00000" in str(
-            lab.client.must("POST", path_of("pods", lab.namespace) + "?dryRun=All", pod)
-        )
+        return "probe-00000" in str(lab.client.must("POST", path_of("pods", "default") + "?dryRun=All", pod))
 
     until(binds, "the gang policy")
     yield

@@ -1,6 +1,7 @@
 """`diff --live`: the render against what the cluster holds."""
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.commands.gang_diff import gang_diff
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
 from kubectl_lws.cluster.commands.preflight import check_gang_api, observe_own
 from kubectl_lws.cluster.kube.api import Api
@@ -8,19 +9,15 @@ from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.observer import require_lws
-from kubectl_lws.cluster.observe.pod_groups import gang_id, gang_spec, live_gangs, pinned_stems, stem_of
-from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
 from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.impact import judge
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, dig, name_of, namespace_of, put, without
+from kubectl_lws.objects import Obj, bare, dig, name_of, namespace_of, put
 from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.cohorts import cohorts_of
-
-_BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 
 
 def compare_live(api: Api, rendering: Rendering, namespace: str) -> Report:
@@ -55,9 +52,7 @@ def _set_report(api: Api, dset: DisaggregatedSet, scalers: list[Change]) -> SetR
         for name, live in snapshot.lws.items()
         if name not in {*wanted, *kept}
     ]
-    changes += _gangs(
-        api, dset, snapshot, [obj for obj in rendered if obj["kind"] != keys.LWS_KIND], pinned=bool(pinned)
-    )
+    changes += gang_diff(api, dset, snapshot, rendered, pinned=bool(pinned))
     # A template that was edited by hand is put back, which replaces the groups of that LWS.
     edited = {
         name
@@ -75,12 +70,8 @@ def _set_report(api: Api, dset: DisaggregatedSet, scalers: list[Change]) -> SetR
     )
 
 
-def _bare(obj: Obj) -> Obj:
-    return {**without(obj, "status"), "metadata": without(obj["metadata"], *_BOOKKEEPING)}
-
-
 def _lws(live: Obj, wanted: Obj) -> Change:
-    old = {**_bare(live), "spec": drift.comparable_spec(live["spec"], wanted["spec"])}
+    old = {**bare(live), "spec": drift.comparable_spec(live["spec"], wanted["spec"])}
     new = {**old, "spec": drift.comparable_spec(wanted["spec"], wanted["spec"])}
     for field in ("labels", "annotations"):
         if changes := drift.metadata_changes(live, wanted, field):
@@ -89,18 +80,6 @@ def _lws(live: Obj, wanted: Obj) -> Change:
                 new, ("metadata", field), {key: value for key, value in merged.items() if value is not None}
             )
     return Change(old=old, new=new)
-
-
-def _gangs(
-    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, rendered: list[Obj], *, pinned: bool
-) -> list[Change]:
-    present = {key: _bare(obj) for key, obj in live_gangs(api, dset).items()}
-    changes = []
-    for wanted in rendered:
-        live = present.pop(gang_id(wanted), None)
-        changes.append(Change(old=live, new={**live, "spec": gang_spec(live, wanted)} if live else wanted))
-    stems = pinned_stems(snapshot) if pinned else set()
-    return changes + [Change(old=obj, new=None) for obj in present.values() if stem_of(obj) not in stems]
 
 
 def _other(api: Api, obj: Obj, namespace: str) -> Change:
@@ -112,6 +91,6 @@ def _other(api: Api, obj: Obj, namespace: str) -> Change:
     if resource is None or live is None:
         return Change(old=None, new=obj)
     try:
-        return Change(old=_bare(live), new=_bare(apply_one(api, resource, obj, namespace, dry_run=True)))
+        return Change(old=bare(live), new=bare(apply_one(api, resource, obj, namespace, dry_run=True)))
     except ApiError:
-        return Change(old=drift.restricted(_bare(live), obj), new=_bare(obj))
+        return Change(old=drift.restricted(bare(live), obj), new=bare(obj))

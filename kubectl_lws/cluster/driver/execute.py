@@ -28,6 +28,7 @@ class Executor:
         return replace(snapshot, pod_groups=self._pod_groups.names(), written=self._written)
 
     def execute(self, todo: Sequence[actions.Action], snapshot: Snapshot) -> None:
+        self._pod_groups.follow(snapshot)
         for action in todo:
             self._execute(action, snapshot)
 
@@ -38,11 +39,12 @@ class Executor:
             case actions.PatchLws():
                 self._patch(action)
             case actions.DeleteLws():
+                self._pod_groups.release(action.live, None)
                 self._lws.delete(action.live)
             case actions.DeleteLeader():
                 self._lws.delete_leader(action.pod)
             case actions.ProvidePodGroups():
-                self._pod_groups.provide(action.slice, action.role, action.ordinals)
+                self._pod_groups.provide(action.slice, action.role, action.ordinals, snapshot)
             case actions.ExtendOldPodGroups():
                 self._pod_groups.extend_old(action.live, action.ordinals)
             case actions.PrunePodGroups():
@@ -61,6 +63,8 @@ class Executor:
                 assert_never(action)
 
     def _patch(self, action: actions.PatchLws) -> None:
+        if action.change.spec:
+            self._pod_groups.release(action.live, action.change.spec)
         result, uid, written = self._lws.patch(action.live, action.change), action.live.uid, self._written
         if isinstance(action, actions.Hold | actions.Resize | actions.Restore):
             written = replace(written, templates=written.templates | {uid})

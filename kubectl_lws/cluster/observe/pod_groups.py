@@ -5,13 +5,15 @@ from typing import NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import known_resource
+from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import is_ours
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, api_group, labels_of, name_of, without
+from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, without
 
-_OUR_FIELDS = ("minResources", "priorityClassName")
+# Volcano fills this in, and its webhook then replaces it with the namespace's own queue, if there is one.
+DEFAULT_QUEUE = "default"
 
 
 class GangId(NamedTuple):
@@ -39,6 +41,16 @@ def stem_of(obj: Obj) -> Stem:
     return Stem(lws=without_ordinal if obj["kind"] == "PodGroup" else rest, gang_key=gang_key)
 
 
+def ordinal_of(pod_group: Obj) -> int | None:
+    stem = stem_of(pod_group)
+    ordinal = name_of(pod_group).removeprefix(f"{stem.lws}-").removesuffix(f"-{stem.gang_key}")
+    return int(ordinal) if ordinal.isdecimal() else None
+
+
+def is_volcano(obj: Obj) -> bool:
+    return bool(obj["apiVersion"] == PROVIDERS["volcano"].api_version)
+
+
 def live_gangs(api: Api, dset: DisaggregatedSet) -> dict[GangId, Obj]:
     """Of every provider that we may list, since the set may have changed its provider."""
     found: dict[GangId, Obj] = {}
@@ -52,13 +64,19 @@ def live_gangs(api: Api, dset: DisaggregatedSet) -> dict[GangId, Obj]:
     return found
 
 
-def gang_spec(live: Obj, wanted: Obj) -> Obj:
-    """The live spec with ours laid over it. The scheduler's own defaults stay."""
+def gang_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> Obj:
+    """The fields of a live spec that must change, `minResources` aside. What the render leaves open stays
+    as the server filled it in."""
     if "minMember" not in wanted["spec"]:
         # Kubernetes's own kinds are immutable. Any change of ours gives them a new name instead.
-        return dict(live["spec"])
-    defaults = {"queue": "default"} if "queue" in live["spec"] else {}
-    return {**without(live["spec"], *_OUR_FIELDS), **defaults, **wanted["spec"]}
+        return {}
+    ours = without(wanted["spec"], "minResources")
+    if ours.get("queue", DEFAULT_QUEUE) == DEFAULT_QUEUE:
+        # Until the LWS is updated, it has the annotation from which an earlier render took the queue.
+        earlier = annotations_of(lws.obj).get(keys.VOLCANO_QUEUE) if lws else None
+        was_ours = earlier and earlier == live["spec"].get("queue")
+        ours = {**ours, "queue": DEFAULT_QUEUE} if was_ours else without(ours, "queue")
+    return {field: value for field, value in ours.items() if live["spec"].get(field) != value}
 
 
 def pinned_stems(snapshot: Snapshot) -> set[Stem]:

@@ -1,17 +1,33 @@
-"""PodGroups and Workloads: made before their pods, and deleted only once no pod names them."""
+"""PodGroups and Workloads: made before their pods, and deleted only once no pod names them.
 
-from collections.abc import Callable
+Volcano's `minResources` follows each LWS's replicas. It comes off before a write that removes groups, and
+goes on after one that adds them, so a driver that is killed leaves none on a PodGroup that will stay empty.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import Stale
+from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import resource_of
 from kubectl_lws.cluster.observe.lws import LiveLws
-from kubectl_lws.cluster.observe.pod_groups import Stem, gang_id, gang_spec, live_gangs, pinned_stems, stem_of
+from kubectl_lws.cluster.observe.pod_groups import (
+    DEFAULT_QUEUE,
+    Stem,
+    gang_changes,
+    gang_id,
+    is_volcano,
+    live_gangs,
+    ordinal_of,
+    pinned_stems,
+    stem_of,
+)
+from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.write.owners import owned_by, set_owner
 from kubectl_lws.model.types import DisaggregatedSet, Role
-from kubectl_lws.objects import Obj, dig, labels_of, manifest, name_of, without
-from kubectl_lws.render.gangs import render_gangs
+from kubectl_lws.objects import Obj, dig, labels_of, manifest, name_of, put, without
+from kubectl_lws.render.gangs import render_gangs, unreserved
 
 
 class PodGroupWriter:
@@ -23,17 +39,46 @@ class PodGroupWriter:
         self._live = live_gangs(api, dset)
         # By LWS name, how many ordinals are known to have their PodGroup.
         self._covered: dict[str, int] = {}
+        # By UID, the last `minResources` that we wrote. If a webhook changes it, we do not write it for ever.
+        self._reserved: dict[str, Obj | None] = {}
 
     def names(self) -> frozenset[str]:
         return frozenset(gang.name for gang in self._live)
 
-    def provide(self, slice_index: int, role: Role, ordinals: int) -> None:
+    def provide(self, slice_index: int, role: Role, ordinals: int, snapshot: Snapshot) -> None:
         """The role's rendered PodGroups, and more if they cover fewer than `ordinals` groups."""
-        lws = self._dset.lws_name(slice_index, role)
-        if self._covered.get(lws, -1) < ordinals:
+        name = self._dset.lws_name(slice_index, role)
+        if self._covered.get(name, -1) < ordinals:
+            lws = snapshot.lws.get(name)
             for wanted in render_gangs(self._dset, slice_index, role, ordinals):
-                self._ensure(wanted)
-            self._covered[lws] = max(ordinals, role.ordinals())
+                # An LWS that is about to be created with all its groups asks for their room from the start.
+                starting = lws is None and (ordinal_of(wanted) or 0) < ordinals
+                self._ensure(wanted if starting else unreserved(wanted), lws)
+            self._covered[name] = max(ordinals, role.ordinals())
+
+    def follow(self, snapshot: Snapshot) -> None:
+        """Gives `minResources` to the PodGroups of issued groups, and takes it off the rest."""
+        amounts = {
+            gang: reservation(obj, snapshot.lws.get(stem_of(obj).lws), self._dset)
+            for gang, obj in self._live.items()
+            if is_volcano(obj)
+        }
+        for gang in sorted(amounts, key=lambda gang: amounts[gang] is not None):
+            self._reserve(self._live[gang], amounts[gang])
+
+    def release(self, lws: LiveLws, spec: Obj | None) -> None:
+        """Before an LWS gets `spec`, or with None is deleted: only takes `minResources` off."""
+        after = LiveLws({**lws.obj, "spec": spec}, lws.leaders, lws.pods) if spec else None
+        for obj in [obj for obj in self._live.values() if is_volcano(obj) and stem_of(obj).lws == lws.name]:
+            if reservation(obj, after, self._dset) is None:
+                self._reserve(obj, None)
+
+    def _reserve(self, obj: Obj, amounts: Obj | None) -> None:
+        present, uid = obj["spec"].get("minResources") or None, obj["metadata"]["uid"]
+        if amounts != present and self._reserved.get(uid, present) != amounts:
+            # A merge patch keeps the keys that it does not mention.
+            self._patch(obj, {"minResources": amounts and {**dict.fromkeys(present or ()), **amounts}})
+            self._reserved[uid] = amounts
 
     def extend_old(self, live: LiveLws, ordinals: int) -> None:
         """A raised pin adds groups of the old revision. We cannot render that, so copy its PodGroups."""
@@ -46,23 +91,44 @@ class PodGroupWriter:
                     pattern["apiVersion"], "PodGroup", name, self._dset.namespace, labels_of(pattern)
                 )
                 if gang_id(copy) not in self._live:
-                    self._ensure({**copy, "spec": without(pattern["spec"], "priority")})
+                    self._ensure({**copy, "spec": without(pattern["spec"], "priority", "minResources")}, live)
 
-    def _ensure(self, wanted: Obj) -> None:
-        resource, namespace, live = resource_of(wanted), self._dset.namespace, self._live.get(gang_id(wanted))
+    def _ensure(self, wanted: Obj, lws: LiveLws | None) -> None:
+        live = self._live.get(gang_id(wanted))
+        if live is None:
+            new = owned_by(self._mark(wanted), self._owner)
+            with self._relisting():
+                self._live[gang_id(wanted)] = self._api.create(resource_of(new), self._dset.namespace, new)
+        elif changes := gang_changes(live, wanted, lws):
+            if changes.get("queue") == DEFAULT_QUEUE:
+                changes["queue"] = self._queue_when_new(wanted)
+            self._patch(live, changes)
+
+    def _queue_when_new(self, wanted: Obj) -> str | None:
+        """Volcano's webhook picks a namespace's queue only for a PodGroup that is being created."""
+        trial = put(wanted, ("metadata", "name"), f"{name_of(wanted)}-trial")
+        created = self._api.create(resource_of(trial), self._dset.namespace, trial, dry_run=True)
+        queue: str | None = created["spec"].get("queue")
+        return queue
+
+    def _patch(self, live: Obj, fields: Obj) -> None:
+        with self._relisting():
+            self._live[gang_id(live)] = self._api.patch(
+                resource_of(live), self._dset.namespace, name_of(live), "merge", {"spec": fields}
+            )
+
+    @contextmanager
+    def _relisting(self) -> Iterator[None]:
+        """PodGroups are not watched, so a write is where we learn that someone has made or deleted one."""
         try:
-            if live is None:
-                new = owned_by(self._mark(wanted), self._owner)
-                self._live[gang_id(wanted)] = self._api.create(resource, namespace, new)
-            elif (spec := gang_spec(live, wanted)) != live["spec"]:
-                test = {"op": "test", "path": "/metadata/uid", "value": live["metadata"]["uid"]}
-                operations = [test, {"op": "replace", "path": "/spec", "value": spec}]
-                self._live[gang_id(wanted)] = self._api.patch(
-                    resource, namespace, name_of(wanted), "json", operations
-                )
-        except Stale:
-            self._live = live_gangs(self._api, self._dset)
-            raise
+            yield
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+            known, self._live, self._covered = self._live, live_gangs(self._api, self._dset), {}
+            if error.status == 404 and known.keys() <= self._live.keys():
+                raise
+            raise Stale(409, str(error)) from None
 
     def prune(self, snapshot: Snapshot, rendered: list[Obj], *, pinned: bool) -> None:
         """Deletes what is not in the render, unless a pod names it or a pinned group could need it again."""
@@ -70,7 +136,7 @@ class PodGroupWriter:
         wanted = {gang_id(obj) for obj in rendered}
         wanted_names = {name_of(obj) for obj in rendered}
         named = {pod.pod_group for pod in snapshot.pods}
-        self._live = live_gangs(api, dset)
+        self._live, self._reserved = live_gangs(api, dset), {}
         in_use = {stem_of(obj) for obj in self._live.values() if name_of(obj) in named}
         stems = pinned_stems(snapshot) - {stem_of(obj) for obj in rendered} if pinned else set()
         for gang in sorted(self._live, key=lambda gang: gang.kind):
@@ -87,3 +153,5 @@ class PodGroupWriter:
                     set_owner(api, obj, dset.name, self._owner)
             elif not dig(obj, "metadata", "deletionTimestamp"):
                 api.delete(resource_of(obj), dset.namespace, gang.name, obj["metadata"]["uid"], "Background")
+                del self._live[gang]
+        self.follow(snapshot)

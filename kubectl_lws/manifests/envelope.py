@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
-from kubectl_lws.objects import dig
+from kubectl_lws.objects import Obj, dig
 
 
 def objects_in(document: Document, findings: Findings) -> Iterator[Document]:
+    """The document itself, or a List's items. What is no valid object is reported and left out."""
     data, spot = document.data, findings.at(document)
     if not isinstance(data, dict):
         spot.error("the document is not a mapping", "write a Kubernetes object with apiVersion and kind")
@@ -38,9 +39,13 @@ def _check_metadata(spot: Spot) -> None:
         if not isinstance(dig(data, *path), dict | None):
             spot.at(*path).error("expected a mapping", "write key: value lines under it")
             return
-    texts: list[tuple[str, ...]] = [("metadata", "name"), ("metadata", "namespace")]
+    metadata = data.get("metadata") or {}
+    _check_strings(spot.at("metadata"), {key: metadata.get(key) for key in ("name", "namespace")})
     for field in ("labels", "annotations"):
-        texts += [("metadata", field, key) for key in dig(data, "metadata", field) or ()]
-    for path in texts:
-        if not isinstance(dig(data, *path), str | None):
-            spot.at(*path).error("expected a string", "put the value in quotes")
+        _check_strings(spot.at("metadata", field), metadata.get(field) or {})
+
+
+def _check_strings(spot: Spot, values: Obj) -> None:
+    for key, value in values.items():
+        if value is not None and not isinstance(value, str):
+            spot.at(key).error("expected a string", "put the value in quotes")

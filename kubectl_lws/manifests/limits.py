@@ -4,13 +4,13 @@ The readers report what they meet. Only this module compares it with a limit.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from kubectl_lws.errors import LimitError, Problem
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 100
-# A node is a scalar, a list or a mapping. Keys count too, so `a: [1, 2]` is 5 nodes.
+# A node is a scalar, a list or a mapping. Keys count too, so the document `a: [1, 2]` has 5.
 MAX_NODES = 5_000_000
 MAX_OBJECTS = 200_000
 
@@ -53,13 +53,38 @@ class Allowance:
         self.objects -= objects
 
 
-class _Extent(NamedTuple):
-    """A value's size with every alias in it written out. `value` is held so that its id stays its own."""
+class _Extent:
+    """A value's size with every alias in it written out."""
 
-    value: Any
-    nodes: int
-    characters: int
-    depth: int
+    __slots__ = ("characters", "depth", "nodes", "value")
+
+    def __init__(self, value: Any, known: dict[int, "_Extent"]) -> None:
+        """`known` has the lists and mappings measured so far, by id. Holding each keeps its id its own."""
+        self.value = value
+        nodes, characters, depth = 1, 0, 0
+        if type(value) is dict or type(value) is list:
+            known[id(value)] = self
+            children: Any = value
+            if type(value) is dict:
+                nodes += len(value)
+                characters = len("".join(value))
+                children = value.values()
+            for child in children:
+                if type(child) is str:
+                    nodes += 1
+                    characters += len(child)
+                else:
+                    inner = known.get(id(child)) or _Extent(child, known)
+                    nodes += inner.nodes
+                    characters += inner.characters
+                    if inner.depth > depth:
+                        depth = inner.depth
+            depth += 1
+        elif type(value) is str:
+            characters = len(value)
+        self.nodes: int = nodes
+        self.characters: int = characters
+        self.depth: int = depth
 
 
 class Tally:
@@ -67,6 +92,7 @@ class Tally:
 
     def __init__(self, allowance: Allowance) -> None:
         self.allowance = allowance
+        # `copied` is the text that aliases add to the file's own, in characters.
         self.nodes = self.copied = self.deepest = 0
         # A reader that knows where it is replaces this. It is called only to word an error.
         self.place: Callable[[], str] = str
@@ -81,12 +107,9 @@ class Tally:
 
     def count_alias(self, value: Any, depth: int) -> None:
         """An alias shares its anchor's value, but the output repeats it, so it counts as a copy."""
-        extent = self._measure(value)
+        extent = self._extents.get(id(value)) or _Extent(value, self._extents)
         self.count(extent.nodes, depth + extent.depth)
-        self.count_copied(extent.characters)
-
-    def count_copied(self, characters: int) -> None:
-        self.copied += characters
+        self.copied += extent.characters
         if self.copied > self.allowance.bytes:
             self._check()
 
@@ -95,20 +118,3 @@ class Tally:
 
     def _check(self) -> None:
         self.allowance.check(self.place(), size=self.copied, nodes=self.nodes, depth=self.deepest)
-
-    def _measure(self, value: Any) -> _Extent:
-        if not isinstance(value, dict | list):
-            return _Extent(value, nodes=1, characters=len(value) if isinstance(value, str) else 0, depth=0)
-        if id(value) not in self._extents:
-            nodes, characters, depth = 1, 0, 0
-            for child in [*value, *value.values()] if isinstance(value, dict) else value:
-                if type(child) is str:
-                    nodes += 1
-                    characters += len(child)
-                else:
-                    inner = self._measure(child)
-                    nodes += inner.nodes
-                    characters += inner.characters
-                    depth = max(depth, inner.depth)
-            self._extents[id(value)] = _Extent(value, nodes=nodes, characters=characters, depth=depth + 1)
-        return self._extents[id(value)]

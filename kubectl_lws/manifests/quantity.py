@@ -11,7 +11,7 @@ _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 
 
 def parse(text: str) -> tuple[int, str]:
-    """The amount in billionths, rounded away from zero, and its style: binary, decimal or exponent."""
+    """The amount in billionths, and its style: binary (`1Gi`), decimal (`1G`) or exponent (`1e9`)."""
     match = _FORM.fullmatch(text)
     if not match or not (match[2] or match[3]):
         raise ValueError(text)
@@ -23,6 +23,7 @@ def parse(text: str) -> tuple[int, str]:
         style, amount = "binary", amount * 1024 ** _BINARY.index(suffix)
     else:
         style, exponent = "exponent", exponent + int(suffix[1:])
+    # Kubernetes rounds away from zero, so 0.1n is 1n.
     nanos = amount * 10**exponent if exponent >= 0 else -(-amount // 10**-exponent)
     if nanos >= 2**63 * NANO:
         raise ValueError(text)
@@ -30,6 +31,7 @@ def parse(text: str) -> tuple[int, str]:
 
 
 def spell(nanos: int, style: str) -> str:
+    """With the largest suffix of its style that leaves a whole number: 1.5Gi is `1536Mi`, 0.5 is `500m`."""
     if nanos == 0:
         return "0"
     if style == "binary" and nanos % (1024 * NANO) == 0:

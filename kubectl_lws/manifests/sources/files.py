@@ -28,7 +28,7 @@ def read_paths(reader: Reader, paths: Iterable[str], *, recursive: bool = False)
 
 
 def contents(path: str, *, recursive: bool) -> Iterator[tuple[bytes, str]]:
-    """Each file's bytes and name. A kustomize directory is built, since its patches are no manifests."""
+    """Each file's bytes and name. A kustomize directory is built, since its patches are not manifests."""
     if path == "-":
         yield sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>"
     elif not os.path.isdir(path):
@@ -52,6 +52,7 @@ def list_directory(path: str) -> list[os.DirEntry[str]]:
 
 
 def read_file(path: str) -> bytes:
+    """Stops one byte past the limit on size, which is enough for the reader to refuse it."""
     try:
         with open(path, "rb") as file:
             return file.read(MAX_BYTES + 1)

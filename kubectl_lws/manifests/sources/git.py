@@ -4,13 +4,21 @@ import os
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources import tools
 from kubectl_lws.manifests.sources.files import read_file
 
 INDEX, WORK_TREE, NOTHING = "the index", "the work tree", "nothing"
+# git's file modes.
 _LINK, _SUBMODULE = "120000", "160000"
+
+
+class TreeFile(NamedTuple):
+    is_link: bool
+    # Empty in the work tree, where git has stored nothing yet.
+    blob: str
 
 
 class Repository:
@@ -25,6 +33,7 @@ class Repository:
         return tools.run(["git", "--no-optional-locks", *arguments], "", stdin=stdin, cwd=self.root)
 
     def names(self, *arguments: str) -> list[str]:
+        """The rows that a git command prints under `-z`."""
         return os.fsdecode(self.git(*arguments)).split("\0")[:-1]
 
     def find_commit(self, ref: str) -> str | None:
@@ -66,8 +75,8 @@ class Tree:
         )
 
     @cached_property
-    def files(self) -> dict[str, tuple[str, str]]:
-        """Each path's mode and blob."""
+    def files(self) -> dict[str, TreeFile]:
+        """By path from the repository's root. Submodules are left out."""
         if self.version == NOTHING:
             return {}
         if self.version == WORK_TREE:
@@ -76,17 +85,22 @@ class Tree:
                 for path in self.repository.names("ls-files", "-z") + self.untracked
             }
             return {
-                name: (_LINK * path.is_symlink(), "")
+                name: TreeFile(is_link=path.is_symlink(), blob="")
                 for name, path in paths.items()
                 if path.is_symlink() or path.is_file()
             }
         listing = ("ls-files", "-z", "--stage") if self.version == INDEX else ("ls-tree", "-rz", self.version)
+        # A row is `mode blob stage<tab>path` for the index, and `mode type blob<tab>path` for a commit.
         blob = 1 if self.version == INDEX else 2
         rows = (row.partition("\t") for row in self.repository.names(*listing))
-        return {path: (head[:6], head.split()[blob]) for head, _, path in rows if head[:6] != _SUBMODULE}
+        return {
+            path: TreeFile(is_link=head[:6] == _LINK, blob=head.split()[blob])
+            for head, _, path in rows
+            if head[:6] != _SUBMODULE
+        }
 
     def is_link(self, path: str) -> bool:
-        return self.files[path][0] == _LINK
+        return self.files[path].is_link
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of those paths that exist. A link's content is its target."""
@@ -98,10 +112,11 @@ class Tree:
                 for p, at in places.items()
             }
         blobs = self.repository.blobs
-        if missing := list({self.files[path][1] for path in present} - blobs.keys()):
+        if missing := list({self.files[path].blob for path in present} - blobs.keys()):
             output = self.repository.git(
                 "cat-file", "--batch", "--buffer", stdin="\n".join([*missing, ""]).encode()
             )
+            # For each blob, git prints a line that ends with its size, then its bytes and a newline.
             position = 0
             for blob in missing:
                 start = output.index(b"\n", position) + 1
@@ -110,4 +125,4 @@ class Tree:
                     raise bad_input(blob, "git lacks this object", "fetch the rest of a partial clone")
                 blobs[blob] = output[start : start + int(size)]
                 position = start + int(size) + 1
-        return {path: blobs[self.files[path][1]] for path in present}
+        return {path: blobs[self.files[path].blob] for path in present}

@@ -15,7 +15,7 @@ _PATH_FIELDS = ("path", "env", "envs", "files", "valuesFile", "additionalValuesF
 
 @lru_cache(maxsize=4096)
 def references(content: bytes) -> tuple[str, ...]:
-    """The paths in it, as written. One that does not parse has none, and its build will say why."""
+    """The paths that it names, as written. None if it does not parse: kustomize will then say why."""
     paths: list[Any] = []
     for part in Reader(Findings()).parts(content, ""):
         for field, value in part.data.items() if isinstance(part.data, dict) else ():

@@ -19,11 +19,15 @@ def mentions(content: bytes, word: str) -> bool:
 
 
 class Layout:
-    """Directories are named as git names files, and the root as "."."""
+    """Paths are relative to the repository's root, which is itself ".".
+
+    A kustomize directory is a root if no other one uses it: `overlays/prod` is, and its `base` is not.
+    """
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         found = tree.read(path for path in tree.files if path.rpartition("/")[2] in KUSTOMIZATIONS)
+        # By kustomize directory, the files and directories that it names, and the reverse.
         self.uses: dict[str, set[str]] = {}
         self.used_by: dict[str, set[str]] = {}
         self._beside: dict[tuple[str, str], dict[str, bytes]] = {}
@@ -63,7 +67,7 @@ class Layout:
         return {other: content for other, content in self._beside[key].items() if other != path}
 
     def build(self, root: str) -> tuple[bytes, str] | None:
-        """Build `root` in a scratch copy of what it reads, unless none of that is about a set."""
+        """Build `root` in a scratch copy of what it reads, or return None if none of that mentions a set."""
         needed = _closure([root], self.uses)
         files = self.tree.read(path for path in needed if path in self.tree.files)
         # A transformer's own settings can name further files, which must lie inside its kustomization.
@@ -73,7 +77,7 @@ class Layout:
         for path in [path for path in files if self.tree.is_link(path)]:
             target = posixpath.normpath(posixpath.join(_parent(path), os.fsdecode(files.pop(path))))
             files.update((path, content) for content in self.tree.read([target]).values())
-        # One that does not parse names no files, so its neighbours decide whether it matters.
+        # A kustomization that does not parse names no files. It must still fail if a set lies beside it.
         nearby = self.tree.read(p for p in self.tree.files if _parent(p) == root) if len(needed) <= 2 else {}
         if not any(mentions(content, keys.SET_KIND) for content in (*files.values(), *nearby.values())):
             return None
@@ -89,6 +93,7 @@ def _parent(path: str) -> str:
 
 
 def _closure(start: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
+    """Everything that can be reached from `start`, itself included."""
     seen, queue = set(start), list(start)
     while queue:
         fresh = edges.get(queue.pop(), set()) - seen

@@ -1,4 +1,4 @@
-"""Keeps a folder at one file per object, touching only files that carry our header."""
+"""`--output-dir`: one file for each object. Only a file that starts with our header is ever changed."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.yaml.writer import document_yaml
@@ -14,8 +15,13 @@ from kubectl_lws.objects import Obj, api_group, name_of, namespace_of
 # The header names its file, so that a user's copy under another name is never taken for ours.
 _HEADER = "# Written by kubectl lws render as {}. Edits are overwritten.\n"
 
-# File name to new content, or to None for a stale file.
+# By file name, the new content, or None for a file whose object is no longer rendered.
 Changes = dict[str, bytes | None]
+
+
+class _Move(NamedTuple):
+    source: Path
+    target: Path
 
 
 def pending_changes(directory: str, objects: list[Obj]) -> Changes:
@@ -36,6 +42,7 @@ def pending_changes(directory: str, objects: list[Obj]) -> Changes:
 
 
 def _files(objects: list[Obj]) -> dict[str, bytes]:
+    """Named `<namespace>_<kind>_<name>.yaml`, with a hash added where that is unsafe or taken."""
     files: dict[str, bytes] = {}
     for obj in objects:
         text = document_yaml(obj)
@@ -76,19 +83,20 @@ def write_changes(directory: str, changes: Changes) -> None:
 
 
 def _swap(root: Path, staging: Path, changes: Changes) -> None:
+    """Write the new files aside, then move them in and the old ones out. A failure moves all back."""
     moves = []
     for name, content in changes.items():
         if (root / name).exists():
-            moves.append((root / name, staging / f"{name}.old"))
+            moves.append(_Move(source=root / name, target=staging / f"{name}.old"))
         if content is not None:
             (staging / name).write_bytes(content)
-            moves.append((staging / name, root / name))
+            moves.append(_Move(source=staging / name, target=root / name))
     done = []
     try:
-        for source, target in moves:
-            source.replace(target)
-            done.append((source, target))
+        for move in moves:
+            move.source.replace(move.target)
+            done.append(move)
     except BaseException:
-        for source, target in reversed(done):
-            target.replace(source)
+        for move in reversed(done):
+            move.target.replace(move.source)
         raise

@@ -8,6 +8,7 @@ from kubectl_lws.text import shorten
 
 
 def run(command: list[str], place: str, *, stdin: bytes = b"", cwd: str | None = None) -> bytes:
+    """The program's output. If it fails, its message becomes an error about `place`."""
     result = attempt(command, place, stdin=stdin, cwd=cwd)
     if result.returncode:
         said = " ".join(result.stderr.decode(errors="replace").split()) or f"exit {result.returncode}"
@@ -18,6 +19,7 @@ def run(command: list[str], place: str, *, stdin: bytes = b"", cwd: str | None =
 def attempt(
     command: list[str], place: str, *, stdin: bytes = b"", cwd: str | None = None
 ) -> subprocess.CompletedProcess[bytes]:
+    """As `run`, for a caller that expects the program to fail at times."""
     try:
         return subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, check=False)
     except OSError as error:

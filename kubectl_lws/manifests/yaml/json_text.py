@@ -61,7 +61,7 @@ def _refuse(text: str) -> None:
 
 
 def _whole_characters(text: str) -> str:
-    """Go replaces half of a surrogate pair, which Python would keep and then fail to encode."""
+    """An escape such as \\ud83d is half of a character. kubectl replaces it, and Python cannot print it."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 

@@ -1,7 +1,7 @@
 """The events of PyYAML's parser, and its errors as our own.
 
 kubectl's parser is a port of libyaml, which PyYAML wraps, so the two agree on nearly all syntax.
-Importing PyYAML takes a third as long as a small render, so import this module only when it is needed.
+Importing PyYAML adds about half to a small render, so import this module only when it is needed.
 """
 
 from collections.abc import Iterator

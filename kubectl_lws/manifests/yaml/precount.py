@@ -1,7 +1,7 @@
 """Counts a large file's nodes and objects without building them.
 
-Building 5 million nodes only to refuse the next one would take 10 s, and these patterns pass over them
-in a fifth of that. For YAML they give a lower bound: what they cannot follow is left to the readers.
+Building 5 million nodes only to refuse the next one takes several times as long as these patterns
+take to pass over them. For YAML they give a lower bound, and the readers count what they miss.
 """
 
 import re

@@ -13,6 +13,7 @@ _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 @lru_cache(maxsize=8192)
 def inline(text: str) -> str:
+    """A string on one line, in quotes if it could be read as anything else, as `on` and `1234e567` can."""
     if _is_plain(text):
         return text
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')

@@ -8,7 +8,7 @@ from typing import Any
 from kubectl_lws.manifests.yaml.quoting import inline, literal, non_string
 from kubectl_lws.objects import Obj
 
-# Past 1024 bytes, a key needs the explicit `? ` form.
+# A parser needs `? ` before a key of more than 1024 bytes, and a character can take four.
 _LONGEST_KEY = 250
 
 
@@ -35,7 +35,7 @@ def as_list(objects: list[Obj]) -> Obj:
 
 
 def _mapping(mapping: Obj, lead: str, margin: str, lines: list[str]) -> None:
-    """`lead` starts the first line, and may hold a dash; `margin` starts the others."""
+    """`lead` starts the first line and `margin` the others: in a list item, "- " and "  "."""
     for key in sorted(mapping):
         value = mapping[key]
         kind = type(value)
@@ -61,7 +61,7 @@ def _entry(lead: str, key: str, value: Any, margin: str) -> str:
     return f"{_heading(lead, key, margin)[:-1]} {_scalar(value, margin)}\n"
 
 
-# Most lines of a large render repeat.
+# Most lines of a large render repeat. Only strings and integers come here, as the cache takes True for 1.
 _known_entry = lru_cache(maxsize=4096)(_entry)
 
 

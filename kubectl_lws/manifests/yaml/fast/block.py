@@ -19,7 +19,7 @@ _DEEPEST = 50
 
 def read(text: str, tally: Tally) -> dict[str, Any] | None:
     """The document's mapping, or None if it has no content. Raises Unusual."""
-    if len(text) > _LONGEST or text[-1:] not in ("\n", "") or not text.replace("\n", "").isprintable():
+    if len(text) > _LONGEST or text[-1:] not in ("\n", ""):
         raise Unusual
     try:
         return _Builder(text.split("\n"), tally).build() or None
@@ -40,7 +40,7 @@ class _Builder:
         self.merged: dict[int, set[str]] = {}
 
     def build(self) -> dict[str, Any]:
-        """This loop is a third of a large render, so the common lines are handled without a call."""
+        """This loop runs for every line of the input, so the common lines are handled without a call."""
         lines, parents = self.lines, self.parents
         root: dict[str, Any] = {}
         node: Any = root

@@ -15,7 +15,7 @@ _LINE = re.compile(
     re.ASCII,
 )
 
-# The kinds of value that a line can have. They are no Enum, whose members take four times as long to read.
+# The kinds of value that a line can have. An Enum's members are too slow to read for every line.
 CONSTANT = "constant"  # `replicas: 8`, `command: [bash, -c]`
 NESTED = "nested"  # `spec:`, with the value on the lines below
 REFERENCE = "reference"  # `env: *env`, `<<: [*a, *b]`
@@ -71,4 +71,7 @@ class Line:
 @lru_cache(maxsize=8192)
 def parse_line(text: str) -> Line | None:
     """None for a blank line or a comment."""
+    # As with a tab, a no-break space or a line break other than \n.
+    if not text.isprintable():
+        raise Unusual
     return None if text.lstrip(" ")[:1] in ("", "#") else Line(text)

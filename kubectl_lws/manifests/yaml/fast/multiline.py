@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from kubectl_lws.manifests.yaml.fast import Unusual
 from kubectl_lws.manifests.yaml.fast.line import CONSTANT, REFERENCE, Line, parse_line
 
 
@@ -10,7 +11,10 @@ def lines_below(lines: list[str], start: int, continuation: str) -> list[str]:
     end = start
     while end < len(lines) - 1 and (lines[end].startswith(continuation) or not lines[end].strip(" ")):
         end += 1
-    return lines[start:end]
+    below = lines[start:end]
+    if not "".join(below).isprintable():
+        raise Unusual
+    return below
 
 
 def text_block(header: str, lines: list[str]) -> str | None:
@@ -18,9 +22,9 @@ def text_block(header: str, lines: list[str]) -> str | None:
     if not lines or not lines[0].strip(" "):
         return None
     indent = len(lines[0]) - len(lines[0].lstrip(" "))
-    if any(line[:indent].strip(" ") for line in lines):
+    if "".join([line[:indent] for line in lines]).strip(" "):
         return None
-    body = "\n".join(line[indent:] for line in lines).rstrip("\n")
+    body = "\n".join([line[indent:] for line in lines]).rstrip("\n")
     if header[0] == ">":
         if "\n\n" in body or "\n " in body:
             return None

@@ -129,8 +129,8 @@ def snapshot(*lives, **fields):
 def applied(dset, record=None, *, ending=None):
     """The record once a driver has begun on `dset`, and with `ending` has left it in that phase."""
     record = record or Record()
-    sizes = {**record.sizes, dset.revision: {role.name: role.replicas for role in dset.roles}}
-    record = edits.begin(record, dset, sizes=sizes, targets={}, now=NOW)
+    sizes = {**record.sizes, dset.revision: {role.name: role.replicas or role.fewest for role in dset.roles}}
+    record = edits.begin(record, dset, sizes=sizes, targets={}, has_old_groups=True, now=NOW)
     return edits.set_phase(record, ending, "") if ending else record
 
 

@@ -14,6 +14,7 @@ from kubectl_lws.cluster.driver.loop import FAREWELL_SECONDS, OUTAGE_SECONDS, Dr
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import rendered_set
+from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.fleet import fleet_of
@@ -45,11 +46,14 @@ class _Work(NamedTuple):
 
 
 def preview(api: Api, rendering: Rendering) -> list[Forecast]:
-    """`--dry-run`: the plan from the live state."""
+    """`--dry-run`: the plan from the live state, without the steps that are over."""
     forecasts = []
     for dset in rendering.sets:
         snapshot = preflight.observe_own(api, dset, render_set(dset))
-        forecasts.append(forecast(dset, fleet_of(dset, snapshot, snapshot.record())))
+        record = snapshot.record()
+        passed = start_of(dset, snapshot, record, api.clock.now()).edit(record).steps_passed
+        remaining = dset._replace(options=dset.options._replace(steps=dset.options.steps[passed:]))
+        forecasts.append(forecast(remaining, fleet_of(dset, snapshot, record)))
         refuse(dset, forecasts[-1].refusals)
     return forecasts
 

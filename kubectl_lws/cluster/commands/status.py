@@ -6,6 +6,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.conditions import conditions_of, last_flip, status_object
 from kubectl_lws.cluster.status.explain import explanation
@@ -35,8 +36,12 @@ def _summaries(observer: Observer) -> list[Summary]:
 def _status_object(api: Api, summary: Summary) -> Obj:
     snapshot, seen, now = summary.snapshot, summary.record.conditions, api.clock.now()
     conditions = conditions_of(summary, last_flip(summary, now))
+
+    def edit(record: Record) -> Record:
+        return edits.set_conditions(record, conditions, seen=seen)
+
     # Store a flip that no driver saw, if we may, so that the next run shows the same time for it.
-    if summary.record.generation and not snapshot.upstream and conditions != seen:
+    if summary.record.generation and not snapshot.upstream and edit(summary.record) != summary.record:
         with suppress(ApiError):
-            edit_record(api, snapshot.key, lambda record: edits.set_conditions(record, conditions, seen=seen))
+            edit_record(api, snapshot.key, edit)
     return status_object(summary, conditions, now)

@@ -89,6 +89,7 @@ class PassSteps:
 
 @dataclass(frozen=True, kw_only=True)
 class StartPause:
+    step: int
     at: float
 
 

@@ -4,16 +4,13 @@ from kubectl_lws.cluster.driver import argocd
 from kubectl_lws.cluster.driver.actions import Decision, report, write, writes_lws
 from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
-from kubectl_lws.cluster.driver.moves import advance
 from kubectl_lws.cluster.driver.partition import replace_released
 from kubectl_lws.cluster.driver.rendered import RenderedSet
-from kubectl_lws.cluster.driver.steps import at_step
+from kubectl_lws.cluster.driver.steps import follow_steps
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Headway, Reason
-from kubectl_lws.model.values import Amount
-from kubectl_lws.rollout.batches import due_step
 from kubectl_lws.rollout.cohorts import Cohort, cohorts_of
 from kubectl_lws.rollout.state import ready, total
 
@@ -41,13 +38,10 @@ def _roll(
     holding = [action for cohort in cohorts for action in hold(wanted, cohort, snapshot)]
     if writes_lws(holding):
         return write(holding)
-    index, step = due_step(dset.options.steps, record.steps_passed, [cohort.state for cohort in cohorts])
-    if stop := at_step(dset, snapshot, record, cohorts, index, step, now):
-        return stop.after(holding)
-    moving = advance(wanted, snapshot, cohorts, step if isinstance(step, Amount) else None).after(holding)
-    if not moving.outcome.finished:
-        return moving
-    return finish(wanted, snapshot, record, cohorts).after(moving.actions)
+    stepping = follow_steps(wanted, snapshot, record, cohorts, now).after(holding)
+    if not stepping.outcome.finished:
+        return stepping
+    return finish(wanted, snapshot, record, cohorts).after(stepping.actions)
 
 
 def _headway(snapshot: Snapshot, cohorts: list[Cohort]) -> Headway:
@@ -57,16 +51,3 @@ def _headway(snapshot: Snapshot, cohorts: list[Cohort]) -> Headway:
         old_groups=sum(total(role.old) for role in roles),
         pods=len(snapshot.pods),
     )
-
-
-def external_targets(wanted: RenderedSet, snapshot: Snapshot, record: Record) -> dict[str, int]:
-    """The External roles that this rollout will move, each with the size to end at."""
-    fleet = fleet_of(wanted.dset, snapshot, record)
-    under_way = any(member.initial is not None for member in fleet.members)
-    moving = {
-        role.name
-        for cohort in cohorts_of(wanted.dset, fleet)
-        if under_way or any(total(role.old) > role.keep for role in cohort.state.roles)
-        for role in cohort.state.roles
-    }
-    return {name: size for name, size in fleet.targets.items() if name in moving}

@@ -56,7 +56,7 @@ class Executor:
             case actions.PassSteps():
                 self._store.edit(lambda record: edits.pass_steps(record, start=action.start, end=action.end))
             case actions.StartPause():
-                self._store.edit(lambda record: edits.start_pause(record, action.at))
+                self._store.edit(lambda record: edits.start_pause(record, step=action.step, now=action.at))
             case actions.RecordKeptConfigs():
                 self._store.edit(lambda record: edits.keep_configs(record, action.configs))
             case _:

@@ -5,20 +5,19 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from kubectl_lws.cluster.driver.decide import decide, external_targets
+from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.execute import Executor
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener, Publisher
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.gates.gate import Failure
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted, Stale
 from kubectl_lws.cluster.kube.resources import Key
-from kubectl_lws.cluster.observe.fleet import fleet_of, updated_sizes
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.lease import Lease, Superseded
 from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.status.explain import pod_faults
@@ -78,12 +77,10 @@ class Driver:
         return outcome
 
     def _begin(self) -> None:
-        dset, snapshot, record = self._dset, self._observer.snapshot(), self._store.record
-        fleet, targets = fleet_of(dset, snapshot, record), external_targets(self._wanted, snapshot, record)
-        sizes, now = updated_sizes(dset, fleet), self._clock.now()
-        self._store.edit(lambda record: edits.begin(record, dset, sizes=sizes, targets=targets, now=now))
-        if targets:
-            autoscalers.suspend(self._api, dset, {m.name: m.role for m in fleet.members if m.role in targets})
+        start = start_of(self._dset, self._observer.snapshot(), self._store.record, self._clock.now())
+        self._store.edit(start.edit)
+        if start.autoscaled:
+            autoscalers.suspend(self._api, self._dset, start.autoscaled)
 
     def _loop(self) -> Outcome:
         clock, stop, changed = self._clock, self._api.stop, self._observer.changed

@@ -1,38 +1,44 @@
-"""The set's `steps`: records each one that is over, and waits at the pauses."""
+"""The set's `steps`: moves towards each share, records it once it is reached, and waits at the pauses."""
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.driver.actions import Decision, PassSteps, StartPause, move, report, write
-from kubectl_lws.cluster.driver.moves import settling
+from kubectl_lws.cluster.driver.moves import advance, settling
+from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
-from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.model.values import Pause, Step
+from kubectl_lws.model.values import Pause
+from kubectl_lws.rollout.batches import due_step, is_short_of, share_reached
 from kubectl_lws.rollout.cohorts import Cohort
 
 
-def at_step(
-    dset: DisaggregatedSet,
-    snapshot: Snapshot,
-    record: Record,
-    cohorts: list[Cohort],
-    index: int,
-    step: Step | None,
-    now: float,
-) -> Decision | None:
-    """`step` is the one that is due, at `index`. None means that the groups may move towards it."""
-    if index != record.steps_passed:
+def follow_steps(
+    wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: list[Cohort], now: float
+) -> Decision:
+    steps = wanted.dset.options.steps
+    due = due_step(steps, record.steps_passed, [cohort.state for cohort in cohorts])
+    if due.passed != record.steps_passed:
         # The pods prove that a batch is over only once they reflect every LWS's spec.
         waits = (settling(cohort, snapshot) for cohort in cohorts)
-        return next(filter(None, waits), None) or write([PassSteps(start=record.steps_passed, end=index)])
-    return _pause(dset, record, step, now) if isinstance(step, Pause) else None
+        return next(filter(None, waits), None) or write(
+            [PassSteps(start=record.steps_passed, end=due.passed)]
+        )
+    if not isinstance(due.step, Pause):
+        return advance(wanted, snapshot, cohorts, due.step)
+    pause, share = _pause(wanted.dset.name, record, due.step, now), share_reached(steps, due.passed)
+    # After a scale-up the share is more groups than before, and those need not wait for the pause to end.
+    if not pause.outcome.wrote and any(is_short_of(cohort.state, share) for cohort in cohorts):
+        growing = advance(wanted, snapshot, cohorts, share)
+        if growing.outcome.wrote:
+            return growing
+    return pause
 
 
-def _pause(dset: DisaggregatedSet, record: Record, pause: Pause, now: float) -> Decision:
+def _pause(name: str, record: Record, pause: Pause, now: float) -> Decision:
     index = record.steps_passed
     if not record.pause_since:
-        return write([StartPause(at=now)])
-    until = f"`kubectl lws rollout promote {dset.name}`"
+        return write([StartPause(step=index, at=now)])
+    until = f"`kubectl lws rollout promote {name}`"
     if pause.seconds is not None:
         end = record.pause_since + pause.seconds
         if now >= end:

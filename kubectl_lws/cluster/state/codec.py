@@ -11,6 +11,7 @@ from kubectl_lws.cluster.state.record import (
     Condition,
     ConfigRef,
     Entry,
+    Phase,
     PodHealth,
     Record,
 )
@@ -37,22 +38,25 @@ def decode(config_map: Obj | None) -> Record:
 
 
 def _record(stored: Obj) -> Record:
-    message, failure = str(stored.get("message", "")), stored.get("failure")
+    # Each field is taken out as it is read, which leaves the unknown ones.
+    rest = {**stored}
+    message, failure = str(rest.pop("message", "")), rest.pop("failure", None)
     return Record(
-        generation=int(stored.get("generation", 0)),
-        phase=str(stored.get("phase", "")),
+        generation=int(rest.pop("generation", 0)),
+        phase=str(rest.pop("phase", "")),
         message=message,
-        # Format 1 began with no field for this.
-        blocked=message.startswith("blocked: "),
-        paused=bool(stored.get("paused")),
-        steps_passed=int(stored.get("stepsPassed", 0)),
-        pause_since=float(stored.get("pauseSince", 0)),
-        sizes={revision: _counts(roles) for revision, roles in stored.get("sizes", {}).items()},
-        targets=_counts(stored.get("targets", {})),
+        # The first release has no such field, and says it only in the message.
+        blocked=bool(rest.pop("blocked", message.startswith("blocked: "))),
+        paused=bool(rest.pop("paused", False)),
+        steps_passed=int(rest.pop("stepsPassed", 0)),
+        pause_since=float(rest.pop("pauseSince", 0)),
+        sizes={revision: _counts(roles) for revision, roles in rest.pop("sizes", {}).items()},
+        targets=_counts(rest.pop("targets", {})),
         failure=_pod_health(failure) if failure else None,
-        conditions=tuple(map(decode_condition, stored.get("conditions", ()))),
-        kept=tuple(ConfigRef(kind=kind, name=name) for kind, name in stored.get("kept", ())),
-        history=tuple(map(_entry, stored.get("history", ()))),
+        conditions=tuple(map(decode_condition, rest.pop("conditions", ()))),
+        kept=tuple(ConfigRef(kind=kind, name=name) for kind, name in rest.pop("kept", ())),
+        history=tuple(map(_entry, rest.pop("history", ()))),
+        unknown=rest,
     )
 
 
@@ -61,56 +65,82 @@ def _counts(stored: Obj) -> dict[str, int]:
 
 
 def _pod_health(stored: Obj) -> PodHealth:
-    return PodHealth(ready=int(stored.get("readyPods", 0)), troubled=int(stored.get("troubledPods", 0)))
+    rest = {**stored}
+    return PodHealth(
+        ready=int(rest.pop("readyPods", 0)), troubled=int(rest.pop("troubledPods", 0)), unknown=rest
+    )
 
 
 def decode_condition(stored: Obj) -> Condition:
+    rest = {**stored}
     return Condition(
-        type=stored.get("type", ""),
-        status=stored.get("status", ""),
-        since=stored.get("lastTransitionTime", ""),
+        type=rest.pop("type", ""),
+        status=rest.pop("status", ""),
+        since=rest.pop("lastTransitionTime", ""),
+        unknown=rest,
     )
 
 
 def _entry(stored: Obj) -> Entry:
+    rest = {**stored}
+    number, outcome = int(rest.pop("number")), rest.pop("outcome", "")
+    completed_as = int(rest.pop("completedAs", 0))
     entry = Entry(
-        number=int(stored["number"]),
-        revision=stored["revision"],
-        strategy=stored.get("strategy", ""),
-        time=stored.get("time", ""),
-        outcome=stored.get("outcome", ""),
-        manifests=stored["manifests"],
-        unknown=without(stored, "number", "revision", "strategy", "time", "outcome", "manifests"),
+        number=number,
+        revision=rest.pop("revision"),
+        strategy=rest.pop("strategy", ""),
+        time=rest.pop("time", ""),
+        outcome=outcome,
+        # The first release shows a completion only in the outcome.
+        completed_as=number if outcome == Phase.COMPLETE else completed_as,
+        manifests=rest.pop("manifests"),
+        unknown=rest,
     )
     if not (entry.number and entry.revision and entry.set_manifest["kind"] == keys.SET_KIND):
         raise ValueError("not a history entry")
     return entry
 
 
-def encode(record: Record) -> dict[str, str]:
-    """The ConfigMap's data. The oldest history entries give way to the limits on length and size."""
-    failure = record.failure
-    stored: Obj = {
+def encode(record: Record, data: dict[str, str] | None = None) -> dict[str, str]:
+    """The ConfigMap's data, with the other keys of its present `data`."""
+    others = without(data or {}, "format", "state")
+    room = _MOST_BYTES - sum(len(value.encode()) for value in others.values())
+    history, last = list(record.history), record.history[-1:]
+    # The oldest entries make room first. The stable revision is the way back, however many have failed since.
+    expendable = sorted(history, key=lambda entry: (entry in last, entry is record.stable))
+    while True:
+        text = json.dumps(_stored(record, history), separators=(",", ":"))
+        if not history or (len(history) <= HISTORY_LENGTH and len(text) <= room):
+            return {**others, "format": FORMAT, "state": text}
+        history.remove(expendable.pop(0))
+
+
+def _stored(record: Record, history: list[Entry]) -> Obj:
+    return {
         "generation": record.generation,
         "phase": record.phase,
         "message": record.message,
+        **({"blocked": True} if record.blocked else {}),
         "paused": record.paused,
         "stepsPassed": record.steps_passed,
         "pauseSince": record.pause_since,
         "sizes": record.sizes,
         "targets": record.targets,
-        "failure": {"readyPods": failure.ready, "troubledPods": failure.troubled} if failure else {},
+        "failure": _stored_health(record.failure) if record.failure else {},
         "conditions": list(map(encode_condition, record.conditions)),
         "kept": [[config.kind, config.name] for config in record.kept],
-        "history": list(map(encode_entry, record.history[-HISTORY_LENGTH:])),
+        "history": list(map(encode_entry, history)),
+        **record.unknown,
     }
-    while len(text := json.dumps(stored, separators=(",", ":"))) > _MOST_BYTES and stored["history"]:
-        del stored["history"][0]
-    return {"format": FORMAT, "state": text}
+
+
+def _stored_health(pods: PodHealth) -> Obj:
+    return {"readyPods": pods.ready, "troubledPods": pods.troubled, **pods.unknown}
 
 
 def encode_condition(condition: Condition) -> Obj:
-    return {"type": condition.type, "status": condition.status, "lastTransitionTime": condition.since}
+    since = {"lastTransitionTime": condition.since} if condition.since else {}
+    return {"type": condition.type, "status": condition.status, **since, **condition.unknown}
 
 
 def encode_entry(entry: Entry) -> Obj:
@@ -120,6 +150,7 @@ def encode_entry(entry: Entry) -> Obj:
         "strategy": entry.strategy,
         "time": entry.time,
         "outcome": entry.outcome,
+        **({"completedAs": entry.completed_as} if entry.completed_as else {}),
         "manifests": entry.manifests,
         **entry.unknown,
     }

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 
-from kubectl_lws import keys
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.record import Condition, ConfigRef, Entry, Phase, PodHealth, Record
+from kubectl_lws.cluster.state.steps import place_in_steps
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import annotations_of
 
 Edit = Callable[[Record], Record]
 
@@ -36,6 +35,7 @@ def begin(
     *,
     sizes: dict[str, dict[str, int]],
     targets: dict[str, int],
+    has_old_groups: bool,
     now: float,
 ) -> Record:
     """A driver starts on `dset`. If that is the set as last applied, its rollout simply goes on."""
@@ -43,28 +43,26 @@ def begin(
     last, manifests = record.history[-1] if record.history else None, dset.resolved()
     if last and last.manifests == manifests:
         return record
-    entry = Entry(
-        number=last.number + 1 if last else 1,
-        revision=dset.revision,
-        strategy=dset.strategy,
-        time=timestamp(now),
-        outcome=Phase.PROGRESSING,
-        manifests=manifests,
+    place = place_in_steps(record, dset, has_old_groups=has_old_groups)
+    # What is known of a revision, such as that it once completed, outlasts this attempt at it.
+    entry = next(
+        (earlier for earlier in record.history if _is_of(earlier, dset)),
+        Entry(number=0, revision=dset.revision, strategy=dset.strategy, manifests=manifests),
     )
-    same = last is not None and _is_of(last, dset)
-    if last and same:
-        entry = replace(entry, number=last.number, time=last.time)
-    if not (last and same and _steps(last) == _steps(entry)):
-        record = replace(record, steps_passed=0, pause_since=0.0)
-    if not same and not record.finished:
-        outcome = Phase.FAILED if record.phase == Phase.FAILED else Phase.SUPERSEDED
-        record = replace(_with_outcome(record, outcome), paused=False)
+    if entry is not last:
+        entry = replace(entry, number=last.number + 1 if last else 1, time=timestamp(now))
+        if not record.finished:
+            outcome = Phase.FAILED if record.phase == Phase.FAILED else Phase.SUPERSEDED
+            record = replace(_with_outcome(record, outcome), paused=False)
+    entry = replace(entry, outcome=Phase.PROGRESSING, manifests=manifests)
     return replace(
         record,
         generation=record.generation + 1,
         phase=Phase.PROGRESSING,
         message=rolling_out(dset),
         blocked=False,
+        steps_passed=place.passed,
+        pause_since=place.pause_since,
         failure=None,
         history=(*(earlier for earlier in record.history if not _is_of(earlier, dset)), entry),
     )
@@ -74,19 +72,20 @@ def _is_of(entry: Entry, dset: DisaggregatedSet) -> bool:
     return entry.revision == dset.revision and entry.strategy == dset.strategy
 
 
-def _steps(entry: Entry) -> str | None:
-    return annotations_of(entry.set_manifest).get(f"{keys.PREFIX}steps")
-
-
 def _with_outcome(record: Record, outcome: Phase) -> Record:
-    last = [replace(entry, outcome=outcome) for entry in record.history[-1:]]
-    return replace(record, history=(*record.history[:-1], *last))
+    if not record.history:
+        return record
+    *earlier, last = record.history
+    completed_as = last.number if outcome == Phase.COMPLETE else last.completed_as
+    return replace(record, history=(*earlier, replace(last, outcome=outcome, completed_as=completed_as)))
 
 
 def set_phase(
     record: Record, phase: Phase, message: str, *, blocked: bool = False, failure: PodHealth | None = None
 ) -> Record:
     """An earlier failure is remembered for as long as the same rollout is merely progressing."""
+    if failure and record.failure:
+        failure = replace(failure, unknown=record.failure.unknown)
     failure = failure or (record.failure if phase == Phase.PROGRESSING else None)
     record = replace(
         _with_outcome(record, phase), phase=phase, message=message, blocked=blocked, failure=failure
@@ -98,7 +97,12 @@ def set_conditions(
     record: Record, conditions: tuple[Condition, ...], *, seen: tuple[Condition, ...]
 ) -> Record:
     """`conditions` were worked out from `seen`. If someone has stored others since, theirs are newer."""
-    return replace(record, conditions=conditions) if record.conditions == seen else record
+    if record.conditions != seen:
+        return record
+    by_type = {condition.type: condition for condition in seen}
+    for new in conditions:
+        by_type[new.type] = replace(by_type.get(new.type, new), status=new.status, since=new.since)
+    return replace(record, conditions=tuple(by_type.values()))
 
 
 def pass_steps(record: Record, *, start: int, end: int) -> Record:
@@ -106,8 +110,9 @@ def pass_steps(record: Record, *, start: int, end: int) -> Record:
     return replace(record, steps_passed=end, pause_since=0.0) if record.steps_passed == start else record
 
 
-def start_pause(record: Record, now: float) -> Record:
-    return replace(record, pause_since=now)
+def start_pause(record: Record, *, step: int, now: float) -> Record:
+    due = record.steps_passed == step and not record.pause_since
+    return replace(record, pause_since=now) if due else record
 
 
 def steer(record: Record, request: Request) -> Record:

@@ -1,6 +1,7 @@
 """The record: what the driver must remember about a set, and cannot learn from its pods.
 
-It is immutable. `edits` has every change to it, `codec` its stored form, and `store` the I/O.
+It is immutable. `edits` has every change to it, `codec` its stored form, and `store` the I/O. Each part
+carries the fields that another release wrote as `unknown`, and they are written back as they came.
 """
 
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ class ConfigRef(NamedTuple):
 class PodHealth:
     ready: int
     troubled: int
+    unknown: Obj = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,7 @@ class Condition:
     type: str
     status: str
     since: str
+    unknown: Obj = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +55,10 @@ class Entry:
     time: str = ""
     # The `Phase` that it was last seen in.
     outcome: str = ""
+    # The number that it had when it last completed, or 0 if it never has.
+    completed_as: int = 0
     # The set with its options as annotations, and then its autoscalers.
     manifests: list[Obj]
-    # Fields that another release wrote, and that we write back as they are.
     unknown: Obj = field(default_factory=dict)
 
     @property
@@ -91,6 +95,17 @@ class Record:
     kept: tuple[ConfigRef, ...] = ()
     # Oldest first. The last entry holds the set as last applied.
     history: tuple[Entry, ...] = ()
+    unknown: Obj = field(default_factory=dict)
+
+    @property
+    def completed(self) -> list[Entry]:
+        """The revisions that have ever completed, in the order in which they last did."""
+        return sorted((e for e in self.history if e.completed_as), key=lambda entry: entry.completed_as)
+
+    @property
+    def stable(self) -> Entry | None:
+        """The revision that completed last."""
+        return next(reversed(self.completed), None)
 
     @property
     def finished(self) -> bool:

@@ -52,7 +52,7 @@ def desired_of(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None
 def last_applied(snapshot: Snapshot, record: Record) -> DisaggregatedSet | None:
     """The set that the driver last ran with, unless a plain apply has moved on from it since."""
     try:
-        documents = [Document(obj, "") for obj in record.history[-1].manifests]
+        documents = [Document(data=obj, source="") for obj in record.history[-1].manifests]
         dset = render(documents, Findings(), {}, snapshot.namespace).sets[0]
     except (InputError, IndexError):
         return None

@@ -27,6 +27,42 @@ def test_a_bare_pause_waits_for_promote_even_across_runs(lab, strategy):
     lab.judge.assert_only("b", prefill=4, decode=2)
 
 
+@both_strategies
+def test_only_promote_ends_a_pause_whatever_is_scaled_edited_or_lost(lab, strategy):
+    def paused(replicas, steps="50%,pause"):
+        driver = lab.start(pair(replicas, replicas, "b", strategy=strategy, steps=steps))
+        driver.says("paused at step 2")
+        return driver
+
+    def stop(driver):
+        driver.process.send_signal(signal.SIGINT)
+        assert driver.result().code == 130
+
+    lab.given(pair(4, 4, "a", strategy=strategy))
+    paused(4)
+    paused(2)
+    stop(paused(3, "25%,pause,75%"))
+    lab.kubectl("delete", "configmap", "llm-lws-state")
+    paused(4, "25%,pause,75%")
+    assert len(lab.judge.started()) == 4
+    driver = paused(6)
+    lab.judge.await_groups("b", ready=True, prefill=3, decode=3)
+    assert (len(lab.judge.started()), lab.status()["conditions"][1]["reason"]) == (6, "RolloutPaused")
+    assert lab.lws("rollout", "promote", "llm").code == 0
+    driver.succeeds()
+    lab.judge.assert_only("b", prefill=6, decode=6)
+
+
+@both_strategies
+def test_a_revert_takes_no_steps_and_a_scale_up_from_one_group_does(lab, strategy):
+    options = {"strategy": strategy, "steps": "25%,pause", "max_surge": 0, "max_unavailable": 1}
+    lab.given(pair(1, 1, "a", **options))
+    lab.start(pair(4, 4, "b", **options)).says("paused at step 2")
+    assert len(lab.judge.started("b")) == 2
+    assert "paused" not in lab.apply(pair(2, 2, "a", **options)).err
+    lab.judge.assert_only("a", prefill=2, decode=2)
+
+
 def test_a_timed_pause_ends_by_itself(lab):
     lab.given(pair(2, 2, "a"))
     driver = lab.start(pair(2, 2, "b", steps="50%,pause=3s"))
@@ -85,10 +121,10 @@ def test_history_and_undo(lab, strategy):
     assert (undone.code, "Revert the change in git too" in undone.err) == (0, True)
     lab.assert_rendered(pair(2, 2, "b", strategy=strategy))
     entries = lab.lws("rollout", "history", "llm", "-o", "json").json()["history"]
-    assert [(e["number"], e["images"], e["outcome"]) for e in entries] == [
-        (1, ["a"], "Complete"),
-        (3, ["bad"], "Failed"),
-        (4, ["b"], "Complete"),
+    assert [(e["number"], e["images"], e["outcome"], e["stable"]) for e in entries] == [
+        (1, ["a"], "Complete", False),
+        (3, ["bad"], "Failed", False),
+        (4, ["b"], "Complete", True),
     ]
     assert lab.lws("rollout", "undo", "llm", "--to-revision", "1").code == 0
     until(lambda: {image_of(pod) for pod in lab.items("pods")} == {"a"})

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.codec import decode, encode
-from kubectl_lws.cluster.state.record import Entry, Record
+from kubectl_lws.cluster.state.record import Condition, Entry, Record
 from kubectl_lws.cluster.status.summary import StatusReason, summarise
 from kubectl_lws.errors import ClusterError
-from tests.cluster.snapshots import snapshot
+from tests.cluster.snapshots import applied, completed, snapshot, version
 from tests.support import pair
 
 ENTRY = {
@@ -73,3 +74,48 @@ def test_the_history_is_bounded_in_length_and_in_size():
 
     assert numbers(ENTRY) == list(range(11, 21))
     assert numbers({**ENTRY, "manifests": [pair(image="x" * 200_000)]}) == [19, 20]
+
+
+def test_blocked_no_longer_depends_on_the_wording():
+    assert decode({"data": encode(Record(message="no move is left", blocked=True))}).blocked
+
+
+LATER = {
+    **FORMAT_1,
+    "rejected": {"revision": "0a1b2c3d", "checks": [{"name": "smoke"}]},
+    "failure": {**FORMAT_1["failure"], "exitCodes": [137]},
+    "conditions": [{**FORMAT_1["conditions"][0], "severity": 2}, {"type": "Degraded", "status": "True"}],
+    "history": [{**ENTRY, "revision": version("a").revision, "checks": {"50%": ["smoke"]}}],
+}
+
+
+def test_what_a_later_release_added_is_written_back():
+    later = {**LATER, "phase": "RollingBack"}
+    data = {**stored(json.dumps(later))["data"], "notes": "theirs"}
+    written = encode(decode({"data": data}), data)
+    assert {**written, "state": json.loads(written["state"])} == {**data, "state": later}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda record: edits.steer(record, edits.Request.PROMOTE),
+        lambda record: applied(version("a", 5), record),
+        lambda record: completed(version("a"), completed(version("b"), record)),
+        lambda record: edits.keep_configs(record, ()),
+        lambda record: edits.set_conditions(
+            record, (Condition(type="Available", status="True", since="now"),), seen=record.conditions
+        ),
+    ],
+)
+def test_it_outlasts_every_edit(edit):
+    state = json.loads(encode(edit(decode(stored(json.dumps(LATER)))))["state"])
+    assert state["rejected"] == LATER["rejected"]
+    assert state["history"][-1]["checks"] == {"50%": ["smoke"]}
+    assert (state["conditions"][0]["severity"], state["conditions"][1]) == (2, LATER["conditions"][1])
+
+
+def test_the_other_keys_count_towards_the_size():
+    record = completed(version("b" * 200_000), completed(version("a" * 200_000)))
+    assert len(decode({"data": encode(record)}).history) == 2
+    assert len(decode({"data": encode(record, {"notes": "x" * 300_000})}).history) == 1

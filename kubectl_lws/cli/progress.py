@@ -51,6 +51,19 @@ class _Logged(NamedTuple):
     at: float
 
 
+class RetryNotes:
+    """For a retry outside any rollout. The same line is repeated only as often as a heartbeat."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._last = clock, _Logged(line="", at=0)
+
+    def say(self, line: str) -> None:
+        now = self._clock.monotonic()
+        if line != self._last.line or now - self._last.at > _HEARTBEAT_SECONDS:
+            self._last = _Logged(line=line, at=now)
+            say(line)
+
+
 class Progress:
     def __init__(self, colour: str, clock: Clock) -> None:
         self._screen = Screen(sys.stderr, colour) if is_terminal(sys.stderr) else None

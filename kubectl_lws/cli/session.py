@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from kubectl_lws.cli.inputs import Inputs, check_name
-from kubectl_lws.cli.progress import Progress
+from kubectl_lws.cli.progress import Progress, RetryNotes
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.commands.apply import Invocation, apply
@@ -36,7 +36,9 @@ def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Ses
     check_name(namespace, "--namespace")
     check_name(name, "NAME")
     connection = Connection(config, say)
-    return Session(api=Api(connection, Clock()), namespace=namespace or connection.namespace)
+    api = Api(connection, Clock())
+    api.on_retry = RetryNotes(api.clock).say
+    return Session(api=api, namespace=namespace or connection.namespace)
 
 
 def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> Loaded:
@@ -77,7 +79,7 @@ def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, re
         namespace=session.namespace,
         started=api.clock.now(),
         listener=Progress(colour, api.clock).update,
-        warn=lambda text: say(f"warning: {text}"),
+        say=say,
         mode=mode,
     )
     with _stop_on_signals(api.stop) as received:

@@ -49,7 +49,7 @@ def status(
     session = connect(config, namespace, name)
     api, namespace = session.api, session.namespace
     observer = Observer(api, None if all_namespaces else namespace, name)
-    if not watch and not any(snapshot.exists for snapshot in observer.snapshots()):
+    if not watch and not observer.snapshots():
         where = "any namespace" if all_namespaces else f"the namespace {namespace}"
         if name:
             raise ClusterError(f"there is no set {name} in {where}; list them with `kubectl lws status -A`")
@@ -63,9 +63,11 @@ def status(
         return show(_lines(api, observer, output))
     screen = Screen(sys.stdout, color) if output == "tree" and is_terminal(sys.stdout) else None
     shown = None
-    with observer:
+    with observer.watches:
         while True:
             observer.changed.clear()
+            if trouble := observer.trouble:
+                api.on_retry(trouble)
             if (lines := _lines(api, observer, output)) != shown:
                 (screen.draw if screen else show)([Line(text="---")] * (output == "yaml") + lines)
                 shown = lines

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 
@@ -17,6 +18,12 @@ class Clock:
     def wait(self, seconds: float, until: threading.Event | None = None) -> bool:
         """Returns whether `until` ended the wait early."""
         return (until or threading.Event()).wait(seconds)
+
+
+def countdown(clock: Clock, seconds: float) -> Callable[[], float]:
+    """A function that tells how many of `seconds` are left."""
+    end = clock.monotonic() + seconds
+    return lambda: end - clock.monotonic()
 
 
 def timestamp(seconds: float) -> str:

@@ -1,25 +1,25 @@
 """`apply` from end to end: check every set, apply the other objects, then drive all sets at once."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.commands import preflight
 from kubectl_lws.cluster.commands.admission import check_admission
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
-from kubectl_lws.cluster.driver.loop import FAREWELL_SECONDS, OUTAGE_SECONDS, Driver
+from kubectl_lws.cluster.commands.survey import Survey, key_of_set
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import rendered_set
+from kubectl_lws.cluster.driver.run import FAREWELL_SECONDS, run_driver
 from kubectl_lws.cluster.driver.start import start_of
+from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.fleet import fleet_of
-from kubectl_lws.cluster.observe.observer import require_lws
-from kubectl_lws.cluster.state.lease import Lease
+from kubectl_lws.cluster.observe.watches import Watches, require_lws
 from kubectl_lws.cluster.write.passthrough import apply_objects, check_objects, new_namespaces
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
@@ -28,6 +28,9 @@ from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.forecast import Forecast, forecast
 from kubectl_lws.rollout.outlook import refuse
 
+# Checking this many sets takes long enough to need a word.
+_MANY_SETS = 20
+
 
 class Invocation(NamedTuple):
     # For the objects that name none.
@@ -35,7 +38,8 @@ class Invocation(NamedTuple):
     # When the command started. Of two drivers for one set, the later one wins.
     started: float
     listener: Listener
-    warn: Callable[[str], None]
+    # Gets warnings and notes.
+    say: Callable[[str], None]
     mode: Mode
 
 
@@ -47,9 +51,9 @@ class _Work(NamedTuple):
 
 def preview(api: Api, rendering: Rendering) -> list[Forecast]:
     """`--dry-run`: the plan from the live state, without the steps that are over."""
-    forecasts = []
+    forecasts, survey = [], Survey(api, rendering.sets)
     for dset in rendering.sets:
-        snapshot = preflight.observe_own(api, dset, render_set(dset))
+        snapshot = survey.own(dset, render_set(dset))
         record = snapshot.record()
         passed = start_of(dset, snapshot, record, api.clock.now()).edit(record).steps_passed
         remaining = dset._replace(options=dset.options._replace(steps=dset.options.steps[passed:]))
@@ -73,8 +77,9 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
         _prepare(api, work, other_objects(rendering) if with_others else [], run)
         return _drive_all(api, work, run)
     except (ClusterError, InputError) as error:
+        farewell = api.variant(time_left=countdown(api.clock, FAREWELL_SECONDS))
         for dset in rendering.sets:
-            run.mode.report_failure(api, dset, str(error))
+            run.mode.report_failure(farewell, dset, str(error))
         raise
 
 
@@ -82,13 +87,19 @@ def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) ->
     """Checks all that can be checked, and only then applies the other objects."""
     if work:
         require_lws(api)
-    coming = new_namespaces(api, others)
+    if len(work) >= _MANY_SETS:
+        run.say(f"Checking {len(work)} sets before the first write.")
+    coming, access = new_namespaces(api, others), Access(api)
+    for each in work:
+        preflight.check_gang_api(api, each.dset)
+        preflight.check_permissions(access, each.dset)
+    survey = Survey(api, [each.dset for each in work])
     for each in work:
         dset = each.dset
-        preflight.check_gang_api(api, dset)
-        preflight.check_permissions(api, dset)
-        for warning in preflight.check_rollout(dset, preflight.observe_own(api, dset, each.objects)):
-            run.warn(f"{dset.name}: {warning}")
+        for warning in preflight.check_rollout(dset, survey.own(dset, each.objects)):
+            run.say(f"warning: {dset.name}: {warning}")
+        if api.stop.is_set():
+            raise Interrupted
         if dset.namespace not in coming:
             check_admission(api, dset, each.objects)
     check_objects(api, [*others, *(obj for each in work for obj in each.autoscalers)], run.namespace, coming)
@@ -102,8 +113,9 @@ def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) ->
 
 
 def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
-    with ThreadPoolExecutor(max(1, len(work)), keys.TOOL) as pool:
-        futures = [pool.submit(_drive, api, each, run) for each in work]
+    watches = Watches(api, [key_of_set(each.dset) for each in work])
+    with watches, ThreadPoolExecutor(max(1, len(work)), keys.TOOL) as pool:
+        futures = [pool.submit(_drive, api, watches, each, run) for each in work]
     errors = [error for future in futures if (error := future.exception())]
     if unexpected := [error for error in errors if not isinstance(error, ClusterError)]:
         raise unexpected[0]
@@ -112,22 +124,19 @@ def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
     return [future.result() for future in futures]
 
 
-def _drive(api: Api, work: _Work, run: Invocation) -> str:
+def _drive(api: Api, watches: Watches, work: _Work, run: Invocation) -> str:
     dset = work.dset
     try:
-        wanted = rendered_set(dset, work.objects, run.mode.owner(api, dset))
-        lease = Lease(
-            api.variant(patience=OUTAGE_SECONDS), dset.namespace, dset.name, run.started, wanted.owner
-        )
-        lease.acquire()
-        try:
-            driver = Driver(api, wanted, run.mode, lease, run.listener)
+        outcome = run_driver(
+            api,
+            watches,
+            rendered_set(dset, work.objects, run.mode.owner(api, dset)),
+            mode=run.mode,
+            started=run.started,
+            listener=run.listener,
             # Autoscalers go in last, since they point at LWS that the rollout has yet to make.
-            outcome = driver.run(before_end=lambda api: apply_objects(api, work.autoscalers, run.namespace))
-            return f"{dset.name}: {outcome.message}"
-        finally:
-            lease.use(api.variant(stop=threading.Event(), patience=FAREWELL_SECONDS))
-            with suppress(ClusterError):
-                lease.release()
+            before_end=lambda api: apply_objects(api, work.autoscalers, run.namespace),
+        )
     except ClusterError as error:
         raise ClusterError(f"{dset.name}: {error}") from None
+    return f"{dset.name}: {outcome.message}"

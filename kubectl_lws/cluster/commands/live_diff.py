@@ -3,12 +3,13 @@
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.gang_diff import gang_diff
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
-from kubectl_lws.cluster.commands.preflight import check_gang_api, observe_own
+from kubectl_lws.cluster.commands.preflight import check_gang_api
+from kubectl_lws.cluster.commands.survey import Survey
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
-from kubectl_lws.cluster.observe.observer import require_lws
+from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
 from kubectl_lws.diff.fields import same
@@ -22,10 +23,10 @@ from kubectl_lws.rollout.cohorts import cohorts_of
 
 def compare_live(api: Api, rendering: Rendering, namespace: str) -> Report:
     require_lws(api)
-    sets = []
+    sets, survey = [], Survey(api, rendering.sets)
     for dset in rendering.sets:
         scalers = [_other(api, obj, namespace) for obj in autoscalers_of(rendering, dset)]
-        sets.append(_set_report(api, dset, _differing(scalers)))
+        sets.append(_set_report(api, survey, dset, _differing(scalers)))
     others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
     return Report(sets=sets, others=_differing(others))
 
@@ -34,10 +35,10 @@ def _differing(changes: list[Change]) -> list[Change]:
     return [change for change in changes if not same(change.old, change.new)]
 
 
-def _set_report(api: Api, dset: DisaggregatedSet, scalers: list[Change]) -> SetReport:
+def _set_report(api: Api, survey: Survey, dset: DisaggregatedSet, scalers: list[Change]) -> SetReport:
     check_gang_api(api, dset)
     rendered = render_set(dset)
-    snapshot = observe_own(api, dset, rendered)
+    snapshot = survey.own(dset, rendered)
     record = snapshot.record()
     fleet = fleet_of(dset, snapshot, record)
     pinned = [cohort for cohort in cohorts_of(dset, fleet) if any(role.keep for role in cohort.state.roles)]

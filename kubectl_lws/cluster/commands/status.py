@@ -30,7 +30,7 @@ def status_objects(api: Api, observer: Observer) -> list[Obj]:
 
 
 def _summaries(observer: Observer) -> list[Summary]:
-    return [summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots() if snapshot.exists]
+    return [summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots()]
 
 
 def _status_object(api: Api, summary: Summary) -> Obj:

@@ -1,7 +1,6 @@
 """The driver's loop for one set. All that it knows comes from the cluster, so it can be killed at any point
 and run again."""
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,10 +14,9 @@ from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.gates.gate import Failure
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted, Stale
-from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.lease import Lease, Superseded
+from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.status.explain import pod_faults
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
@@ -27,10 +25,6 @@ from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
 from kubectl_lws.errors import ClusterError
-
-# How long a request is retried: during the rollout, and while stopping.
-OUTAGE_SECONDS = 600.0
-FAREWELL_SECONDS = 10.0
 
 
 class RolloutFailed(ClusterError):
@@ -43,37 +37,36 @@ class RolloutFailed(ClusterError):
 
 
 class Driver:
-    def __init__(self, api: Api, wanted: RenderedSet, mode: Mode, lease: Lease, listener: Listener) -> None:
-        """`lease` is held already."""
+    def __init__(
+        self,
+        api: Api,
+        observer: Observer,
+        wanted: RenderedSet,
+        *,
+        mode: Mode,
+        lease: Lease,
+        deadline: Deadline,
+        listener: Listener,
+    ) -> None:
+        """`lease` is held already, and `api` checks it before every write."""
         dset = self._dset = wanted.dset
-        self._wanted, self._mode, self._lease, self._clock = wanted, mode, lease, api.clock
-        api = self._api = api.variant(before_write=lease.check, patience=OUTAGE_SECONDS)
-        self._observer = Observer(api, dset.namespace, dset.name)
-        key = Key(namespace=dset.namespace, name=dset.name)
-        self._store = RecordStore(api, key, wanted.owner, on_write=self._observer.states.note)
-        self._store.follow(self._observer.snapshot().state)
-        lws = LwsWriter(api, dset.namespace, on_write=self._observer.lws.note)
+        self._api, self._clock, self._observer, self._wanted = api, api.clock, observer, wanted
+        self._mode, self._lease, self._deadline = mode, lease, deadline
+        snapshot = observer.snapshot()
+        self._store = RecordStore(api, snapshot.key, wanted.owner, on_write=observer.sources.states.note)
+        self._store.follow(snapshot.state)
+        lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note)
         pod_groups = PodGroupWriter(api, dset, wanted.owner, mark=lambda obj: mode.mark(obj, dset))
         self._executor = Executor(api, wanted, self._store, lws, pod_groups)
         self._publisher = Publisher(api, dset, self._store, lws, listener)
 
-    def run(self, before_end: Callable[[Api], None]) -> Outcome:
-        """Returns once the set is complete or pinned, or raises with the rollout held where it is.
-
-        `before_end` runs when the groups have all moved, and before that is published.
-        """
-        with self._observer:
-            try:
-                self._begin()
-                outcome = self._loop()
-                self._restore_autoscalers()
-                before_end(self._api)
-                self._publisher.ended(self._observer.snapshot, outcome)
-            except Superseded:
-                raise
-            except (ClusterError, Interrupted) as error:
-                self._leave_held(error)
-                raise
+    def roll(self, before_end: Callable[[Api], None]) -> Outcome:
+        """Returns once the set is complete or pinned. `before_end` runs before that is published."""
+        self._begin()
+        outcome = self._loop()
+        self._restore_autoscalers()
+        before_end(self._api)
+        self._publisher.ended(self._observer.snapshot, outcome)
         return outcome
 
     def _begin(self) -> None:
@@ -84,8 +77,9 @@ class Driver:
 
     def _loop(self) -> Outcome:
         clock, stop, changed = self._clock, self._api.stop, self._observer.changed
-        seconds, exempt = self._dset.options.progress_deadline, self._mode.exempt_from_deadline
-        gates = [*self._mode.gates(self._store.record), Deadline(seconds, clock.monotonic(), exempt=exempt)]
+        gates = [*self._mode.gates(self._store.record), self._deadline]
+        # With many sets in one process, passes that find nothing new would otherwise use a whole core.
+        idle = min(max(0.5, len(self._observer.watches.sources) / 50), 4)
         while not stop.is_set():
             started = clock.monotonic()
             changed.clear()
@@ -107,7 +101,7 @@ class Driver:
                 self._publisher.waiting(snapshot, outcome)
                 # Resting as long as a pass took gathers a burst of pod events into one pass.
                 clock.wait(min(max(clock.monotonic() - started, 0.03), 1), until=stop)
-                clock.wait(0.5, until=changed)
+                clock.wait(idle, until=changed)
         raise Interrupted
 
     def _pass(self, snapshot: Snapshot) -> Outcome:
@@ -116,7 +110,7 @@ class Driver:
         try:
             self._lease.keep(snapshot.lease)
             self._store.follow(snapshot.state)
-            protect_replicas(self._api, self._dset, snapshot.lws.values(), self._observer.lws.note)
+            protect_replicas(self._api, self._dset, snapshot.lws.values(), self._observer.sources.lws.note)
             snapshot = self._executor.complete(snapshot)
             decision = decide(self._wanted, snapshot, self._store.record, self._clock.now())
             self._executor.execute(decision.actions, snapshot)
@@ -128,10 +122,8 @@ class Driver:
         if self._store.record.targets or any(role.replicas is None for role in self._dset.roles):
             autoscalers.restore(self._api, self._dset, self._observer.snapshot().lws)
 
-    def _leave_held(self, error: Exception) -> None:
+    def leave_held(self, error: Exception) -> None:
         """Tidies up, as far as the cluster still answers. The next run does whatever this cannot."""
-        self._api.stop, self._api.patience = threading.Event(), FAREWELL_SECONDS
-        self._lease.use(self._api.variant(before_write=lambda: None))
         with suppress(ClusterError):
             self._restore_autoscalers()
         if isinstance(error, ClusterError):

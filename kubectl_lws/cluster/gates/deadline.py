@@ -20,7 +20,13 @@ class Deadline:
         if moved or outcome.reason in self._exempt or best != self._best:
             self._progressed = now
         self._best = None if moved else best
-        if now - self._progressed > self._seconds:
+        return self.expired(now)
+
+    def time_left(self, now: float) -> float:
+        return self._progressed + self._seconds - now
+
+    def expired(self, now: float) -> Failure | None:
+        if self.time_left(now) <= 0:
             return Failure(
                 reason=FailureReason.DEADLINE, message=f"no progress for {duration(self._seconds)}"
             )

@@ -1,9 +1,11 @@
 """The Kubernetes API on plain dicts, with retries, paging and discovery. Its errors become ours."""
 
 import json
+import math
 import threading
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -11,11 +13,13 @@ import urllib3
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.clock import Clock
+from kubectl_lws.cluster.kube.backoff import Backoff
 from kubectl_lws.cluster.kube.connection import Connection, Unreachable
-from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, Stale
+from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer, Stale
 from kubectl_lws.cluster.kube.resources import Resource, api_root
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of
+from kubectl_lws.text import shorten
 
 T = TypeVar("T")
 
@@ -23,6 +27,8 @@ _PAGE = 250
 _WATCH_SECONDS = 240
 # A server that has just come back may refuse requests until it has loaded its RBAC rules.
 _WARM_UP_SECONDS = 20
+# Server-side apply refuses a misspelt field with a bare 500, which only these words tell from an outage.
+_SCHEMA_FAULT = "failed to create typed patch object"
 _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "merge": "application/merge-patch+json",
@@ -30,20 +36,31 @@ _PATCH_TYPES = {
 }
 
 
+@dataclass
+class _Contact:
+    """What all variants of a client know of their server."""
+
+    answered: bool = False
+    last_outage: float = -math.inf
+
+
 class Api:
     def __init__(self, connection: Connection, clock: Clock) -> None:
         self.connection, self.clock = connection, clock
         self.stop = threading.Event()
-        # How long a request is retried. With no server at the start, the first one fails at once.
+        # A request is retried for `patience` seconds, or for `time_left()` if that is less. Until the server
+        # has answered once, nothing is retried: its address is more likely to be wrong.
         self.patience = 15.0
+        self.time_left: Callable[[], float] = lambda: math.inf
         self.timeout = 60.0
-        self.before_write: Callable[[], None] = lambda: None
-        self._answered = False
-        self._outage = [float("-inf")]
+        self.before_write: Callable[[], object] = lambda: None
+        # Gets a line that says which request is being retried, and why.
+        self.on_retry: Callable[[str], None] = lambda line: None
+        self._contact = _Contact()
         self._kinds: dict[str, dict[str, Resource]] = {}
 
     def variant(self, **settings: Any) -> "Api":
-        """Another client on the same connection, with its own `patience`, `stop` or `before_write`."""
+        """Another client on the same connection, with some of the public attributes changed."""
         other = copy(self)
         vars(other).update(settings)
         return other
@@ -53,43 +70,45 @@ class Api:
     ) -> Obj:
         url = f"{path}?{urlencode(query)}" if query else path
         payload = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        give_up, delay, reloaded = self.clock.monotonic() + self.patience, 0.1, False
+        backoff, reloaded = Backoff(self.clock, self.patience, self.time_left()), False
         while True:
             if method != "GET":
                 self.before_write()
+            seconds = backoff.timeout(self.timeout, hasty=method == "GET" and self._contact.answered)
+            error: ClusterError
             try:
-                response = self.connection.send(method, url, payload, content_type, self.timeout)
-            except Unreachable as cause:
-                error = ClusterError(
-                    f"cannot reach the cluster at {self.connection.host}: "
-                    f"{cause}; check --context and the network"
-                )
-                self._outage[0] = self.clock.monotonic()
-                if not self._answered:
+                response = self.connection.send(method, url, payload, content_type, seconds)
+            except Unreachable as unreachable:
+                cause, asked = f"cannot reach the cluster at {self.connection.host}: {unreachable}", ""
+                error = NoAnswer(f"{cause}; check --context and the network")
+                self._contact.last_outage = self.clock.monotonic()
+                if not self._contact.answered:
                     raise error from None
             else:
-                self._answered = True
-                result = _decoded(response)
-                if response.status < 300 and result is not None:
+                self._contact.answered = True
+                status, result = response.status, _decoded(response)
+                if status < 300 and result is not None:
                     return result
-                message = str((result or {}).get("message") or f"{method} {path} got HTTP {response.status}")
-                error = (Stale if response.status == 409 else ApiError)(response.status, message)
-                if response.status == 401 and not reloaded:
+                message = str((result or {}).get("message") or "")
+                if status == 401 and not reloaded:
                     reloaded = True
                     self.connection.reload()
-                elif not self._is_passing(response.status):
-                    raise error
-                if (asked := response.headers.get("Retry-After", "")).isdecimal():
-                    delay = max(delay, min(int(asked), 30))
-            if self.clock.monotonic() + delay > give_up:
+                elif not self._is_passing(status) or message.startswith(_SCHEMA_FAULT):
+                    kind = Stale if status == 409 else ApiError
+                    raise kind(status, message or f"{method} {path} got HTTP {status}")
+                cause = f"HTTP {status}{f': {message}' if message else ''}"
+                asked = response.headers.get("Retry-After", "")
+                error = ApiError(status, f"{method} {path} got {cause}")
+            if (delay := backoff.next_delay(asked)) is None:
                 raise error
+            if backoff.noticeable:
+                self.on_retry(f"retrying {method} {path}: {shorten(cause, 300)}")
             if self.clock.wait(delay, until=self.stop):
                 raise Interrupted
-            delay = min(delay * 2, 5)
 
     def _is_passing(self, status: int) -> bool:
-        warming_up = status in (401, 403) and self.clock.monotonic() - self._outage[0] < _WARM_UP_SECONDS
-        return status == 429 or status >= 500 or warming_up
+        warming_up = self.clock.monotonic() - self._contact.last_outage < _WARM_UP_SECONDS
+        return status == 429 or status >= 500 or (status in (401, 403) and warming_up)
 
     def get(
         self, resource: Resource, namespace: str, name: str, absent: tuple[int, ...] = (404,)

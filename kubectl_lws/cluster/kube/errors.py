@@ -16,6 +16,10 @@ class ApiError(ClusterError):
         self.status = status
 
 
+class NoAnswer(ClusterError):
+    """The server could not be reached, or did not answer in time."""
+
+
 class Stale(ApiError):
     """A write was based on something that has changed since. Look again, and plan again."""
 

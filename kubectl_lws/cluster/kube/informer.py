@@ -1,8 +1,8 @@
-"""A local copy of some objects, kept current by a watch."""
+"""A local copy of some objects, kept current by a watch. Any number of threads can read it."""
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -20,7 +20,12 @@ T = TypeVar("T")
 @dataclass(frozen=True, kw_only=True, slots=True)
 class _Entry(Generic[T]):
     version: int
+    topic: Key
     value: T
+
+
+def _version_of(obj: Obj) -> int:
+    return int(obj["metadata"]["resourceVersion"])
 
 
 class Informer(Generic[T]):
@@ -29,18 +34,20 @@ class Informer(Generic[T]):
         api: Api,
         resource: Resource,
         namespace: str | None,
-        digest: Callable[[Obj], T],
         selectors: dict[str, str],
         *,
+        digest: Callable[[Obj], T],
+        topic: Callable[[Obj], Key],
         optional: bool = False,
     ) -> None:
-        """Lists at once. `digest` keeps what is needed of an object. If `optional`, a kind that is not
-        served or not permitted counts as empty."""
-        self._closed = threading.Event()
-        self._api, self._resource, self._namespace = api, resource, namespace
-        self._digest, self._selectors = digest, selectors
-        self._lock = threading.Lock()
+        """Lists at once. `digest` keeps what is needed of an object, and `topic` says which readers it
+        concerns. If `optional`, a kind that is not served or not permitted counts as empty."""
+        self._api, self._resource, self._namespace, self._selectors = api, resource, namespace, selectors
+        self._digest, self._topic = digest, topic
+        self._lock, self._closed = threading.Lock(), threading.Event()
         self._entries: dict[Key, _Entry[T]] = {}
+        self._by_topic: dict[Key, dict[Key, T]] = {}
+        self._readers: dict[Key | None, list[threading.Event]] = {}
         self._version = ""
         self._response: urllib3.BaseHTTPResponse | None = None
         # Why the copy cannot be trusted just now, if it cannot.
@@ -51,20 +58,34 @@ class Informer(Generic[T]):
             if not (optional and error.status in (403, 404)):
                 raise
 
-    def values(self) -> list[T]:
+    def get(self, key: Key) -> T | None:
         with self._lock:
-            return [entry.value for entry in self._entries.values()]
+            return entry.value if (entry := self._entries.get(key)) else None
+
+    def of(self, topic: Key) -> list[T]:
+        with self._lock:
+            return list(self._by_topic.get(topic, {}).values())
+
+    def topics(self) -> list[Key]:
+        with self._lock:
+            return list(self._by_topic)
+
+    def notify(self, changed: threading.Event, topic: Key | None) -> None:
+        """Sets `changed` at every change to an object of `topic`, or with None to any."""
+        with self._lock:
+            self._readers.setdefault(topic, []).append(changed)
 
     def note(self, obj: Obj) -> None:
-        """Take in the answer to our own write, so that the next plan does not wait for the watch."""
+        """Takes in an object that we have just read or written, ahead of the watch."""
         with self._lock:
-            if int(obj["metadata"]["resourceVersion"]) > int(self._version or 0):
-                self._store(obj)
+            if _version_of(obj) > int(self._version or 0):
+                self._store(key_of(obj), self._entry(obj))
 
-    def follow(self, changed: threading.Event) -> None:
+    def start(self) -> None:
         if self._version:
-            self._api = self._api.variant(stop=self._closed)
-            threading.Thread(target=self._run, args=(changed,), daemon=True).start()
+            # The thread does its own retrying, and says so through `trouble`.
+            self._api = self._api.variant(stop=self._closed, patience=0)
+            threading.Thread(target=self._run, daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
@@ -72,69 +93,86 @@ class Informer(Generic[T]):
             with suppress(OSError, ValueError, RuntimeError):
                 response.shutdown()
 
-    def _store(self, obj: Obj) -> None:
-        key, version = key_of(obj), int(obj["metadata"]["resourceVersion"])
-        if key not in self._entries or self._entries[key].version < version:
-            self._entries[key] = _Entry(version=version, value=self._digest(obj))
+    def _entry(self, obj: Obj) -> _Entry[T]:
+        return _Entry(version=_version_of(obj), topic=self._topic(obj), value=self._digest(obj))
+
+    def _store(self, key: Key, entry: _Entry[T]) -> None:
+        present = self._entries.get(key)
+        if present is None or present.version < entry.version:
+            if present and present.topic != entry.topic:
+                self._drop(key)
+            self._entries[key] = entry
+            self._by_topic.setdefault(entry.topic, {})[key] = entry.value
+
+    def _drop(self, key: Key) -> None:
+        topic = self._entries.pop(key).topic
+        del self._by_topic[topic][key]
+        if not self._by_topic[topic]:
+            del self._by_topic[topic]
+
+    def _wake(self, topics: Iterable[Key | None]) -> None:
+        for topic in topics:
+            for changed in self._readers.get(topic, ()):
+                changed.set()
 
     def _list(self) -> None:
-        entries, version = {}, ""
+        listed, version = {}, ""
         for page in self._api.pages(self._resource, self._namespace, **self._selectors):
             version = page["metadata"]["resourceVersion"]
-            for obj in page["items"] or ():
-                entries[key_of(obj)] = _Entry(
-                    version=int(obj["metadata"]["resourceVersion"]), value=self._digest(obj)
-                )
+            listed.update({key_of(obj): self._entry(obj) for obj in page["items"] or ()})
         with self._lock:
             noted = {key: entry for key, entry in self._entries.items() if entry.version > int(version)}
-            self._entries, self._version = {**entries, **noted}, version
+            self._entries, self._by_topic, self._version = {}, {}, version
+            for key, entry in {**listed, **noted}.items():
+                self._store(key, entry)
 
-    def _run(self, changed: threading.Event) -> None:
+    def _run(self) -> None:
         failures = 0
         while not self._closed.is_set():
             try:
                 if self.trouble:
                     self._list()
-                self._watch(changed)
+                self._watch()
                 failures = 0
-                self._closed.wait(0.1)
+                self._api.clock.wait(0.1, until=self._closed)
             except Exception as error:
                 # Whatever it was, a thread that died in silence would leave a stale copy trusted.
-                self.trouble = f"the watch on {self._resource.plural} broke: {error}"
-                self._closed.wait(min(0.1 * 2**failures, 3))
+                self.trouble = f"retrying the watch on {self._resource.plural}, which broke: {error}"
+                self._api.clock.wait(min(0.1 * 2**failures, 3), until=self._closed)
                 failures = min(failures + 1, 5)
 
-    def _watch(self, changed: threading.Event) -> None:
+    def _watch(self) -> None:
         response = self._response = self._api.watch(
             self._resource, self._namespace, self._version, **self._selectors
         )
         try:
             if response.status != 200:
                 raise ApiError(response.status, f"HTTP {response.status}")
-            self.trouble = None
-            changed.set()
+            if self.trouble:
+                self.trouble = None
+                with self._lock:
+                    self._wake(self._readers)
             pending = b""
             while not self._closed.is_set() and (chunk := response.read1(2**16)):
                 *lines, pending = (pending + chunk).split(b"\n")
-                for line in filter(None, lines):
-                    self._handle(json.loads(line))
-                changed.set()
+                self._handle([json.loads(line) for line in lines if line])
         finally:
             self._response = None
             response.close()
 
-    def _handle(self, event: Obj) -> None:
-        obj = event["object"]
-        if event["type"] == "ERROR":
-            raise ApiError(obj.get("code", 500), obj.get("message", "it expired"))
+    def _handle(self, events: list[Obj]) -> None:
+        """All under one lock: with hundreds of readers, queueing for it at each event is slow."""
         with self._lock:
-            self._version = obj["metadata"]["resourceVersion"]
-            key = key_of(obj)
-            if event["type"] in ("ADDED", "MODIFIED"):
-                self._store(obj)
-            elif (
-                event["type"] == "DELETED"
-                and key in self._entries
-                and self._entries[key].version <= int(self._version)
-            ):
-                del self._entries[key]
+            for event in events:
+                obj = event["object"]
+                if event["type"] == "ERROR":
+                    raise ApiError(obj.get("code", 500), obj.get("message", "it expired"))
+                self._version = obj["metadata"]["resourceVersion"]
+                if event["type"] == "BOOKMARK":
+                    continue
+                key = key_of(obj)
+                if event["type"] != "DELETED":
+                    self._store(key, self._entry(obj))
+                elif key in self._entries and self._entries[key].version <= _version_of(obj):
+                    self._drop(key)
+                self._wake((self._topic(obj), None))

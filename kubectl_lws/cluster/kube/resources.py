@@ -12,6 +12,11 @@ class Resource(NamedTuple):
     plural: str
     namespaced: bool = True
 
+    @property
+    def group(self) -> str:
+        group, _, _ = self.api_version.rpartition("/")
+        return group
+
     def path(self, namespace: str | None, name: str = "") -> str:
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
         return f"{api_root(self.api_version)}{scope}/{self.plural}" + (

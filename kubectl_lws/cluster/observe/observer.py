@@ -1,36 +1,17 @@
-"""Watches the objects of one set, or of all, and hands out snapshots of them."""
+"""Hands out snapshots of one set, or of all."""
 
 import threading
-from collections.abc import Callable
-from typing import Any, Self
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.informer import Informer
-from kubectl_lws.cluster.kube.resources import (
-    CONFIG_MAPS,
-    LEASES,
-    LWS,
-    PODS,
-    SETS,
-    STATEFUL_SETS,
-    Key,
-    Resource,
-    key_of,
-)
-from kubectl_lws.cluster.observe.lws import LiveLws, digest_leaders
+from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LWS, Key, key_of
+from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
-from kubectl_lws.cluster.observe.pods import Pod, digest_pod
+from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.errors import ClusterError
-from kubectl_lws.objects import Obj, labels_of, name_of, namespace_of
-
-
-def require_lws(api: Api) -> None:
-    if api.resource(keys.LWS_API, keys.LWS_KIND) is None:
-        raise ClusterError(
-            f"the cluster has no {keys.LWS_KIND} CRD ({keys.LWS_API}); install LWS v0.9.0 or later"
-        )
+from kubectl_lws.cluster.observe.watches import Watches
+from kubectl_lws.objects import Obj, labels_of, name_of
 
 
 def set_names(api: Api, namespace: str | None) -> list[str]:
@@ -38,94 +19,75 @@ def set_names(api: Api, namespace: str | None) -> list[str]:
 
 
 class Observer:
-    def __init__(self, api: Api, namespace: str | None, name: str | None) -> None:
-        """Lists at once. Inside a `with` block it also watches."""
-        require_lws(api)
+    def __init__(
+        self, api: Api, namespace: str | None, name: str | None, shared: Watches | None = None
+    ) -> None:
+        """None means every namespace, or every set. Without `shared`, it lists for itself, and stays
+        current only inside `with observer.watches`."""
         self.namespace, self.name = namespace or "", name or ""
+        self._api, self._key = api, Key(namespace=self.namespace, name=self.name)
+        self.watches = shared or Watches(api, [self._key])
+        self.sources = self.watches.sources[self._key]
+        # Set whenever a snapshot would differ. The reader clears it.
         self.changed = threading.Event()
-        labelled = {"labelSelector": f"{keys.NAME}={name}" if name else keys.NAME}
-        ours = {"labelSelector": f"{keys.NAME},{keys.MANAGED_BY}={keys.TOOL}"}
-
-        def named(
-            resource: Resource, naming: Callable[[str], str], otherwise: dict[str, str]
-        ) -> Informer[Obj]:
-            selector = {"fieldSelector": f"metadata.name={naming(name)}"} if name else otherwise
-            return Informer(api, resource, namespace, dict, selector, optional=True)
-
-        self.lws: Informer[Obj] = Informer(api, LWS, namespace, dict, labelled)
-        self.pods = Informer(api, PODS, namespace, digest_pod, labelled)
-        # Before v0.10.0 a leader StatefulSet lacks its LWS's labels, so these cannot be chosen by set.
-        leaders = {"labelSelector": f"{keys.LWS_NAME},!{keys.GROUP_INDEX}"}
-        self.leaders = Informer(api, STATEFUL_SETS, namespace, digest_leaders, leaders, optional=True)
-        self.states = named(CONFIG_MAPS, keys.state_name, ours)
-        self.leases = named(LEASES, keys.base_name, ours)
-        self.upstream = named(SETS, str, {})
-        self._all: list[Informer[Any]] = [
-            self.lws,
-            self.pods,
-            self.leaders,
-            self.states,
-            self.leases,
-            self.upstream,
-        ]
-
-    def __enter__(self) -> Self:
-        for informer in self._all:
-            informer.follow(self.changed)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        for informer in self._all:
-            informer.close()
+        for informer in self.sources:
+            informer.notify(self.changed, self._key if namespace and name else None)
 
     @property
     def trouble(self) -> str | None:
-        return next(filter(None, (informer.trouble for informer in self._all)), None)
+        """Why snapshots cannot be trusted just now, if they cannot."""
+        return next(filter(None, (informer.trouble for informer in self.sources)), None)
+
+    def catch_up(self) -> None:
+        """Reads the set's LWS and record directly, since a watch may not yet show another driver's writes."""
+        for obj in self._api.items(LWS, self.namespace, labelSelector=f"{keys.NAME}={self.name}"):
+            self.sources.lws.note(obj)
+        if state := self._api.get(CONFIG_MAPS, self.namespace, keys.state_name(self.name)):
+            self.sources.states.note(state)
 
     def snapshot(self) -> Snapshot:
         """Of the one set that this observer was made for."""
-        return next(iter(self.snapshots()), Snapshot(namespace=self.namespace, name=self.name))
+        return self._snapshot(self._key)
 
     def snapshots(self) -> list[Snapshot]:
-        states, leases = _by_set(self.states, keys.state_name), _by_set(self.leases, keys.base_name)
-        upstream = {key_of(obj): obj for obj in self.upstream.values()}
-        objects = self.lws.values()
-        leaders = {Key(namespace=sts.namespace, name=sts.name): sts for sts in self.leaders.values()}
-        of_lws: dict[Key, list[Pod]] = {}
-        of_set: dict[Key, list[Pod]] = {}
-        for pod in self.pods.values():
-            of_lws.setdefault(Key(namespace=pod.namespace, name=pod.lws), []).append(pod)
-            of_set.setdefault(Key(namespace=pod.namespace, name=pod.set_name), []).append(pod)
-        sets: dict[Key, dict[str, LiveLws]] = {key: {} for key in (*states, *leases, *upstream)}
-        for obj in sorted(objects, key=name_of):
-            key, own = _set_of(obj), key_of(obj)
-            if key in upstream:
-                belongs = (controller_of(obj) or {}).get("uid") == upstream[key]["metadata"]["uid"]
-            else:
-                belongs = is_ours(obj, key.name)
-            if belongs:
-                sets.setdefault(key, {})[own.name] = LiveLws(obj, leaders.get(own), of_lws.get(own, []))
-        return [
-            Snapshot(
-                namespace=key.namespace,
-                name=key.name,
-                lws=sets[key],
-                pods=of_set.get(key, []),
-                state=states.get(key),
-                lease=leases.get(key),
-                upstream=upstream.get(key),
-            )
-            for key in sorted(sets)
-        ]
+        """Of each set that exists."""
+        sources = self.sources
+        found = {
+            key for informer in (sources.lws, sources.states, sources.upstream) for key in informer.topics()
+        }
+        return [snapshot for key in sorted(found) if (snapshot := self._snapshot(key)).exists]
+
+    def _snapshot(self, key: Key) -> Snapshot:
+        sources = self.sources
+        state = _own(sources.states, key, keys.state_name(key.name))
+        lease = _own(sources.leases, key, keys.base_name(key.name))
+        upstream = sources.upstream.get(key)
+        # Owners are read before what they own, so that the pods are never older than the spec that they
+        # are taken to reflect.
+        objects = sorted((obj for obj in sources.lws.of(key) if _belongs(obj, key, upstream)), key=name_of)
+        leaders = {name_of(obj): sources.leaders.get(key_of(obj)) for obj in objects}
+        pods = sources.pods.of(key)
+        by_lws: dict[str, list[Pod]] = {}
+        for pod in pods:
+            by_lws.setdefault(pod.lws, []).append(pod)
+        lives = (LiveLws(obj, leaders[name_of(obj)], by_lws.get(name_of(obj), [])) for obj in objects)
+        return Snapshot(
+            namespace=key.namespace,
+            name=key.name,
+            lws={live.name: live for live in lives},
+            pods=pods,
+            state=state,
+            lease=lease,
+            upstream=upstream,
+        )
 
 
-def _set_of(obj: Obj) -> Key:
-    return Key(namespace=namespace_of(obj), name=labels_of(obj).get(keys.NAME, ""))
+def _own(informer: Informer[Obj], key: Key, name: str) -> Obj | None:
+    obj = informer.get(key._replace(name=name))
+    return obj if obj and is_ours(obj, key.name) else None
 
 
-def _by_set(informer: Informer[Obj], naming: Callable[[str], str]) -> dict[Key, Obj]:
-    return {
-        key: obj
-        for obj in informer.values()
-        if name_of(obj) == naming((key := _set_of(obj)).name) and is_ours(obj, key.name)
-    }
+def _belongs(lws: Obj, key: Key, upstream: Obj | None) -> bool:
+    if upstream:
+        return bool((controller_of(lws) or {}).get("uid") == upstream["metadata"]["uid"])
+    return is_ours(lws, key.name)

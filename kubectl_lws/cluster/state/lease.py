@@ -35,7 +35,7 @@ class Lease:
         self._api, self._namespace, self._set = api, namespace, set_name
         self._name, self._started = keys.base_name(set_name), _micro_time(started)
         self._identity = f"{socket.gethostname()}_{os.getpid()}_{secrets.token_hex(4)}"
-        self._renewed = 0.0
+        self._held, self._renewed = False, 0.0
         self._owner = owner
 
     def acquire(self) -> None:
@@ -65,11 +65,9 @@ class Lease:
         elif dig(seen, "spec", "holderIdentity") != self._identity:
             self.check()
 
-    def use(self, api: Api) -> None:
-        self._api = api
-
     def release(self) -> None:
-        self._api.despite_conflicts(lambda: self._write(self.check(), ""))
+        if self._held:
+            self._api.despite_conflicts(lambda: self._write(self.check(), ""))
 
     def _write(self, lease: Obj | None, identity: str) -> None:
         times = {"acquireTime": self._started, "renewTime": _micro_time(self._api.clock.now())}
@@ -80,7 +78,7 @@ class Lease:
         if self._owner:
             wanted = put(wanted, ("metadata", "ownerReferences"), [self._owner])
         (self._api.update if lease else self._api.create)(LEASES, self._namespace, wanted)
-        self._renewed = self._api.clock.monotonic()
+        self._held, self._renewed = bool(identity), self._api.clock.monotonic()
 
     def _superseded(self, lease: Obj | None) -> Superseded:
         other = dig(lease, "spec", "holderIdentity")

@@ -21,6 +21,8 @@ class Reason(Enum):
     BLOCKED = auto()
     # A write met a newer version of its object.
     CONFLICT = auto()
+    # A request keeps failing.
+    RETRYING = auto()
     # A watch broke, so the snapshot cannot be trusted.
     WATCH_BROKEN = auto()
     PAUSED_BY_HAND = auto()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from kubectl_lws import keys
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.kube.errors import ApiError, NoAnswer
 from kubectl_lws.cluster.kube.resources import EVENTS, Key
 from kubectl_lws.objects import Obj, dig, name_of
 
@@ -34,6 +34,6 @@ def record_event(api: Api, key: Key, subject: Obj, reason: str, message: str, *,
         "lastTimestamp": timestamp(now),
         "count": 1,
     }
-    # A refused Event must not fail the rollout.
-    with suppress(ApiError):
-        api.create(EVENTS, key.namespace, event)
+    # An Event must neither fail the rollout nor hold it up.
+    with suppress(ApiError, NoAnswer):
+        api.variant(patience=0).create(EVENTS, key.namespace, event)

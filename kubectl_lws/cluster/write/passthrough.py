@@ -50,6 +50,7 @@ def apply_objects(api: Api, objects: list[Obj], namespace: str) -> None:
         while (resource := api.resource(obj["apiVersion"], obj["kind"])) is None:
             if api.clock.monotonic() > give_up:
                 raise _not_served(obj)
+            api.on_retry(f"waiting for the cluster to serve {obj['kind']}, whose CRD is new")
             if api.clock.wait(0.3, until=api.stop):
                 raise Interrupted
         apply_one(api, resource, obj, namespace)

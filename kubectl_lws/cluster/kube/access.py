@@ -1,0 +1,37 @@
+"""Asks the API server what we may do, as `kubectl auth can-i` does."""
+
+from functools import partial
+from typing import NamedTuple
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.resources import Resource
+
+_REVIEWS = Resource(
+    api_version="authorization.k8s.io/v1", plural="selfsubjectaccessreviews", namespaced=False
+)
+
+
+class Attributes(NamedTuple):
+    """An empty namespace or name means all of them."""
+
+    verb: str
+    group: str
+    resource: str
+    namespace: str
+    name: str = ""
+
+
+class Access:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._answers: dict[Attributes, bool] = {}
+
+    def allows(self, attributes: Attributes) -> bool:
+        # One answer for all names serves every set of the namespace.
+        if attributes.name and self.allows(attributes._replace(name="")):
+            return True
+        if attributes not in self._answers:
+            review = {"spec": {"resourceAttributes": attributes._asdict()}}
+            answer = self._api.despite_conflicts(partial(self._api.create, _REVIEWS, "", review))
+            self._answers[attributes] = answer["status"]["allowed"]
+        return self._answers[attributes]

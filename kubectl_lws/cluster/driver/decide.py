@@ -4,7 +4,7 @@ from kubectl_lws.cluster.driver import argocd
 from kubectl_lws.cluster.driver.actions import Decision, report, write, writes_lws
 from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
-from kubectl_lws.cluster.driver.partition import replace_released
+from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.steps import follow_steps
 from kubectl_lws.cluster.observe.fleet import fleet_of
@@ -22,6 +22,7 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
     cohorts = cohorts_of(wanted.dset, fleet_of(wanted.dset, snapshot, record))
     # This only completes earlier moves, so it goes on during a pause as well.
     replacing = [action for cohort in cohorts for action in replace_released(cohort, snapshot)]
+    replacing += remove_surplus(snapshot)
     if writes_lws(replacing):
         decision = write(replacing)
     else:

@@ -50,3 +50,21 @@ def replace_released(cohort: Cohort, snapshot: Snapshot) -> list[Action]:
             # A leader that is deleted before its StatefulSet has the partition comes back as it was.
             actions += [DeleteLeader(pod=pod) for pod in live.released if int(pod.group) >= leaders.partition]
     return actions
+
+
+def remove_surplus(snapshot: Snapshot) -> list[Action]:
+    """Deletes the leaders past the replicas while a lower ordinal has none. A StatefulSet creates before it
+    deletes and stops at a failure, so under a full quota it would never free the room that it waits for."""
+    actions: list[Action] = []
+    for live in snapshot.lws.values():
+        leaders = live.leaders
+        if (
+            live.hashed
+            or live.deleted
+            or not (leaders and leaders.observed and leaders.replicas == live.replicas)
+        ):
+            continue
+        present = {pod.group for pod in live.pods if pod.is_leader}
+        if any(str(ordinal) not in present for ordinal in range(live.replicas)):
+            actions += [DeleteLeader(pod=group.leader) for group in live.surplus if group.leader]
+    return actions

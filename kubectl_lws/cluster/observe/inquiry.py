@@ -15,6 +15,7 @@ from kubectl_lws.cluster.observe import kueue, volcano
 from kubectl_lws.cluster.observe.evidence import Evidence, digest_events
 from kubectl_lws.cluster.observe.gaps import gaps
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.objects import Obj, dig, name_of
 
@@ -23,6 +24,7 @@ T = TypeVar("T")
 # Most groups are placed within the first of these. Answers come soon after a request, or much later.
 _SETTLE_SECONDS, _EAGER_SECONDS = 1, 30
 _EAGER_INTERVAL, _CALM_INTERVAL = 1.5, 10
+_TIMEOUT_SECONDS = 10.0
 _VOLCANO = PROVIDERS["volcano"].api_version
 _QUEUES = Resource(api_version=_VOLCANO, plural="queues", namespaced=False)
 _KUEUE_VERSIONS = ("v1beta2", "v1beta1")
@@ -50,8 +52,10 @@ class _Questions(NamedTuple):
 class Inquiry:
     def __init__(self, api: Api, warn: Callable[[str], None]) -> None:
         """One for each set. `warn` hears once of each permission that is lacking."""
-        self._api, self._warn = api, warn
+        # A rollout goes on without evidence, so it must not wait long for any.
+        self._api, self._warn = api.variant(patience=0.0, timeout=_TIMEOUT_SECONDS), warn
         self._denied: set[str] = set()
+        self._failing = False
         self._evidence, self._subjects = Evidence(), frozenset[str]()
         self._news = self._due = 0.0
 
@@ -75,6 +79,16 @@ class Inquiry:
         return replace(snapshot, evidence=self._evidence)
 
     def _read(self, snapshot: Snapshot, questions: _Questions) -> Evidence:
+        """Fresh evidence, or the last if the server fails."""
+        try:
+            evidence, self._failing = self._ask(snapshot, questions), False
+        except ClusterError as error:
+            if not self._failing:
+                self._warn(f"cannot find out why some groups have no node: {error}")
+            evidence, self._failing = self._evidence, True
+        return evidence
+
+    def _ask(self, snapshot: Snapshot, questions: _Questions) -> Evidence:
         api, namespace = self._api, snapshot.namespace
 
         def events() -> list[Obj]:

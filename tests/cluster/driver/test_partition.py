@@ -7,7 +7,8 @@ import pytest
 
 from tests.cluster.client import until
 from tests.cluster.judge import image_of, label
-from tests.support import names, pair, text
+from tests.cluster.room import Room
+from tests.support import make_set, names, pair, role, text
 
 pytestmark = pytest.mark.usefixtures("both_gates")
 
@@ -171,3 +172,16 @@ def test_prefill_waits_for_slow_decode(lab):
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(9, 11), decode=(9, 11))
     assert names(lab.items()) == ["llm-0-decode", "llm-0-prefill"]
+
+
+def test_a_scale_down_goes_through_while_a_quota_refuses_a_lower_ordinal(lab):
+    lab.apply(make_set(role("decode", 3)))
+    lab.quota(pods=2)
+    lab.evict("llm-0-decode-0")
+    Room(lab).shows("REFUSED QUOTA 1")
+    driver = lab.start(make_set(role("decode", 2)))
+    until(lambda: "llm-0-decode-2" not in names(lab.items("pods")), "the surplus group to go")
+    lab.quota(pods=3)
+    lab.kubectl("annotate", "statefulset", "llm-0-decode", "try=again")
+    driver.succeeds()
+    lab.judge.assert_only("model:a", decode=2)

@@ -74,6 +74,13 @@ def test_a_loop_reads_events_only_while_a_group_is_unplaced(lab):
     assert (states(), reads()) == ([], 0)
     lab.kubectl("scale", "leaderworkerset", "llm-0-decode", "--replicas=2")
     until(lambda: states() == [State.REFUSED], "the quota's refusal")
+    # Events can be on an etcd of their own, and so be down alone.
+    proxy.before = lambda method, path: 503 if "/events" in path else None
+    failed_from = reads()
+    until(lambda: states() and reads() >= failed_from + 2)
+    assert states() == [State.REFUSED]
+    (warning,) = room.warnings
+    assert warning.startswith("cannot find out why some groups have no node: GET")
     lab.kubectl("scale", "leaderworkerset", "llm-0-decode", "--replicas=1")
     before = reads()
     assert room.inquiry.follow(room.snapshot()).evidence == Evidence()

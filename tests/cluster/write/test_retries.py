@@ -26,7 +26,7 @@ def test_a_controller_that_has_backed_off_tries_again_and_restarts_nothing(lab, 
     room = Room(lab, account(lab, dset, optional=True))
     (group,) = room.shows("REFUSED QUOTA 1")
     path = lab.path(keys.plural(group.controller.kind), group.controller.name)
-    # Each change is one more failure. After 18 the next try is due in 17 minutes, so only ours can come.
+    # Each change is one more failure. After 18 of them the back-off is at its longest.
     while (count := failures(lab, group.controller.name)) < 22:
         lab.client.merge(path, {"metadata": {"annotations": {"failures": str(count)}}})
         until(lambda count=count: failures(lab, group.controller.name) > count)
@@ -41,4 +41,5 @@ def test_a_controller_that_has_backed_off_tries_again_and_restarts_nothing(lab, 
     Retries(room.api, lab.namespace, room.warnings.append).retry([group])
     room.shows()
     assert before["metadata"]["uid"] in {pod["metadata"]["uid"] for pod in lab.items("pods")}
-    assert lab.client.must("GET", path)["metadata"]["generation"] == 1
+    metadata = lab.client.must("GET", path)["metadata"]
+    assert (metadata["generation"], keys.RETRIED in metadata["annotations"]) == (1, True)

@@ -85,7 +85,7 @@ class _Builder:
             if line.kind is NESTED:
                 opener = line
             elif line.kind is REFERENCE:
-                value = self._resolve(value, node, len(parents) + 1)
+                value = self._value_of(line, node)
                 if key == MERGE:
                     self._merge(value, node)
                     continue
@@ -112,7 +112,7 @@ class _Builder:
         first = self.lines[number]
         if whole := unwrapped([first, *below]):
             self.tally.count(whole.nodes - line.nodes, depth=0)
-            return self._resolve(whole.value, node, len(self.parents) + 1)
+            return self._value_of(whole, node)
         return self._by_full_reader(line, first, below, node)
 
     def _by_full_reader(self, line: Line, first: str, below: list[str], node: Any) -> Any:
@@ -143,6 +143,12 @@ class _Builder:
         if value is node or id(value) in map(id, self.parents):
             raise Unusual
         return value
+
+    def _value_of(self, line: Line, node: Any) -> Any:
+        # In `&a [*a]` the alias means the list itself, not an earlier anchor of that name.
+        if line.anchor in self.anchors:
+            raise Unusual
+        return self._resolve(line.value, node, len(self.parents) + 1)
 
     def _resolve(self, value: Any, node: Any, depth: int) -> Any:
         """`value` with its aliases and merges filled in, for use inside `depth` lists and mappings."""

@@ -49,6 +49,7 @@ def test_common_uses_of_anchors_need_no_parser(text, meant, monkeypatch):
     "text",
     [
         "a: &a\n  b: *a\n",
+        "a: &a 1\nb: &a [*a]\n",
         "a: &a 1\nb: &a\n  c: *a\n",
         "a: &a\n  b: &a 1\nc: *a\n",
         "a:\n- &a name: x\nb: *a\n",

@@ -53,8 +53,8 @@ def run_driver(
     fenced = plain.variant(before_write=lease.check)
     driver, failure = None, None
     try:
-        lease.acquire()
-        observer.catch_up()
+        if lease.acquire():
+            observer.catch_up()
         driver = Driver(
             fenced, observer, wanted, mode=mode, lease=lease, deadline=deadline, listener=listener
         )

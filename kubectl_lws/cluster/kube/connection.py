@@ -13,6 +13,7 @@ from kubectl_lws.cluster.kube.auth.credential import Credential, basic
 from kubectl_lws.cluster.kube.auth.source import CredentialSource
 from kubectl_lws.cluster.kube.config.target import choose
 from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.cluster.kube.slots import Slots
 from kubectl_lws.cluster.kube.transport import CONNECTIONS, Transport
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.text import duration, series
@@ -36,7 +37,7 @@ class Connection:
         if credential.authorization and self._transport.server.login:
             say("warning: the password in the server's URL has no effect beside the user's; remove one")
         self._key_pair, self._pool = credential.key_pair, self._transport.pool(credential.key_pair)
-        self._lock, self._slots = threading.Lock(), threading.Semaphore(CONNECTIONS)
+        self._lock, self._slots = threading.Lock(), Slots(CONNECTIONS)
         self._last_sent = threading.local()
         self._announcement = ""
 

@@ -38,8 +38,10 @@ class Lease:
         self._held, self._renewed = False, 0.0
         self._owner = owner
 
-    def acquire(self) -> None:
-        def attempt() -> None:
+    def acquire(self) -> bool:
+        """Returns whether it was taken from another driver, which may have been writing until now."""
+
+        def attempt() -> bool:
             lease = self._api.get(LEASES, self._namespace, self._name)
             # The command that started later wins, even if it got here first.
             if (
@@ -48,8 +50,9 @@ class Lease:
             ):
                 raise self._superseded(lease)
             self._write(lease, self._identity)
+            return bool(dig(lease, "spec", "holderIdentity"))
 
-        self._api.despite_conflicts(attempt)
+        return self._api.despite_conflicts(attempt)
 
     def check(self) -> Obj | None:
         """Raises if another driver has taken over. It guards every write, so it never asks a cache."""

@@ -6,7 +6,7 @@ from kubectl_lws.render.permissions import driver_permissions
 from tests.cluster.client import until
 from tests.support import BIN, execute, pair, parsed, text
 
-SETS, OPEN_FILES = int(os.environ.get("SETS", 20)), os.environ.get("OPEN_FILES", "64")
+SETS, OPEN_FILES = int(os.environ.get("SETS", 10)), os.environ.get("OPEN_FILES", "40")
 
 
 def test_many_sets_roll_with_few_open_files(lab):

@@ -47,7 +47,7 @@ def diff_in_git(
         old, new = repository.find_commit("HEAD") or NOTHING, INDEX
     else:
         old, new = repository.merge_base(base, head or "HEAD"), repository.commit(head) if head else WORK_TREE
-    settings = Settings(inputs.overrides, inputs.namespace, exclude)
+    settings = Settings(overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude)
     report, warnings = diff_trees(Tree(repository, old), Tree(repository, new), settings)
     say(*warnings)
     return report

@@ -67,7 +67,7 @@ def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:
     from kubectl_lws.cluster.commands.live_diff import compare_live
 
     loaded = connect_with(inputs, config, driven=False)
-    return compare_live(loaded.session.api, loaded.rendering, loaded.session.namespace)
+    return compare_live(loaded.session.api, loaded.rendering, loaded.session.namespace, say)
 
 
 @click.command(short_help="Show what a change does to running pods.")

@@ -9,6 +9,8 @@ from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.commands import preflight
 from kubectl_lws.cluster.commands.admission import check_admission
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
+from kubectl_lws.cluster.commands.review import Review, Reviewer
+from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.commands.survey import Survey, key_of_set
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
@@ -18,7 +20,6 @@ from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
-from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.watches import Watches, require_lws
 from kubectl_lws.cluster.write.passthrough import apply_objects, check_objects, new_namespaces
 from kubectl_lws.errors import ClusterError, InputError
@@ -47,18 +48,23 @@ class _Work(NamedTuple):
     dset: DisaggregatedSet
     objects: list[Obj]
     autoscalers: list[Obj]
+    review: Review
 
 
 def preview(api: Api, rendering: Rendering) -> list[Forecast]:
     """`--dry-run`: the plan from the live state, without the steps that are over."""
-    forecasts, survey = [], Survey(api, rendering.sets)
+    forecasts, survey, reviewer = [], Survey(api, rendering.sets), Reviewer(api)
     for dset in rendering.sets:
-        snapshot = survey.own(dset, render_set(dset))
-        record = snapshot.record()
+        rendered = render_set(dset)
+        snapshot = survey.own(dset, rendered)
+        record, review = snapshot.record(), reviewer.review(dset, rendered, snapshot)
         passed = start_of(dset, snapshot, record, api.clock.now()).edit(record).steps_passed
         remaining = dset._replace(options=dset.options._replace(steps=dset.options.steps[passed:]))
-        forecasts.append(forecast(remaining, fleet_of(dset, snapshot, record)))
-        refuse(dset, forecasts[-1].refusals)
+        plan = forecast(remaining, reviewed_fleet(dset, snapshot, review))
+        refuse(dset, [*plan.refusals, *review.refusals])
+        if review.error:
+            raise review.error
+        forecasts.append(plan._replace(warnings=[*plan.warnings, *review.warnings]))
     return forecasts
 
 
@@ -70,11 +76,12 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
             dset=dset,
             objects=[run.mode.mark(obj, dset) for obj in render_set(dset)],
             autoscalers=autoscalers_of(rendering, dset) if with_others else [],
+            review=Review(),
         )
         for dset in rendering.sets
     ]
     try:
-        _prepare(api, work, other_objects(rendering) if with_others else [], run)
+        work = _prepare(api, work, other_objects(rendering) if with_others else [], run)
         return _drive_all(api, work, run)
     except (ClusterError, InputError) as error:
         farewell = api.variant(time_left=countdown(api.clock, FAREWELL_SECONDS))
@@ -83,8 +90,8 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
         raise
 
 
-def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) -> None:
-    """Checks all that can be checked, and only then applies the other objects."""
+def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) -> list[_Work]:
+    """Checks all that can be checked, and only then applies the other objects. Returns `work`, reviewed."""
     if work:
         require_lws(api)
     if len(work) >= _MANY_SETS:
@@ -93,15 +100,17 @@ def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) ->
     for each in work:
         preflight.check_gang_api(api, each.dset)
         preflight.check_permissions(access, each.dset)
-    survey = Survey(api, [each.dset for each in work])
+    survey, reviewer, reviewed = Survey(api, [each.dset for each in work]), Reviewer(api), []
     for each in work:
-        dset = each.dset
-        for warning in preflight.check_rollout(dset, survey.own(dset, each.objects)):
+        dset, snapshot = each.dset, survey.own(each.dset, each.objects)
+        review = reviewer.review(dset, each.objects, snapshot)
+        reviewed.append(each._replace(review=review))
+        for warning in preflight.check_rollout(dset, snapshot, review):
             run.say(f"warning: {dset.name}: {warning}")
         if api.stop.is_set():
             raise Interrupted
         if dset.namespace not in coming:
-            check_admission(api, dset, each.objects)
+            check_admission(api, dset, each.objects, review)
     check_objects(api, [*others, *(obj for each in work for obj in each.autoscalers)], run.namespace, coming)
     if api.stop.is_set():
         raise Interrupted
@@ -109,7 +118,8 @@ def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) ->
     # A dry run needs its namespace to exist.
     for each in work:
         if each.dset.namespace in coming:
-            check_admission(api, each.dset, each.objects)
+            check_admission(api, each.dset, each.objects, each.review)
+    return reviewed
 
 
 def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
@@ -127,10 +137,11 @@ def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
 def _drive(api: Api, watches: Watches, work: _Work, run: Invocation) -> str:
     dset = work.dset
     try:
+        wanted = rendered_set(dset, work.objects, run.mode.owner(api, dset))
         outcome = run_driver(
             api,
             watches,
-            rendered_set(dset, work.objects, run.mode.owner(api, dset)),
+            wanted._replace(answers=work.review.answers, spared=frozenset(work.review.spared)),
             mode=run.mode,
             started=run.started,
             listener=run.listener,

@@ -1,14 +1,19 @@
 """`diff --live`: the render against what the cluster holds."""
 
+from collections.abc import Callable
+
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.gang_diff import gang_diff
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
 from kubectl_lws.cluster.commands.preflight import check_gang_api
+from kubectl_lws.cluster.commands.review import Review, Reviewer
+from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.commands.survey import Survey
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
@@ -21,12 +26,22 @@ from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.cohorts import cohorts_of
 
 
-def compare_live(api: Api, rendering: Rendering, namespace: str) -> Report:
+def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[str], None]) -> Report:
+    """`say` gets the warnings about the cluster, which hold even if nothing differs."""
     require_lws(api)
-    sets, survey = [], Survey(api, rendering.sets)
+    sets, survey, reviewer = [], Survey(api, rendering.sets), Reviewer(api)
+    warnings: list[str] = []
     for dset in rendering.sets:
+        check_gang_api(api, dset)
         scalers = [_other(api, obj, namespace) for obj in autoscalers_of(rendering, dset)]
-        sets.append(_set_report(api, survey, dset, _differing(scalers)))
+        rendered = render_set(dset)
+        snapshot = survey.own(dset, rendered)
+        review = reviewer.review(dset, rendered, snapshot)
+        warnings += review.warnings
+        changes = _set_changes(api, dset, rendered, snapshot, review)
+        sets.append(_set_report(dset, snapshot, review, _differing(changes + scalers)))
+    for warning in dict.fromkeys(warnings):
+        say(f"warning: {warning}")
     others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
     return Report(sets=sets, others=_differing(others))
 
@@ -35,17 +50,35 @@ def _differing(changes: list[Change]) -> list[Change]:
     return [change for change in changes if not same(change.old, change.new)]
 
 
-def _set_report(api: Api, survey: Survey, dset: DisaggregatedSet, scalers: list[Change]) -> SetReport:
-    check_gang_api(api, dset)
-    rendered = render_set(dset)
-    snapshot = survey.own(dset, rendered)
-    record = snapshot.record()
-    fleet = fleet_of(dset, snapshot, record)
+def _set_report(
+    dset: DisaggregatedSet, snapshot: Snapshot, review: Review, changes: list[Change]
+) -> SetReport:
+    fleet = reviewed_fleet(dset, snapshot, review)
+    report = judge(last_applied(snapshot, snapshot.record()), dset, fleet, changes)
+    faults = [f"{cause}; {fix}" for cause, fix in review.refusals]
+    faults += [f"the server refuses it: {review.error}"] if review.error else []
+    if not faults or report.impact == "forbidden":
+        return report
+    return SetReport(
+        name=dset.name,
+        namespace=dset.namespace,
+        impact="forbidden",
+        summary=". ".join(faults),
+        changes=changes,
+    )
+
+
+def _set_changes(
+    api: Api, dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot, review: Review
+) -> list[Change]:
+    fleet = fleet_of(dset, snapshot, snapshot.record())
     pinned = [cohort for cohort in cohorts_of(dset, fleet) if any(role.keep for role in cohort.state.roles)]
     kept = {member.name for cohort in pinned for lane in cohort.lanes for member in lane.draining}
     wanted = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
     changes = [
-        _lws(snapshot.lws[name].obj, obj) if name in snapshot.lws else Change(old=None, new=obj)
+        _lws(snapshot.lws[name].obj, review.expected.get(name, obj))
+        if name in snapshot.lws
+        else Change(old=None, new=obj)
         for name, obj in wanted.items()
     ]
     changes += [
@@ -53,22 +86,7 @@ def _set_report(api: Api, survey: Survey, dset: DisaggregatedSet, scalers: list[
         for name, live in snapshot.lws.items()
         if name not in {*wanted, *kept}
     ]
-    changes += gang_diff(api, dset, snapshot, rendered, pinned=bool(pinned))
-    # A template that was edited by hand is put back, which replaces the groups of that LWS.
-    edited = {
-        name
-        for name, obj in wanted.items()
-        if name in snapshot.lws and drift.template_differs(snapshot.lws[name].obj, obj)
-    }
-    members = [
-        m._replace(groups=tuple(run._replace(revision=f"{run.revision}*") for run in m.groups))
-        if m.name in edited and m.revision == wanted[m.name]["metadata"]["labels"][keys.REVISION]
-        else m
-        for m in fleet.members
-    ]
-    return judge(
-        last_applied(snapshot, record), dset, fleet._replace(members=members), _differing(changes) + scalers
-    )
+    return changes + gang_diff(api, dset, snapshot, rendered, pinned=bool(pinned))
 
 
 def _lws(live: Obj, wanted: Obj) -> Change:

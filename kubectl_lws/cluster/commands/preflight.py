@@ -1,8 +1,9 @@
 """Everything that can be found out before the first write."""
 
+from kubectl_lws.cluster.commands.review import Review
+from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.kube.access import Access, Attributes
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
@@ -27,12 +28,12 @@ def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
         raise ClusterError(f"no permission in the namespace {dset.namespace} to {series(lacking)}; {fix}")
 
 
-def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
+def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> list[str]:
     """Refuses a change that no rollout can make, and returns the warnings."""
-    fleet = fleet_of(dset, snapshot, snapshot.record())
+    fleet = reviewed_fleet(dset, snapshot, review)
     cohorts = cohorts_of(dset, fleet)
-    refuse(dset, refusals(dset, fleet, cohorts))
-    return cautions(cohorts)
+    refuse(dset, [*refusals(dset, fleet, cohorts), *review.refusals])
+    return [*cautions(cohorts), *review.warnings]
 
 
 def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:

@@ -20,13 +20,13 @@ def hold(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action
     for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
         if lane.role is None:
             continue
-        rendered, live = wanted.lws[lane.name], snapshot.lws.get(lane.name)
+        live = snapshot.lws.get(lane.name)
         whole = live is None and not cohort.state.order
         actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=role.target * whole))
         if live is None:
-            actions.append(_create(wanted, rendered, role.target, whole=whole))
-        elif not live.deleted and _needs_hold(live, rendered, snapshot.written):
-            actions.append(_hold(wanted, live, rendered))
+            actions.append(_create(wanted, wanted.lws[lane.name], role.target, whole=whole))
+        elif not live.deleted and _needs_hold(wanted, live, snapshot.written):
+            actions.append(_hold(wanted, live))
     return actions
 
 
@@ -41,10 +41,10 @@ def _create(wanted: RenderedSet, rendered: Obj, target: int, *, whole: bool) -> 
     return CreateLws(obj=owned_by(obj, wanted.owner))
 
 
-def _needs_hold(live: LiveLws, rendered: Obj, written: Written) -> bool:
-    if live.revision != labels_of(rendered)[keys.REVISION]:
+def _needs_hold(wanted: RenderedSet, live: LiveLws, written: Written) -> bool:
+    if live.revision != labels_of(wanted.lws[live.name])[keys.REVISION]:
         return True
-    if live.uid not in written.templates and drift.template_differs(live.obj, rendered):
+    if live.uid not in written.templates and drift.template_differs(live.obj, wanted.expected(live)):
         return True
     # It has the template already, from a plain `kubectl apply`, and LWS is rolling it at its own pace.
     return live.initial is None and (bool(live.released) or _with_own_surge(live) > live.replicas)
@@ -57,8 +57,8 @@ def _with_own_surge(live: LiveLws) -> int:
     return max(live.replicas, leaders.replicas) if leaders and surging else live.replicas
 
 
-def _hold(wanted: RenderedSet, live: LiveLws, rendered: Obj) -> Hold:
-    replicas = _with_own_surge(live)
+def _hold(wanted: RenderedSet, live: LiveLws) -> Hold:
+    rendered, replicas = wanted.expected(live), _with_own_surge(live)
     if live.hashed:
         spec = {**rendered["spec"], "replicas": replicas}
     else:
@@ -85,9 +85,10 @@ def restore(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Act
 
 
 def _restore(wanted: RenderedSet, live: LiveLws, annotations: Metadata, written: Written) -> Restore:
-    rendered, owners = wanted.lws[live.name], owners_with(live.obj, wanted.dset.name, None)
+    owners = owners_with(live.obj, wanted.dset.name, None)
     if written.restored.get(live.uid) == live.generation:
         return Restore(live=live, change=change_of(live, annotations=annotations, owners=owners))
+    rendered = wanted.expected(live)
     # An External role's render has no replicas, so the live ones stay.
     spec = {"replicas": live.replicas, **rendered["spec"]} if drift.spec_differs(live.obj, rendered) else None
     annotations = {**annotations, **drift.replicas_let_go(live.obj, rendered)}

@@ -55,7 +55,7 @@ class Driver:
         snapshot = observer.snapshot()
         self._store = RecordStore(api, snapshot.key, wanted.owner, on_write=observer.sources.states.note)
         self._store.follow(snapshot.state)
-        lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note)
+        lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note, spared=wanted.spared)
         pod_groups = PodGroupWriter(api, dset, wanted.owner, mark=lambda obj: mode.mark(obj, dset))
         self._executor = Executor(api, wanted, self._store, lws, pod_groups)
         self._publisher = Publisher(api, dset, self._store, lws, listener)
@@ -110,7 +110,8 @@ class Driver:
         try:
             self._lease.keep(snapshot.lease)
             self._store.follow(snapshot.state)
-            protect_replicas(self._api, self._dset, snapshot.lws.values(), self._observer.sources.lws.note)
+            writable = (live for live in snapshot.lws.values() if live.name not in self._wanted.spared)
+            protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
             snapshot = self._executor.complete(snapshot)
             decision = decide(self._wanted, snapshot, self._store.record, self._clock.now())
             self._executor.execute(decision.actions, snapshot)

@@ -1,8 +1,11 @@
 """A set together with the objects that it renders to: where its rollout must end."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.observe.expected import expected
+from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.state.edits import rolling_out
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.model.types import DisaggregatedSet
@@ -16,6 +19,14 @@ class RenderedSet(NamedTuple):
     pod_groups: list[Obj]
     # The owner reference for whatever the driver makes or keeps that is not in the render.
     owner: Obj | None
+    # By role, what the server made of the render in dry runs.
+    answers: Mapping[str, Sequence[Obj]] = {}
+    # The LWS whose pods any write would restart, because a webhook would change their template.
+    spared: frozenset[str] = frozenset()
+
+    def expected(self, live: LiveLws) -> Obj:
+        """The render of that LWS, with what the server has put into it."""
+        return expected(self.lws[live.name], live.obj, self.answers.get(live.member.role, ()))
 
     @property
     def progressing(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Compares a live LWS with its render, without being fooled by defaults or by other tools' metadata."""
+"""Compares a live LWS with what it is expected to be (see expected.py), leaving other tools' metadata be."""
 
 import json
 from typing import Any
@@ -20,19 +20,13 @@ def restricted(live: Any, wanted: Any) -> Any:
 
 
 def comparable_spec(spec: Obj, wanted: Obj) -> Obj:
-    """`spec` without defaults. A field that is in neither our schema nor `wanted` is taken for a newer
-    LWS's default."""
-    result = {}
-    for field, value in spec.items():
-        if field in ("leaderWorkerTemplate", "networkConfig"):
-            value = without_defaults(value, field)
-        elif field in wanted:
-            value = restricted(value, wanted[field])
-        elif field == "replicas" or field not in SPEC_FIELDS:
-            continue
-        if field not in SPEC_FIELDS or not SPEC_FIELDS[field].is_unset(value):
-            result[field] = value
-    return result
+    """`spec` without what makes no difference to LWS, and without replicas if `wanted` has none."""
+    spec = without_defaults(spec if "replicas" in wanted else without(spec, "replicas"), "")
+    return {
+        name: value
+        for name, value in spec.items()
+        if name not in SPEC_FIELDS or not SPEC_FIELDS[name].is_unset(value)
+    }
 
 
 def spec_differs(live: Obj, wanted: Obj) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -88,9 +89,7 @@ def _from_upstream(snapshot: Snapshot, obj: Obj) -> Desired:
     lives = _newest_last(snapshot)
     matching: dict[str, bool] = {}
     for live in lives:
-        same = live.member.role in specs and _templates(live.spec) == _templates(
-            specs[live.member.role]["spec"]
-        )
+        same = live.member.role in specs and _has_templates(live, specs[live.member.role]["spec"])
         matching[live.revision] = matching.get(live.revision, True) and same
     revision = next((name for name in reversed(matching) if matching[name]), "")
     roles = {}
@@ -112,6 +111,10 @@ def _from_upstream(snapshot: Snapshot, obj: Obj) -> Desired:
         slices=obj["spec"].get("slices", 1),
         roles=roles,
     )
+
+
+def _has_templates(live: LiveLws, spec: Obj) -> bool:
+    return _templates(live.spec) == _templates(expected({"spec": spec}, live.obj)["spec"])
 
 
 def _templates(spec: Obj) -> Obj:

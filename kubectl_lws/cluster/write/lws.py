@@ -1,18 +1,24 @@
 """Every write to an LWS or its leader pods. Each one fails if its object has changed since it was read."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
+from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import LWS, PODS
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Pod
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.fields import restarting_values
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, without
 
 # A value of None removes the key.
 Metadata = Mapping[str, str | None]
+
+ON_EVERY_WRITE = "a webhook or policy changes the pod template of {} on every write, so no rollout could end"
+MAKE_IT_STABLE = "have it leave a template alone that it has changed before, or have it act on pods"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +33,10 @@ class Change:
 
     def __bool__(self) -> bool:
         return bool(self.labels or self.annotations) or self.spec is not None or self.owners is not None
+
+    @property
+    def only_reports(self) -> bool:
+        return not replace(self, annotations=without(dict(self.annotations), keys.PHASE, keys.MESSAGE))
 
 
 def change_of(
@@ -89,9 +99,18 @@ def _operations(live: LiveLws, change: Change) -> list[Obj]:
 
 
 class LwsWriter:
-    def __init__(self, api: Api, namespace: str, on_write: Callable[[Obj], None] = lambda obj: None) -> None:
-        """`on_write` gets each LWS as the server stored it."""
-        self._api, self._namespace, self._on_write = api, namespace, on_write
+    def __init__(
+        self,
+        api: Api,
+        namespace: str,
+        on_write: Callable[[Obj], None] = lambda obj: None,
+        spared: Collection[str] = (),
+    ) -> None:
+        """`on_write` gets each LWS as the server stored it. Any write would restart the pods of those in
+        `spared`, so they get no news of the rollout's phase."""
+        self._api, self._namespace, self._on_write, self._spared = api, namespace, on_write, spared
+        # The UIDs of the LWS whose template the server has changed in a write that left it as it was.
+        self._rewritten: set[str] = set()
         # The watch shows a deletion a little later, and until then the driver asks for it again.
         self._deleted: set[str] = set()
 
@@ -99,7 +118,7 @@ class LwsWriter:
         self._on_write(self._api.create(LWS, self._namespace, {**obj, "spec": _defaulted(obj["spec"])}))
 
     def patch(self, live: LiveLws, change: Change, *, dry_run: bool = False) -> Obj:
-        if not change:
+        if not change or (live.name in self._spared and change.only_reports):
             return live.obj
         operations = _operations(live, change)
         try:
@@ -112,7 +131,15 @@ class LwsWriter:
             raise
         if not dry_run:
             self._on_write(result)
+            self._check_stable(live, change.spec or live.spec, result["spec"])
         return result
+
+    def _check_stable(self, live: LiveLws, sent: Obj, stored: Obj) -> None:
+        """Once is a policy that was installed a moment ago. Twice, and every move would undo the last."""
+        if restarting_values(live.spec, {}) == restarting_values(sent, {}) != restarting_values(stored, {}):
+            if live.uid in self._rewritten:
+                raise ClusterError(f"{ON_EVERY_WRITE.format(live.name)}; {MAKE_IT_STABLE}")
+            self._rewritten.add(live.uid)
 
     def delete_leader(self, pod: Pod) -> None:
         if pod.uid not in self._deleted:

@@ -1,0 +1,153 @@
+"""Asks the server, by dry runs, what it would make of the render of each LWS that exists already.
+
+One LWS stands for all the slices of its role, so a role costs one dry run, and a second one if that LWS
+differs from its render. Only a server that would change a running template is asked about each slice.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.kube.resources import LWS
+from kubectl_lws.cluster.observe import drift
+from kubectl_lws.cluster.observe.expected import expected
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.write.lws import MAKE_IT_STABLE, ON_EVERY_WRITE, LwsWriter, change_of
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, put
+
+_NOT_ASKED = (
+    "without permission to patch LeaderWorkerSets there is no dry run, so this assumes that the server "
+    "accepts the change, and that a field which came with the last render, or has no manager, is a default"
+)
+
+
+@dataclass(kw_only=True)
+class Review:
+    # By role, what the server made of the render.
+    answers: dict[str, list[Obj]] = field(default_factory=dict)
+    # By name, for each rendered LWS that exists: the render with the server's part.
+    expected: dict[str, Obj] = field(default_factory=dict)
+    # The LWS whose pods any write would restart, and which need none.
+    spared: set[str] = field(default_factory=set)
+    # The cause and the fix of each.
+    refusals: list[tuple[str, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # The server's refusal of a write that the rollout needs.
+    error: ApiError | None = None
+
+
+class Reviewer:
+    def __init__(self, api: Api) -> None:
+        self._api, self._access = api, Access(api)
+
+    def review(self, dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> Review:
+        renders = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
+        lives = [live for live in snapshot.lws.values() if not live.deleted]
+        lives.sort(key=lambda live: live.member.slice)
+        asked = not lives or self._may_patch(dset, lives[0])
+        review = Review(warnings=[] if asked else [_NOT_ASKED])
+        for role in dset.roles:
+            slices = [live for live in lives if live.name in renders and live.member.role == role.name]
+            if slices and asked:
+                self._ask(review, dset, slices, renders)
+            for live in slices:
+                answers = review.answers.get(role.name, ())
+                review.expected[live.name] = expected(renders[live.name], live.obj, answers)
+        for live in lives:
+            if asked and live.name not in renders and live.replicas and live.member.slice == 0:
+                with suppress(ApiError):
+                    self._ask_of_old(review, live)
+        return review
+
+    def _may_patch(self, dset: DisaggregatedSet, live: LiveLws) -> bool:
+        return self._access.allows(
+            Attributes(verb="patch", group=api_group(live.obj), resource=LWS.plural, namespace=dset.namespace)
+        )
+
+    def _ask(
+        self, review: Review, dset: DisaggregatedSet, slices: list[LiveLws], renders: dict[str, Obj]
+    ) -> None:
+        first = slices[0]
+        rendered, answers = renders[first.name], review.answers.setdefault(first.member.role, [])
+        if any(_differs(live, renders[live.name]) for live in slices):
+            # A quota or a rule on names may refuse this LWS, which is never made.
+            with suppress(ApiError):
+                answers.append(self._created(dset, rendered))
+        wanted = expected(rendered, first.obj, answers)
+        try:
+            updated = self._updated(first, wanted)
+            altered = drift.template_differs(updated, wanted)
+            restless = altered and drift.template_differs(self._updated(first, updated), updated)
+            rewritten = [
+                live
+                for live in (slices if altered else ())
+                if not drift.template_differs(live.obj, expected(renders[live.name], live.obj, answers))
+                and self._any_write_restarts(live)
+            ]
+        except ApiError as error:
+            if drift.spec_differs(first.obj, wanted):
+                review.error = review.error or error
+            return
+        answers.append(updated)
+        for live in slices if restless else rewritten:
+            wanted = expected(renders[live.name], live.obj, answers)
+            if not _needs_write(live, wanted):
+                review.spared.add(live.name)
+                review.warnings.append(f"{_rewritten(live)}, so the next write to it will restart its pods")
+            elif restless:
+                review.refusals.append((ON_EVERY_WRITE.format(live.name), MAKE_IT_STABLE))
+            else:
+                cause = f"{_rewritten(live)}, so this change would restart its pods outside the budgets"
+                fix = "change the pod template as well, if only by an annotation, so that they are rolled"
+                review.refusals.append((cause, fix))
+
+    def _ask_of_old(self, review: Review, live: LiveLws) -> None:
+        """An LWS that is not in the render will only be scaled down."""
+        updated = self._updated(live, live.obj)
+        if not drift.template_differs(updated, live.obj):
+            return
+        if drift.template_differs(self._updated(live, updated), updated):
+            review.refusals.append((ON_EVERY_WRITE.format(live.name), MAKE_IT_STABLE))
+        else:
+            review.warnings.append(f"{_rewritten(live)}, so LWS will restart its groups while they drain")
+
+    def _created(self, dset: DisaggregatedSet, rendered: Obj) -> Obj:
+        """Some webhooks act only on CREATE. That needs a free name, so `x` takes the place of the slice."""
+        name = name_of(rendered).replace(
+            f"{dset.name}-{labels_of(rendered)[keys.SLICE]}", f"{dset.name}-x", 1
+        )
+        return self._api.create(LWS, dset.namespace, put(rendered, ("metadata", "name"), name), dry_run=True)
+
+    def _updated(self, live: LiveLws, wanted: Obj) -> Obj:
+        namespace = live.obj["metadata"]["namespace"]
+
+        def attempt() -> Obj:
+            now = LiveLws(self._api.get(LWS, namespace, live.name) or live.obj, None, [])
+            spec = {"replicas": now.replicas, **wanted["spec"]}
+            change = change_of(now, spec=spec, rendered=wanted)
+            return LwsWriter(self._api, namespace).patch(now, change, dry_run=True)
+
+        return self._api.despite_conflicts(attempt)
+
+    def _any_write_restarts(self, live: LiveLws) -> bool:
+        """As it does after a mutating policy has been installed or changed."""
+        return drift.template_differs(self._updated(live, live.obj), live.obj)
+
+
+def _rewritten(live: LiveLws) -> str:
+    return f"a webhook or policy would now change the pod template of {live.name}"
+
+
+def _differs(live: LiveLws, wanted: Obj) -> bool:
+    return drift.spec_differs(live.obj, wanted) or bool(change_of(live, rendered=wanted))
+
+
+def _needs_write(live: LiveLws, wanted: Obj) -> bool:
+    unfinished = annotations_of(live.obj).get(keys.PHASE) in (Phase.PROGRESSING, Phase.PAUSED, Phase.FAILED)
+    return unfinished or _differs(live, wanted) or bool(drift.replicas_let_go(live.obj, wanted))

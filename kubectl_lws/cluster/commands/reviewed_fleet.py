@@ -1,0 +1,42 @@
+"""The live fleet for a check or a forecast: without the server's own changes, and with edits by hand."""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.commands.review import Review
+from kubectl_lws.cluster.observe import drift
+from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.model.fields import immutable_changes
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, dig, labels_of, put
+from kubectl_lws.rollout.fleet import Fleet, Member
+
+
+def reviewed_fleet(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> Fleet:
+    fleet, specs = fleet_of(dset, snapshot, snapshot.record()), {role.name: role.spec for role in dset.roles}
+    members = [
+        _reviewed(member, snapshot.lws[member.name].obj, review.expected[member.name], specs[member.role])
+        if member.name in review.expected
+        else member
+        for member in fleet.members
+    ]
+    return fleet._replace(members=members)
+
+
+def _reviewed(member: Member, live: Obj, wanted: Obj, written: Obj) -> Member:
+    """`written` is the role's spec, which the checks before a rollout compare with the member's."""
+    spec, real = member.spec, immutable_changes(member.spec, wanted["spec"])
+    for path in set(immutable_changes(spec, written)).difference(real):
+        value = dig(written, *path)
+        spec = put(spec, path, value) if value is not None else _without(spec, path)
+    groups = member.groups
+    # A template that was edited by hand is put back, which replaces the groups of that LWS.
+    if member.revision == labels_of(wanted)[keys.REVISION] and drift.template_differs(live, wanted):
+        groups = tuple(run._replace(revision=f"{run.revision}*") for run in groups)
+    return member._replace(spec=spec, groups=groups)
+
+
+def _without(obj: Obj, path: tuple[str, ...]) -> Obj:
+    first, *rest = path
+    if rest:
+        return {**obj, first: _without(obj[first], tuple(rest))}
+    return {key: value for key, value in obj.items() if key != first}

@@ -19,6 +19,13 @@ class Problem(NamedTuple):
         return printable(": ".join(part for part in parts if part))
 
 
+class Fault(NamedTuple):
+    """What is wrong, before its place is known."""
+
+    cause: str
+    fix: str
+
+
 class InputError(Exception):
     """Bad input or usage. `problems` lists everything that was found, warnings included."""
 

@@ -6,7 +6,11 @@ import sys
 import pytest
 
 pytest.register_assert_rewrite(
-    "tests.support", "tests.cluster.lab", "tests.cluster.judge", "tests.rollout.world"
+    "tests.support",
+    "tests.cluster.lab",
+    "tests.cluster.judge",
+    "tests.rollout.harness",
+    "tests.rollout.seeded",
 )
 
 from kubectl_lws.cli.main import run  # noqa: E402

@@ -10,7 +10,7 @@ from kubectl_lws.model.revision import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering
-from kubectl_lws.rollout.fleet import Fleet, assumed_fleet
+from kubectl_lws.rollout.fleet import NO_FLEET, assumed_fleet
 
 
 class _Entry(NamedTuple):
@@ -75,5 +75,5 @@ def _report(old: _Entry | None, new: _Entry) -> SetReport:
     changes = object_changes(old.objects if old else [], new.objects)
     if not changes:
         return SetReport(new.dset.name, new.dset.namespace, "none", "no change", [], source=new.source)
-    fleet = assumed_fleet(old.dset, new.dset) if old else Fleet([], {}, {})
+    fleet = assumed_fleet(old.dset, new.dset) if old else NO_FLEET
     return judge(old.dset if old else None, new.dset, fleet, changes)._replace(source=new.source)

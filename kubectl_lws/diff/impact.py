@@ -9,9 +9,10 @@ from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.rollout.cohorts import target_of
 from kubectl_lws.rollout.fleet import Fleet
-from kubectl_lws.rollout.forecast import Footprint, Forecast, footprint, forecast
-from kubectl_lws.rollout.plan_writers import accelerator_words
-from kubectl_lws.rollout.state import total
+from kubectl_lws.rollout.footprint import Footprint, accelerator_words, footprint, together
+from kubectl_lws.rollout.forecast import Forecast, forecast
+from kubectl_lws.rollout.plan_writers import spare_words
+from kubectl_lws.rollout.runs import total
 from kubectl_lws.text import count, series
 
 
@@ -31,7 +32,7 @@ def object_changes(old: list[Obj], new: list[Obj], namespace: str = "") -> list[
 
 
 def deletion(old: DisaggregatedSet, fleet: Fleet, changes: list[Change]) -> SetReport:
-    gone = footprint([(member.spec, total(member.groups)) for member in fleet.members])
+    gone = together(footprint(member.spec, total(member.groups)) for member in fleet.members)
     return SetReport(old.name, old.namespace, "delete", f"deletes {_size(gone)}; serving stops", changes)
 
 
@@ -59,6 +60,8 @@ def judge(
         groups_replaced=replaced,
         startups=outlook.startups,
         downtime=outlook.downtime,
+        spare=outlook.spare,
+        waivers=outlook.waivers,
     )
 
 
@@ -75,12 +78,10 @@ def _verdict(
     if not changes and not replacing:
         return "none", "no change"
     if outlook.refusals:
-        return "forbidden", ". ".join(f"{cause}; {fix}" for cause, fix in outlook.refusals)
+        return "forbidden", ". ".join(f"{fault.cause}; {fault.fix}" for fault in outlook.refusals)
     if not fleet.members:
-        return (
-            "create",
-            f"creates {_size(footprint([(r.spec, targets[r.name] * new.slices) for r in new.roles]))}",
-        )
+        made = together(footprint(role.spec, targets[role.name] * new.slices) for role in new.roles)
+        return "create", f"creates {_size(made)}"
     wanted = {name: target * new.slices for name, target in targets.items()}
     scaled = [
         f"{name} from {sizes.get(name, 0)} to {count(wanted.get(name, 0), 'group')}"
@@ -93,8 +94,10 @@ def _verdict(
         serving = (
             "serving stops" if outlook.downtime else f"at least {outlook.lowest_capacity}% keeps serving"
         )
+        room = [spare_words(outlook.spare)] if outlook.spare else []
+        replaces = f"replaces {_size(outlook.replaced)}"
         return "rollout", "; ".join(
-            [f"replaces {_size(outlook.replaced)}", *_reasons(old, new), *scaling, f"{cost}, and {serving}"]
+            [replaces, *_reasons(old, new), *scaling, f"{cost}, and {serving}", *room]
         )
     if len(outlook.steps) > 1 or scaled:
         moves = scaling or ["moves groups back to the pinned revision"]

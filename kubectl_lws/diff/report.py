@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from kubectl_lws.objects import Obj
+from kubectl_lws.rollout.forecast import Spare
+from kubectl_lws.rollout.rules import Waiver
 
 GATES = ("rollout", "downtime", "delete", "forbidden")
 
@@ -31,6 +33,8 @@ class SetReport(NamedTuple):
     groups_replaced: int = 0
     startups: int = 0
     downtime: bool = False
+    spare: Spare | None = None
+    waivers: tuple[Waiver, ...] = ()
     # The file or kustomize directory, where one report covers several.
     source: str = ""
 

@@ -10,6 +10,7 @@ from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.sections import hide_secrets, sections
 from kubectl_lws.manifests.yaml.writer import document_yaml, to_json
 from kubectl_lws.objects import Obj, name_of, namespace_of
+from kubectl_lws.rollout.plan_writers import spare_json, waivers_json
 from kubectl_lws.text import markdown, paint, printable
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
@@ -105,6 +106,8 @@ def report_json(report: Report) -> Obj:
             "groupsReplaced": entry.groups_replaced,
             "startups": entry.startups,
             "downtime": entry.downtime,
+            "spareGpus": spare_json(entry.spare),
+            "waivers": waivers_json(entry.waivers),
             "warnings": list(entry.warnings),
         }
         for entry in report.sets

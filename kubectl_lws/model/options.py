@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.errors import Fault, InputError, Problem
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model import values
 from kubectl_lws.model.values import Amount, Step
@@ -55,6 +55,17 @@ OPTIONS = {
         values.positive_amount,
         "Most new groups of a role that start at once in a rollout. Rounds up.",
     ),
+    "max-concurrent-slices": Option(
+        "N|N%",
+        values.positive_amount,
+        "Slices that roll at once. Rounds down, to at least 1. "
+        "Default all, or 1 where the budgets let a slice stop serving.",
+    ),
+    "spare-gpus": Option(
+        "N",
+        values.whole_number,
+        "Most accelerators that a rollout may hold beyond the larger of the old and the new fleet.",
+    ),
     "progress-deadline": Option(
         "DURATION", values.seconds, "Fail after this long without progress (default 1h)."
     ),
@@ -78,6 +89,8 @@ class Options(NamedTuple):
     lockstep: tuple[str, ...] | None = None
     steps: tuple[Step, ...] = ()
     sliding_window: Amount | None = None
+    max_concurrent_slices: Amount | None = None
+    spare_gpus: int | None = None
     progress_deadline: float = 3600
     gang: str = "none"
 
@@ -87,7 +100,7 @@ def check_overrides(overrides: Mapping[str, str], label: str) -> None:
     problems = []
     for name, text in overrides.items():
         if fault := _fault(name, text, ""):
-            problems.append(Problem(label.format(name), "", *fault))
+            problems.append(Problem(place=label.format(name), path="", cause=fault.cause, fix=fault.fix))
     if problems:
         raise InputError(*problems)
 
@@ -100,7 +113,7 @@ def read_options(annotations: Mapping[str, str], overrides: Mapping[str, str], s
             if key == keys.MAX_REPLICAS:
                 spot.at(key).error("this annotation belongs to a role", "move it to the role's metadata")
             elif fault := _fault(name, text, keys.PREFIX):
-                spot.at(key).error(*fault)
+                spot.at(key).error(fault.cause, fault.fix)
             else:
                 given[name] = text
     given.update(overrides)
@@ -110,12 +123,12 @@ def read_options(annotations: Mapping[str, str], overrides: Mapping[str, str], s
 
 
 @lru_cache(maxsize=256)
-def _fault(name: str, text: str, prefix: str) -> tuple[str, str] | None:
+def _fault(name: str, text: str, prefix: str) -> Fault | None:
     if name not in OPTIONS:
         fix = suggest(name, OPTIONS, f"use {series(OPTIONS, 'or')}").replace("mean ", f"mean {prefix}")
-        return f"unknown option {shorten(name)}", fix
+        return Fault(cause=f"unknown option {shorten(name)}", fix=fix)
     try:
         OPTIONS[name].parse(text.strip())
     except ValueError as error:
-        return f"'{shorten(text)}' is not a valid {name}", str(error)
+        return Fault(cause=f"'{shorten(text)}' is not a valid {name}", fix=str(error))
     return None

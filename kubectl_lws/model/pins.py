@@ -1,52 +1,62 @@
 """Which canary pins a lockstep rollout can stop at."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.errors import Fault
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.model.values import Amount
 from kubectl_lws.text import series
 
-# Each role's name, replicas, and groups kept on the old revision.
-Split = list[tuple[str, int, int]]
+
+class _Split(NamedTuple):
+    role: Role
+    size: int
+    # The groups that stay on the old revision.
+    kept: int
 
 
-def unreachable(dset: DisaggregatedSet, sizes: dict[str, int] | None = None) -> tuple[str, str] | None:
-    """The cause and the fix, if the rules forbid the set's pin. `sizes` gives External roles' replicas."""
-    known = [(r, (sizes or {}).get(r.name, r.replicas) or 0) for r in dset.roles if r.lockstep]
-    roles = [(role, size) for role, size in known if size]
+def unreachable(dset: DisaggregatedSet, sizes: dict[str, int] | None = None) -> Fault | None:
+    """Why the rules forbid the set's pin, if they do. `sizes` gives External roles' replicas."""
+    splits = [
+        _Split(role=role, size=size, kept=role.pinned(size))
+        for role in dset.roles
+        if role.lockstep and (size := (sizes or {}).get(role.name, role.replicas))
+    ]
     skew = dset.options.max_skew.value if dset.options.max_skew else 0
-    cause = _obstacle([(role.name, size, role.pinned(size)) for role, size in roles], skew)
+    cause = _obstacle(splits, skew)
     if cause is None:
         return None
-    pins = {role.pin for role, _ in roles}
+    pins = {split.role.pin for split in splits}
     pin = max(pins, key=lambda amount: amount.up(100))
     shown = f"partition {pin}" if len(pins) == 1 else "the roles' own partitions"
-    return f"{shown} cannot be reached: {cause}", _nearest(roles, pin, skew)
+    return Fault(cause=f"{shown} cannot be reached: {cause}", fix=_nearest(splits, pin, skew))
 
 
-def _obstacle(split: Split, skew: int) -> str | None:
-    if not any(kept for _, _, kept in split) or all(kept == size for _, size, kept in split):
+def _obstacle(splits: list[_Split], skew: int) -> str | None:
+    if not any(split.kept for split in splits) or all(split.kept == split.size for split in splits):
         return None
-    if lacking := [name for name, size, kept in split if kept == size]:
+    if lacking := [split.role.name for split in splits if split.kept == split.size]:
         return f"it leaves the new revision without {series(lacking)}"
-    if lacking := [name for name, _, kept in split if not kept]:
+    if lacking := [split.role.name for split in splits if not split.kept]:
         return f"it leaves the old revision without {series(lacking)}"
-    smallest = min(size for _, size, _ in split)
-    for name, size, kept in split:
-        for other, other_size, other_kept in split:
-            gap, scale = other_kept * size - kept * other_size, size * other_size
+    smallest = min(split.size for split in splits)
+    for one in splits:
+        for other in splits:
+            gap, scale = other.kept * one.size - one.kept * other.size, one.size * other.size
             if gap * smallest > scale and gap * 100 > skew * scale:
-                return f"it puts {name} further ahead of {other} than lockstep allows"
+                return f"it puts {one.role.name} further ahead of {other.role.name} than lockstep allows"
     return None
 
 
-def _nearest(roles: Sequence[tuple[Role, int]], pin: Amount, skew: int) -> str:
-    def split(value: int) -> Split:
-        return [(role.name, size, min(size, pin._replace(value=value).up(size))) for role, size in roles]
+def _nearest(splits: list[_Split], pin: Amount, skew: int) -> str:
+    def split(value: int) -> list[_Split]:
+        return [
+            each._replace(kept=min(each.size, pin._replace(value=value).up(each.size))) for each in splits
+        ]
 
-    top = 100 if pin.percent else max(size for _, size in roles)
+    top = 100 if pin.percent else max(each.size for each in splits)
     start = min(pin.value, top)
     below = next(value for value in range(start, -1, -1) if not _obstacle(split(value), skew))
     above = next(value for value in range(start, top + 1) if not _obstacle(split(value), skew))
@@ -68,7 +78,7 @@ def check_pins(dset: DisaggregatedSet, spot: Spot) -> None:
     if not any(role.pin.value for role in dset.roles):
         return
     if fault := unreachable(dset):
-        pin_spot(dset, spot).warn(*fault)
+        pin_spot(dset, spot).warn(fault.cause, fault.fix)
     elif whole := [r.name for r in dset.roles if r.replicas == 1 and r.pin.percent and 0 < r.pin.value < 100]:
         cause = f"one group cannot be split, so the pin keeps all of {series(whole)} on the old revision"
         pin_spot(dset, spot).warn(cause, "add replicas for a canary, or pin 0 or 100%")

@@ -17,13 +17,25 @@ def group_requests(spec: Obj) -> Requests:
 
 def accelerators(spec: Obj) -> dict[str, int] | None:
     """GPUs and the like in one group, by resource name. None where DRA claims hide the number."""
-    found = {
+    found = _accelerators(group_requests(spec))
+    return None if claims_devices(spec) and not found else found
+
+
+def pod_accelerators(pod: Obj) -> dict[str, int]:
+    """Of one pod's spec."""
+    return _accelerators(_pod_requests(pod))
+
+
+def claims_devices(spec: Obj) -> bool:
+    return any(template["spec"].get("resourceClaims") for template in pod_templates(spec).values())
+
+
+def _accelerators(requests: Requests) -> dict[str, int]:
+    return {
         name: nanos // quantity.NANO
-        for name, (nanos, _) in group_requests(spec).items()
+        for name, (nanos, _) in requests.items()
         if "/" in name and _is_accelerator(name.rpartition("/")[2].lower()) and nanos
     }
-    claims = any(template["spec"].get("resourceClaims") for template in pod_templates(spec).values())
-    return None if claims and not found else found
 
 
 def _is_accelerator(name: str) -> bool:

@@ -48,6 +48,12 @@ def positive_amount(text: str) -> Amount:
     return parsed
 
 
+def whole_number(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise ValueError("write a count such as 8, or 0")
+    return int(text)
+
+
 def percent(text: str) -> Amount:
     if not re.fullmatch("[0-9]+%", text):
         raise ValueError("write a percent such as 25%")

@@ -57,7 +57,7 @@ def render(
         if total > MAX_OBJECTS:
             raise too_many_objects(f"{dset.document.source}:{dset.document.first_line}:1")
         if driven and (fault := unreachable(dset)):
-            findings.promote(pin_spot(dset, findings.at(dset.document)), *fault)
+            findings.promote(pin_spot(dset, findings.at(dset.document)), fault.cause, fault.fix)
     if len(sets) == len(parsed):
         for stray in (document for group in autoscalers.values() for document in group):
             cause = f"this {keys.SCALER_KIND} is no External role of the input, so nothing will be scaled"

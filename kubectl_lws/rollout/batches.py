@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kubectl_lws.model.values import Amount, Pause, Step
-from kubectl_lws.rollout.planner import decide, goals_for, reached
-from kubectl_lws.rollout.state import State, total
+from kubectl_lws.rollout.choices import batch_is_over
+from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.goals import Goal, goals_for
+from kubectl_lws.rollout.state import State
+from kubectl_lws.rollout.waves import shares_of, takes_steps, wave_size
 
 
 class Due(NamedTuple):
@@ -15,26 +18,28 @@ class Due(NamedTuple):
     step: Step | None
 
 
-def takes_steps(state: State) -> bool:
-    """Steps apply until the rollout ends or rests at its pin, even after its last old group has gone."""
-    at_pin = any(role.keep for role in state.roles) and all(
-        total(role.old) <= role.keep and total(role.new) >= role.target - role.keep for role in state.roles
-    )
-    return state.stepped and state.rolling and not at_pin
+class _Batch(NamedTuple):
+    """One cohort's part."""
+
+    state: State
+    goals: tuple[Goal, ...]
 
 
-def due_step(steps: Sequence[Step], passed: int, states: Sequence[State]) -> Due:
+def due_step(
+    steps: Sequence[Step], passed: int, cohorts: Sequence[Cohort], concurrent_slices: Amount | None
+) -> Due:
     """The first `passed` steps are over. So is a share after them that is Ready, but never a pause: only the
     caller can know that someone promoted it, or that its time has run out."""
-    stepping = [state for state in states if takes_steps(state)]
-    for index in range(passed, len(steps) if stepping else 0):
-        step, share = steps[index], share_reached(steps, index + 1)
-        if all(_pin_comes_first(state, share) for state in stepping):
+    if not steps or not any(takes_steps(cohort.state) for cohort in cohorts):
+        return Due(passed=passed, step=None)
+    for index, step in enumerate(steps[passed:], passed):
+        batches = _batches(cohorts, share_reached(steps, index + 1), concurrent_slices)
+        if all(map(_pin_comes_first, batches)):
             # This step stays due, for when the pin is lowered.
             return Due(passed=index, step=None)
-        if isinstance(step, Pause) or not all(_batch_is_over(state, step) for state in stepping):
+        if isinstance(step, Pause) or not all(batch_is_over(batch.state, batch.goals) for batch in batches):
             return Due(passed=index, step=step)
-    return Due(passed=max(passed, len(steps) if stepping else 0), step=None)
+    return Due(passed=max(passed, len(steps)), step=None)
 
 
 def share_reached(steps: Sequence[Step], passed: int) -> Amount:
@@ -43,20 +48,26 @@ def share_reached(steps: Sequence[Step], passed: int) -> Amount:
     return next(shares, Amount(value=0, percent=True))
 
 
-def is_short_of(state: State, share: Amount) -> bool:
+def is_short_of(cohorts: Sequence[Cohort], share: Amount, concurrent_slices: Amount | None) -> bool:
     """Whether a role has fewer new groups than `share` asks for, Ready or not."""
-    goals = zip(state.roles, goals_for(state, share), strict=True)
-    return takes_steps(state) and any(total(role.new) < goal.new for role, goal in goals)
+    return any(
+        role.new < goal.new
+        for batch in _batches(cohorts, share, concurrent_slices)
+        for role, goal in zip(batch.state.roles, batch.goals, strict=True)
+    )
 
 
-def _pin_comes_first(state: State, share: Amount) -> bool:
-    pinned = any(role.keep for role in state.roles)
-    return pinned and all(share.up(role.target) >= role.target - role.keep for role in state.roles)
+def _batches(cohorts: Sequence[Cohort], share: Amount, concurrent_slices: Amount | None) -> list[_Batch]:
+    shares = shares_of(cohorts, share, wave_size(cohorts, concurrent_slices))
+    return [
+        _Batch(state=cohort.state, goals=goals_for(cohort.state, own))
+        for cohort, own in zip(cohorts, shares, strict=True)
+        if takes_steps(cohort.state)
+    ]
 
 
-def _batch_is_over(state: State, share: Amount) -> bool:
-    """A change of scale can put a share out of reach. The batch then ends as near as the rules allow."""
-    if reached(state, goals_for(state, share)):
-        return True
-    healthy = all(run.ready for role in state.roles for run in (*role.old, *role.new))
-    return healthy and decide(state, share).kind == "blocked"
+def _pin_comes_first(batch: _Batch) -> bool:
+    roles = batch.state.roles
+    return any(role.keep for role in roles) and all(
+        goal.new >= role.target - role.keep for role, goal in zip(roles, batch.goals, strict=True)
+    )

@@ -3,17 +3,28 @@
 from collections import Counter
 from typing import NamedTuple
 
+from kubectl_lws.errors import Fault
 from kubectl_lws.model.options import PARTITION
-from kubectl_lws.model.resources import accelerators
-from kubectl_lws.model.types import DisaggregatedSet, group_size
-from kubectl_lws.model.values import Pause
-from kubectl_lws.objects import Obj
-from kubectl_lws.rollout.availability import complete_revisions, usable
-from kubectl_lws.rollout.cohorts import Cohort, Lane, cohorts_of, settings_for
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.values import Amount, Pause
+from kubectl_lws.rollout.availability import serving
+from kubectl_lws.rollout.cohorts import Cohort, Lane, cohorts_of
+from kubectl_lws.rollout.decision import BLOCKED_FIX, Verdict, blocked_cause
 from kubectl_lws.rollout.fleet import Fleet
+from kubectl_lws.rollout.footprint import Footprint, accelerator_noun, footprint, highest, together
 from kubectl_lws.rollout.obstacles import cautions, refusals
-from kubectl_lws.rollout.simulation import Round, simulate
-from kubectl_lws.rollout.state import IN_PLACE, Move, RoleState, total
+from kubectl_lws.rollout.planner import Limits
+from kubectl_lws.rollout.room import fleets, gpus, holdings
+from kubectl_lws.rollout.rules import Waiver
+from kubectl_lws.rollout.runs import IN_PLACE, total
+from kubectl_lws.rollout.settings import partition_of
+from kubectl_lws.rollout.shortfall import least_spare
+from kubectl_lws.rollout.simulation import Round, Simulation, simulate
+from kubectl_lws.rollout.state import RoleState
+from kubectl_lws.rollout.waivers import describe, largest
+from kubectl_lws.rollout.waves import wave_size
+
+_ALL = Amount(value=100, percent=True)
 
 
 class RoleStep(NamedTuple):
@@ -25,150 +36,193 @@ class RoleStep(NamedTuple):
 class PlanStep(NamedTuple):
     roles: dict[str, RoleStep]
     pauses: tuple[Pause, ...]
+    waivers: tuple[Waiver, ...]
 
 
-class Footprint(NamedTuple):
-    groups: int
-    pods: int
-    # By resource name. None where DRA claims hide the number.
-    accelerators: dict[str, int] | None
+class Spare(NamedTuple):
+    """Accelerators beyond the larger of the old and the new fleet."""
+
+    # What the plan holds at its peak, and the fewest with which the rollout can finish.
+    wanted: int
+    needed: int
+    noun: str
 
 
 class Forecast(NamedTuple):
     dset: DisaggregatedSet
-    # Of one slice: the one with the most to do.
+    # Of the slice with the most to do, or if `summed`, of all slices together.
     steps: list[PlanStep]
+    summed: bool
+    concurrent_slices: int
     startups: int
     downtime: bool
     # In percent of the smaller of the old and the new size, for the worst role.
     lowest_capacity: int
     peak: Footprint
+    # None where there are no accelerators to count.
+    spare: Spare | None
     replaced: Footprint
     replaced_by_role: dict[str, int]
-    refusals: list[tuple[str, str]]
+    waivers: tuple[Waiver, ...]
+    refusals: list[Fault]
     warnings: list[str]
 
 
-def footprint(counts: list[tuple[Obj, int]]) -> Footprint:
-    """Of so many groups of each LWS spec."""
-    devices: Counter[str] = Counter()
-    known = True
-    for spec, groups in counts:
-        each = accelerators(spec) if groups else {}
-        known &= each is not None
-        devices.update({name: number * groups for name, number in (each or {}).items()})
-    pods = sum(group_size(spec) * groups for spec, groups in counts)
-    return Footprint(sum(groups for _, groups in counts), pods, dict(devices) if known else None)
+class _Kind(NamedTuple):
+    """Cohorts that roll alike, and so are simulated once."""
+
+    cohort: Cohort
+    slices: list[int]
 
 
 def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     cohorts = cohorts_of(dset, fleet)
-    faults = refusals(dset, fleet, cohorts)
-    # Slices are usually alike, so each distinct state is simulated once.
-    alike: dict[str, list[Cohort]] = {}
-    for cohort in cohorts:
-        alike.setdefault(repr(cohort.state), []).append(cohort)
-    kinds = list(alike.values())
-    rounds, blocked = simulate([kind[0].state for kind in kinds], dset.options.steps)
-    if blocked and not faults:
-        cause, _, fix = blocked.rpartition("; ")
-        faults = [(f"the rollout would be blocked: {cause}", fix)]
-    serving = [
-        [[usable(role, c) for role in state.roles] for state in r.states for c in [complete_revisions(state)]]
-        for r in rounds
-    ]
-    busiest = max(cohorts, key=lambda cohort: sum(total(role.old) for role in cohort.state.roles)).slice
-    shown = [index for index, kind in enumerate(kinds) if any(cohort.slice == busiest for cohort in kind)]
-    steps = [_step(dset, kinds, shown, r) for r in rounds]
-    downtime = any(
-        any(first) and not any(now)
-        for counts in serving
-        for first, now in zip(serving[0], counts, strict=True)
+    options = dset.options
+    wave = wave_size(cohorts, options.max_concurrent_slices)
+    in_turns = dset.slices > 1 and (wave is not None or options.spare_gpus is not None)
+    kinds = _kinds(cohorts, in_turns=in_turns)
+    limits = Limits(
+        concurrent_slices=options.max_concurrent_slices if wave else _ALL, spare_gpus=options.spare_gpus
     )
+    simulation = simulate([kind.cohort for kind in kinds], options.steps, limits)
+    rounds = simulation.rounds
+    peak = _peak(kinds, rounds)
+    spare = _spare(kinds, simulation, peak)
+    capacity = _Capacity(kinds, rounds)
+    waivers = largest(waiver for each in rounds for waiver in each.waivers)
+    warnings = [*cautions(cohorts), *map(describe, waivers)]
+    if capacity.downtime and any(role.target for cohort in cohorts for role in cohort.state.roles):
+        fix = "Use max-surge 1 and max-unavailable 0" + ", or fewer concurrent slices," * (dset.slices > 1)
+        warnings.insert(0, f"downtime: for a time no revision has every role Ready. {fix} to keep serving")
+    busiest = max(cohorts, key=lambda cohort: sum(role.old for role in cohort.state.roles)).slice
+    shown = [index for index, kind in enumerate(kinds) if in_turns or busiest in kind.slices]
     replaced = _replaced(kinds, rounds[-1])
-    by_role: Counter[str] = Counter()
-    for name, _, groups in replaced:
-        by_role[name] += groups
-    warnings = cautions(cohorts)
-    if downtime and any(role.target for cohort in cohorts for role in cohort.state.roles):
-        warnings.insert(
-            0,
-            "downtime: for a time no revision has every role Ready. "
-            "Use max-surge 1 and max-unavailable 0 to keep serving",
-        )
     return Forecast(
         dset=dset,
-        steps=steps,
-        startups=sum(r.starts for r in rounds),
-        downtime=downtime,
-        lowest_capacity=0 if downtime else _lowest_capacity(rounds[0], serving),
-        peak=_peak(kinds, rounds),
-        replaced=footprint([(spec, groups) for _, spec, groups in replaced]),
-        replaced_by_role=dict(+by_role),
-        refusals=faults,
+        steps=[_step(dset, kinds, shown, each) for each in rounds],
+        summed=in_turns,
+        concurrent_slices=wave or dset.slices,
+        startups=sum(each.starts for each in rounds[1:]),
+        downtime=capacity.downtime,
+        lowest_capacity=capacity.lowest,
+        peak=peak,
+        spare=spare,
+        replaced=together(replaced.values()),
+        replaced_by_role={name: size.groups for name, size in replaced.items() if size.groups},
+        waivers=waivers,
+        refusals=refusals(dset, fleet, cohorts) or _dead_ends(dset, simulation, spare),
         warnings=warnings,
     )
 
 
-def _step(dset: DisaggregatedSet, kinds: list[list[Cohort]], shown: list[int], now: Round) -> PlanStep:
-    roles = {}
-    for index in shown:
-        cohort = kinds[index][0]
-        for lane, start, role in zip(cohort.lanes, cohort.state.roles, now.states[index].roles, strict=True):
-            old, new, partition = total(role.old), total(role.new), None
-            if dset.strategy == PARTITION and lane.role:
-                partition = settings_for(lane, start, Move(total(start.old) - old, new))[lane.name].partition
-            roles[role.name] = RoleStep(old, new, partition)
-    return PlanStep(roles, now.pauses)
+def _kinds(cohorts: list[Cohort], *, in_turns: bool) -> list[_Kind]:
+    alike: dict[object, _Kind] = {}
+    for index, cohort in enumerate(cohorts):
+        key = index if in_turns else cohort.state
+        alike.setdefault(key, _Kind(cohort=cohort, slices=[])).slices.append(cohort.slice)
+    return list(alike.values())
 
 
-def _lowest_capacity(start: Round, serving: list[list[list[int]]]) -> int:
-    shares = [
-        100 * min(counts[i][j] for counts in serving) // role.baseline
-        for i, state in enumerate(start.states)
-        for j, role in enumerate(state.roles)
-        if role.baseline
-    ]
-    return min([100, *shares])
+def _dead_ends(dset: DisaggregatedSet, simulation: Simulation, spare: Spare | None) -> list[Fault]:
+    if Verdict.BLOCKED in simulation.verdicts:
+        state = simulation.rounds[-1].states[simulation.verdicts.index(Verdict.BLOCKED)]
+        return [Fault(cause=f"the rollout would be blocked: {blocked_cause(state)}", fix=BLOCKED_FIX)]
+    if spare and Verdict.SHORT in simulation.verdicts:
+        cause = f"spare-gpus {dset.options.spare_gpus} is too few for these budgets"
+        return [Fault(cause=cause, fix=f"the fewest that work are {spare.needed}, or raise max-unavailable")]
+    return []
 
 
-def _old_spec(lane: Lane, role: RoleState) -> Obj | None:
-    if not role.old:
+def _spare(kinds: list[_Kind], simulation: Simulation, peak: Footprint) -> Spare | None:
+    if not peak.accelerators or not any(kind.cohort.state.order for kind in kinds):
         return None
-    index = role.old[0].lws
-    return lane.current.spec if lane.current and index == IN_PLACE else lane.draining[index].spec
+    base = sum(max(map(gpus, fleets(kind.cohort.state))) * len(kind.slices) for kind in kinds)
+    held = max(
+        sum(gpus(holdings(state)) * len(kind.slices) for kind, state in zip(kinds, each.states, strict=True))
+        for each in simulation.rounds
+    )
+    wanted = max(0, held - base)
+    enough = base if Verdict.SHORT in simulation.verdicts else wanted
+    needed = max(least_spare(state, enough) for state in {kind.cohort.state for kind in kinds})
+    return Spare(wanted=max(wanted, needed), needed=needed, noun=accelerator_noun(peak))
 
 
-def _replaced(kinds: list[list[Cohort]], end: Round) -> list[tuple[str, Obj, int]]:
-    """The old groups that go and have a successor."""
-    result = []
+def _step(dset: DisaggregatedSet, kinds: list[_Kind], shown: list[int], now: Round) -> PlanStep:
+    alike: dict[str, list[RoleState]] = {}
+    for index in shown:
+        for role in now.states[index].roles:
+            alike.setdefault(role.name, []).append(role)
+    in_place = {role.name for role in dset.roles if dset.strategy == PARTITION}
+    roles = {
+        name: RoleStep(
+            old=sum([role.old for role in own]),
+            new=sum([role.new for role in own]),
+            partition=sum([partition_of(role.current) for role in own]) if name in in_place else None,
+        )
+        for name, own in alike.items()
+    }
+    return PlanStep(roles=roles, pauses=now.pauses, waivers=largest(now.waivers))
+
+
+class _Capacity:
+    """Of the whole set: a role's usable groups are summed over the slices."""
+
+    def __init__(self, kinds: list[_Kind], rounds: list[Round]) -> None:
+        moments = [self._usable(kinds, each) for each in rounds]
+        teams = {frozenset(role.name for role in kind.cohort.state.roles) for kind in kinds}
+        self.downtime = any(
+            any(moments[0][name] for name in team) and not any(moment[name] for name in team)
+            for team in teams
+            for moment in moments
+        )
+        baselines: Counter[str] = Counter()
+        for kind in kinds:
+            baselines.update(
+                {role.name: role.baseline * len(kind.slices) for role in kind.cohort.state.roles}
+            )
+        # A slice with no old groups has no baseline, and adds nothing to the shares.
+        rolling = [index for index, kind in enumerate(kinds) if kind.cohort.state.order]
+        if len(rolling) < len(kinds):
+            rounds = [each._replace(states=tuple(each.states[index] for index in rolling)) for each in rounds]
+            moments = [self._usable([kinds[index] for index in rolling], each) for each in rounds]
+        shares = [100 * min(moment[name] for moment in moments) // n for name, n in baselines.items() if n]
+        self.lowest = 0 if self.downtime else min([100, *shares])
+
+    @staticmethod
+    def _usable(kinds: list[_Kind], now: Round) -> Counter[str]:
+        groups: Counter[str] = Counter()
+        for kind, state in zip(kinds, now.states, strict=True):
+            view = serving(state)
+            for role in state.roles:
+                groups[role.name] += view.usable(role) * len(kind.slices)
+        return groups
+
+
+def _old_group(lane: Lane, role: RoleState) -> Footprint:
+    if not role.old:
+        return together([])
+    index = role.old_runs[0].lws
+    return footprint(lane.current.spec if lane.current and index == IN_PLACE else lane.draining[index].spec)
+
+
+def _replaced(kinds: list[_Kind], end: Round) -> dict[str, Footprint]:
+    """By role: the old groups that go and have a successor."""
+    replaced: dict[str, list[Footprint]] = {}
     for kind, state in zip(kinds, end.states, strict=True):
-        for lane, start, role in zip(kind[0].lanes, kind[0].state.roles, state.roles, strict=True):
-            if spec := _old_spec(lane, start):
-                gone = min(total(start.old), role.target or total(start.old)) - total(role.old)
-                result.append((role.name, spec, max(0, gone) * len(kind)))
-    return result
+        for lane, start, role in zip(kind.cohort.lanes, kind.cohort.state.roles, state.roles, strict=True):
+            staying = min(role.old, start.old - total(start.leaving) + total(role.leaving))
+            gone = max(0, min(start.old, role.target or start.old) - staying)
+            replaced.setdefault(role.name, []).append(_old_group(lane, start).times(gone * len(kind.slices)))
+    return {name: together(parts) for name, parts in replaced.items()}
 
 
-def _peak(kinds: list[list[Cohort]], rounds: list[Round]) -> Footprint:
-    """Each figure at its own highest step."""
-    columns: list[tuple[Footprint, list[int]]] = []
-    for i, kind in enumerate(kinds):
-        for j, (lane, start) in enumerate(zip(kind[0].lanes, kind[0].state.roles, strict=True)):
-            roles = [r.states[i].roles[j] for r in rounds]
-            if spec := _old_spec(lane, start):
-                columns.append((footprint([(spec, len(kind))]), [total(role.old) for role in roles]))
-            if lane.role:
-                columns.append(
-                    (footprint([(lane.role.spec, len(kind))]), [total(role.new) for role in roles])
-                )
-
-    def highest(weights: list[int]) -> int:
-        rows = zip(*(counts for _, counts in columns), strict=True)
-        return max(sum(map(int.__mul__, weights, row)) for row in rows)
-
-    devices = [unit.accelerators for unit, _ in columns]
-    names = sorted({name for each in devices for name in each or ()})
-    peaks = {name: highest([(each or {}).get(name, 0) for each in devices]) for name in names}
-    groups, pods = highest([unit.groups for unit, _ in columns]), highest([unit.pods for unit, _ in columns])
-    return Footprint(groups, pods, None if None in devices else peaks)
+def _peak(kinds: list[_Kind], rounds: list[Round]) -> Footprint:
+    moments: list[list[Footprint]] = [[] for _ in rounds]
+    for index, kind in enumerate(kinds):
+        for place, (lane, start) in enumerate(zip(kind.cohort.lanes, kind.cohort.state.roles, strict=True)):
+            old = _old_group(lane, start).times(len(kind.slices))
+            new = footprint(lane.role.spec, len(kind.slices)) if lane.role else together([])
+            for moment, each in zip(moments, rounds, strict=True):
+                role = each.states[index].roles[place]
+                moment += [old.times(role.old), new.times(role.new)]
+    return highest(list(map(together, moments)))

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 
-from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.errors import Fault, InputError, Problem
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.fleet import Fleet, assumed_fleet
+from kubectl_lws.objects import identity
+from kubectl_lws.rollout.fleet import NO_FLEET, assumed_fleet
 from kubectl_lws.rollout.forecast import Forecast, forecast
 
 
-def refuse(dset: DisaggregatedSet, faults: list[tuple[str, str]]) -> None:
+def refuse(dset: DisaggregatedSet, faults: list[Fault]) -> None:
     if faults:
         place = f"{dset.document.source}:{dset.document.first_line}:1"
-        raise InputError(*(Problem(place, f"set {dset.name}", cause, fix) for cause, fix in faults))
+        raise InputError(
+            *(Problem(place=place, path=f"set {dset.name}", cause=f.cause, fix=f.fix) for f in faults)
+        )
 
 
 def for_old_version(overrides: Mapping[str, str]) -> dict[str, str]:
@@ -21,15 +24,15 @@ def for_old_version(overrides: Mapping[str, str]) -> dict[str, str]:
 
 def forecasts(sets: list[DisaggregatedSet], before: list[DisaggregatedSet] | None) -> list[Forecast]:
     """Without `before`, every group is assumed to be on an earlier template."""
-    earlier = {(dset.namespace, dset.name): dset for dset in before or ()}
+    earlier = {identity(dset.document.data, dset.namespace): dset for dset in before or ()}
     results = []
     for dset in sets:
         if before is None:
             fleet = assumed_fleet(dset, dset, outdated=True)
-        elif old := earlier.get((dset.namespace, dset.name)):
+        elif old := earlier.get(identity(dset.document.data, dset.namespace)):
             fleet = assumed_fleet(old, dset)
         else:
-            fleet = Fleet([], {}, {})
+            fleet = NO_FLEET
         results.append(forecast(dset, fleet))
         refuse(dset, results[-1].refusals)
     return results

@@ -2,21 +2,24 @@
 
 from kubectl_lws.model.values import Pause
 from kubectl_lws.objects import Obj
-from kubectl_lws.rollout.forecast import Footprint, Forecast, RoleStep
+from kubectl_lws.rollout.footprint import accelerator_words
+from kubectl_lws.rollout.forecast import Forecast, RoleStep, Spare
+from kubectl_lws.rollout.rules import Waiver
 from kubectl_lws.text import count, duration, printable, series, table
 
 _BAR = 10
 
 
-def accelerator_words(footprint: Footprint) -> str:
-    """As in "96 GPUs", or empty where there are none."""
-    if footprint.accelerators is None:
-        return "GPUs unknown (DRA claims)"
-    totals: dict[str, int] = {}
-    for name, number in footprint.accelerators.items():
-        noun = next((word.upper() for word in ("gpu", "tpu") if word in name.lower()), "accelerator")
-        totals[noun] = totals.get(noun, 0) + number
-    return series(count(number, noun) for noun, number in totals.items())
+def spare_words(spare: Spare) -> str:
+    return f"wants {count(spare.wanted, f'spare {spare.noun}')}, and needs {spare.needed}"
+
+
+def spare_json(spare: Spare | None) -> Obj | None:
+    return spare and {"wanted": spare.wanted, "needed": spare.needed}
+
+
+def waivers_json(waivers: tuple[Waiver, ...]) -> list[Obj]:
+    return [{"rule": waiver.rule.value, "role": waiver.role, "amount": waiver.amount} for waiver in waivers]
 
 
 def pause_words(pause: Pause) -> str:
@@ -34,17 +37,22 @@ def _set_json(forecast: Forecast) -> Obj:
             name: {"old": r.old, "new": r.new, "partition": r.partition} for name, r in step.roles.items()
         }
         pauses = [{"seconds": pause.seconds} for pause in step.pauses]
-        steps.append({"roles": roles, **({"pausesBefore": pauses} if pauses else {})})
+        extras = {"pausesBefore": pauses, "waivers": waivers_json(step.waivers)}
+        steps.append({"roles": roles, **{name: value for name, value in extras.items() if value}})
     return {
         "name": forecast.dset.name,
         "namespace": forecast.dset.namespace,
         "strategy": forecast.dset.strategy,
         "slices": forecast.dset.slices,
+        "concurrentSlices": forecast.concurrent_slices,
+        "stepsCover": "set" if forecast.summed else "slice",
         "startups": forecast.startups,
         "downtime": forecast.downtime,
         "lowestCapacityPercent": forecast.lowest_capacity,
         "peakPods": forecast.peak.pods,
         "peakAccelerators": forecast.peak.accelerators,
+        "spareGpus": spare_json(forecast.spare),
+        "waivers": waivers_json(forecast.waivers),
         "warnings": forecast.warnings,
         "steps": steps,
     }
@@ -56,9 +64,11 @@ def plan_text(forecasts: list[Forecast]) -> str:
 
 def _lines(forecast: Forecast) -> list[str]:
     dset, steps = forecast.dset, forecast.steps
-    title = f"{dset.name}: {dset.strategy} strategy" + f", {dset.slices} slices side by side" * (
-        dset.slices > 1
-    )
+    title = f"{dset.name}: {dset.strategy} strategy"
+    if forecast.summed:
+        title += f", {dset.slices} slices summed, up to {forecast.concurrent_slices} rolling at once"
+    elif dset.slices > 1:
+        title += f", {dset.slices} slices side by side"
     if len(steps) == 1:
         return [title, "Nothing to roll out: no group starts or stops."]
     names = list(steps[0].roles)
@@ -77,6 +87,8 @@ def _lines(forecast: Forecast) -> list[str]:
         f"Lowest serving capacity: {forecast.lowest_capacity}%",
         f"Peak:                    {peak}",
     ]
+    if forecast.spare:
+        lines.append(f"Room:                    {spare_words(forecast.spare)}")
     if external := [role.name for role in dset.roles if role.replicas is None]:
         sizes = series(
             f"{name} at {steps[-1].roles[name].old + steps[-1].roles[name].new}" for name in external

@@ -1,153 +1,180 @@
-"""From one observation to the next targets. It keeps no step counter, so it can resume anywhere."""
+"""From one observation of a set to its next moves. It keeps no step counter, so it can resume anywhere."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from kubectl_lws.model.values import Amount
-from kubectl_lws.rollout.availability import complete_revisions, required, usable
-from kubectl_lws.rollout.solver import STRICT, Goal, Leeway, furthest
-from kubectl_lws.rollout.state import Move, RoleState, State, advance, once_ready, ready, split, total
-from kubectl_lws.text import count, series
+from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.decision import Decision, Verdict
+from kubectl_lws.rollout.goals import goals_for
+from kubectl_lws.rollout.issuing import (
+    around,
+    growth_only,
+    largest_placing,
+    largest_pods_first,
+    needs_a_probe,
+)
+from kubectl_lws.rollout.packing import is_mixed
+from kubectl_lws.rollout.room import Shortage
+from kubectl_lws.rollout.routes import Course, Known, course_for
+from kubectl_lws.rollout.rules import Rule
+from kubectl_lws.rollout.runs import NEW, Scheduling
+from kubectl_lws.rollout.search import Step
+from kubectl_lws.rollout.sharing import Claimant, share_room
+from kubectl_lws.rollout.state import Moves, State, advance
+from kubectl_lws.rollout.waivers import measure
+from kubectl_lws.rollout.waves import queued, shares_of, wave_size
+from kubectl_lws.rollout.withdrawal import withdrawing_idle, withdrawing_short
 
 
-class Decision(NamedTuple):
-    kind: Literal["move", "wait", "done", "blocked"]
-    moves: tuple[Move, ...] = ()
-    reason: str = ""
+class Limits(NamedTuple):
+    """What bounds a set as a whole."""
+
+    concurrent_slices: Amount | None = None
+    spare_gpus: int | None = None
+    shortages: tuple[Shortage, ...] = ()
+    # Whether a real scheduler answers the moves. A step is then issued in parts, each once it has answered.
+    live: bool = False
+    # Whether another set is short of room too, and has the turn.
+    yielding: bool = False
 
 
-def decide(state: State, share: Amount | None = None) -> Decision:
-    """The next step towards `share` of each role updated, or towards the pin."""
-    goals = goals_for(state, share)
-    stay = tuple(Move(0, total(role.new)) for role in state.roles)
-    moves = _regrow(state, goals, stay) if share is None else stay
-    if moves == stay:
-        moves = _forward(state, goals)
-    if moves == stay and share is None:
-        moves = _trim(state, goals, stay)
-    if moves != stay:
-        return Decision("move", moves)
-    if reached(state, goals):
-        return Decision("done")
-    starting = [f"{role.name} {n}" for role in state.roles if (n := total(role.new) - ready(role.new))]
-    if starting:
-        return Decision("wait", reason=f"waiting for new groups to be Ready ({', '.join(starting)})")
-    return Decision("blocked", reason=_why_blocked(state))
-
-
-def goals_for(state: State, share: Amount | None) -> list[Goal]:
-    if share is None:
-        return [Goal(role.keep, max(0, role.target - role.keep), True) for role in state.roles]
-    goals = []
-    for role in state.roles:
-        new = min(share.up(role.target), max(0, role.target - role.keep))
-        initial = max(role.initial.values(), default=0)
-        rest = min(role.target - new if role.target else initial, initial - share.up(initial))
-        goals.append(Goal(max(role.keep, rest), new, False))
-    return goals
-
-
-def reached(state: State, goals: list[Goal]) -> bool:
-    return all(
-        ready(role.new) >= goal.new and (not goal.last or (total(role.old), total(role.new)) == goal[:2])
-        for role, goal in zip(state.roles, goals, strict=True)
-    )
-
-
-def _forward(state: State, goals: list[Goal]) -> tuple[Move, ...]:
-    moves = _through_revisions(state, goals)
-    idle = all(move == (0, total(role.new)) for role, move in zip(state.roles, moves, strict=True))
-    extra = [
-        role.name for role, move in zip(state.roles, moves, strict=True) if _may_bootstrap(state, role, move)
-    ]
-    if not state.order or not (idle or extra):
-        return moves
-    # Bend a rule only if waiting would not help, and then at once: waiting first would cost a start-up.
-    later = once_ready(advance(state, moves))
-    stay = tuple(Move(0, total(role.new)) for role in later.roles)
-    if reached(later, goals) or furthest(later, goals) != stay:
-        return moves
-    bootstrap = Leeway(tuple(extra))
-    healthy = all(run.ready for role in later.roles for run in role.old)
-    widest = bootstrap._replace(loose=True, wide=healthy)
-    over = widest._replace(over=_hiding_useless_groups(later) if healthy else ())
-    for leeway in (bootstrap, bootstrap._replace(loose=True), widest, over):
-        if furthest(later, goals, leeway) != stay:
-            return _through_revisions(state, goals, leeway)
-    return moves
-
-
-def _hiding_useless_groups(state: State) -> tuple[str, ...]:
-    """Roles in which reverts have left groups of an incomplete revision below ones that serve."""
-    complete = complete_revisions(state)
-    return tuple(
-        role.name
-        for role in state.roles
-        if role.old
-        and role.old[0].revision in complete
-        and any(run.revision not in complete for run in role.old)
-    )
-
-
-def _may_bootstrap(state: State, role: RoleState, move: Move) -> bool:
-    """Besides a role with no surge and no new group, two more would otherwise be stuck for good: one whose
-    surge an interrupted revision has taken, and one whose budget a broken old group below Ready ones has."""
-    if role.surge:
-        return len(state.order) > 1 and not move.new
-    buried = any(not run.ready for run in role.old[1:]) and role.old[0].ready
-    return buried or not move.new
-
-
-def _through_revisions(state: State, goals: list[Goal], leeway: Leeway = STRICT) -> tuple[Move, ...]:
-    """Drain one old revision at a time, going on to the next as soon as one is gone."""
-    moves = furthest(state, goals, leeway)
-    if len(state.order) > 1 and 0 < len((after := advance(state, moves)).order) < len(state.order):
-        more = _through_revisions(after, goals, leeway._replace(wide=False, over=()))
-        return tuple(
-            Move(first.remove + then.remove, then.new) for first, then in zip(moves, more, strict=True)
+def decide(
+    cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, known: Known | None = None
+) -> list[Decision]:
+    """Each cohort's next step towards `share` of the groups updated, or with None towards the pin."""
+    size = wave_size(cohorts, limits.concurrent_slices)
+    shares = shares_of(cohorts, share, size)
+    waiting = queued(cohorts, shares, size)
+    # Requests that found no room hold nothing of value, so plan as if they had not been made.
+    pending = [withdrawing_short(cohort.state) if limits.shortages else {} for cohort in cohorts]
+    claimants = [
+        Claimant(
+            state=advance(cohort.state, short) if short else cohort.state,
+            goals=goals_for(cohort.state, own),
+            active=cohort.slice not in waiting or not cohort.state.rolling,
+            snug=limits.live and bool(cohort.state.order) and is_mixed(cohort.state),
         )
-    return moves
-
-
-def _regrow(state: State, goals: list[Goal], stay: tuple[Move, ...]) -> tuple[Move, ...]:
-    """A raised pin, or more replicas under one, keeps more old groups than there are."""
-    moves = list(stay)
-    for index, (role, goal) in enumerate(zip(state.roles, goals, strict=True)):
-        if role.keep and role.old and (missing := goal.old - total(role.old)) > 0:
-            # At a pin of 100%, the last new group serves until the old ones are back.
-            surge = role.surge or (not goal.new and total(role.new) == 1)
-            room = role.size + surge - total(role.old) - total(role.new)
-            moves[index] = Move(-max(0, min(missing, room)), stay[index].new)
-    return tuple(moves)
-
-
-def _trim(state: State, goals: list[Goal], stay: tuple[Move, ...]) -> tuple[Move, ...]:
-    """Drop surplus new groups. In a rollout they serve until the groups that stay are Ready."""
-    pairs = list(zip(state.roles, goals, strict=True))
-    trimmed = tuple(Move(0, min(total(role.new), goal.new)) for role, goal in pairs)
-    if trimmed == stay or not state.rolling:
-        return trimmed
-    if any(total(role.old) > goal.old for role, goal in pairs):
-        return stay
-    complete = complete_revisions(state)
-    floors = required(state, complete)
-    after = advance(state, trimmed)
-    left = complete_revisions(after)
-    started = all(ready(role.new) == total(role.new) for role in after.roles)
-    if started and all(usable(role, left) >= floor for role, floor in zip(after.roles, floors, strict=True)):
-        return trimmed
-    # Otherwise make only the room that a growing old side needs.
-    moves = []
-    for (role, goal), floor, (_, new) in zip(pairs, floors, stay, strict=True):
-        spare = min(new - max(goal.new, 1), goal.old - total(role.old), usable(role, complete) - floor)
-        moves.append(Move(0, new - spare if spare > 0 and ready(split(role.new, spare)[1]) else new))
-    return tuple(moves)
-
-
-def _why_blocked(state: State) -> str:
-    broken = [
-        f"{count(n, 'old group')} of {role.name}"
-        for role in state.roles
-        if (n := total(role.old) - ready(role.old))
+        for cohort, own, short in zip(cohorts, shares, pending, strict=True)
     ]
-    cause = f"with {series(broken)} not Ready, " if broken else ""
-    return f"{cause}no move keeps the budgets; raise max-surge or max-unavailable, or change the pin"
+    room = share_room(claimants, limits.spare_gpus, limits.shortages, known)
+    situation = _Situation(cohorts, claimants, list(room.courses.values()), limits)
+    decisions = []
+    for index, (cohort, claimant) in enumerate(zip(cohorts, claimants, strict=True)):
+        if not claimant.active:
+            decisions.append(Decision(verdict=Verdict.QUEUED, state=cohort.state))
+        elif course := room.courses[index]:
+            decisions.append(situation.following(cohort.state, claimant, course.step, pending[index]))
+        else:
+            decisions.append(situation.stuck(cohort.state, claimant, crowded=room.crowded))
+    if limits.shortages:
+        decisions = _withdrawals_first(decisions)
+    if limits.shortages and not (situation.short or limits.yielding):
+        return _with_a_standing_request(decisions, claimants, limits)
+    return decisions
+
+
+class _Situation:
+    def __init__(
+        self,
+        cohorts: Sequence[Cohort],
+        claimants: list[Claimant],
+        courses: list[Course | None],
+        limits: Limits,
+    ) -> None:
+        self.limits = limits
+        self.short = limits.live and any(_has(cohort.state, Scheduling.SHORT) for cohort in cohorts)
+        self.placing = largest_placing([cohort.state for cohort in cohorts]) if limits.live else 0
+        steps = [course.step for course in courses if course and course.step and course.step.state.rolling]
+        self.under_way = bool(steps)
+        # Whether a pending request could take room that a route needs.
+        self.contested = self.short and any(
+            step.moves or _has(step.state, Scheduling.SHORT) for step in steps
+        )
+
+    def following(self, state: State, claimant: Claimant, step: Step | None, pending: Moves) -> Decision:
+        """For a cohort that has a route, of which `step` is the first."""
+        if step is None or not step.moves:
+            if pending and (self.contested or step is None):
+                return Decision(verdict=Verdict.MOVE, state=state, moves=pending)
+            short = not state.rolling and _has(state, Scheduling.SHORT)
+            return Decision(
+                verdict=Verdict.SHORT if short else Verdict.STARTING if step else Verdict.DONE, state=state
+            )
+        if self.limits.live and state.rolling:
+            step = self._first_part(step, claimant, pending)
+        if not step.moves:
+            return Decision(verdict=Verdict.PLACING, state=state)
+        waivers = step.waivers
+        if any(move.withdraw for move in step.moves.values()):
+            waivers = tuple(waiver for waiver in waivers if waiver.rule is Rule.NO_UNDO)
+        return Decision(
+            verdict=Verdict.MOVE, state=state if pending else step.state, moves=step.moves, waivers=waivers
+        )
+
+    def _first_part(self, step: Step, claimant: Claimant, pending: Moves) -> Step:
+        state = step.state
+        if not self.limits.shortages and needs_a_probe(step, claimant.goals):
+            probe = growth_only(step, claimant.goals)
+            step = probe if probe.moves or _has(state, Scheduling.PLACING) else step
+        moves = around(pending, state, largest_pods_first(state, step.moves, self.placing))
+        # The larger pods are pending already, so it is the rest of the step that must free their room.
+        return step._replace(moves=around(pending, state, step.moves) if pending and not moves else moves)
+
+    def stuck(self, state: State, claimant: Claimant, *, crowded: bool) -> Decision:
+        """For a cohort that has no route in the room that is left to it."""
+        if course_for(claimant.problem()) is None:
+            return Decision(verdict=Verdict.STARTING if state.starting else Verdict.BLOCKED, state=state)
+        crowded_out = any(
+            run.protected and run.revision != NEW and run.scheduling is Scheduling.SHORT
+            for role in state.roles
+            for run in role.runs
+        )
+        if crowded or crowded_out or self.limits.yielding:
+            moves = withdrawing_idle(state)
+        else:
+            moves = (
+                withdrawing_short(state) if self.contested or _has(claimant.state, Scheduling.SHORT) else {}
+            )
+        if moves:
+            waivers = measure(state, moves, advance(state, moves), claimant.goals)
+            return Decision(verdict=Verdict.MOVE, state=state, moves=moves, waivers=waivers)
+        return Decision(verdict=Verdict.YIELDING if self.under_way else Verdict.SHORT, state=state)
+
+
+def _has(state: State, scheduling: Scheduling) -> bool:
+    return any(
+        run.scheduling is scheduling and (run.revision == NEW or run.protected)
+        for role in state.roles
+        for run in role.runs
+    )
+
+
+def _withdrawals_first(decisions: list[Decision]) -> list[Decision]:
+    """Room that one cohort frees for another must not go to a third one's pending request."""
+
+    def withdraws(decision: Decision) -> bool:
+        return any(move.withdraw for move in decision.moves.values())
+
+    if not any(map(withdraws, decisions)):
+        return decisions
+    return [
+        d if withdraws(d) or not d.moves else Decision(verdict=Verdict.PLACING, state=d.state)
+        for d in decisions
+    ]
+
+
+def _with_a_standing_request(
+    decisions: list[Decision], claimants: list[Claimant], limits: Limits
+) -> list[Decision]:
+    """With nothing else to do, ask for what a larger cluster would take. A pending pod is what makes a node
+    autoscaler add nodes, and its placement shows that there is more room."""
+    if any(decision.verdict in (Verdict.MOVE, Verdict.PLACING) for decision in decisions):
+        return decisions
+    for index, course in share_room(claimants, limits.spare_gpus, (), None).courses.items():
+        if course and course.step and (request := growth_only(course.step, claimants[index].goals)).moves:
+            standing = Decision(
+                verdict=Verdict.MOVE, state=request.state, moves=request.moves, waivers=request.waivers
+            )
+            return [standing if other == index else decision for other, decision in enumerate(decisions)]
+    return decisions

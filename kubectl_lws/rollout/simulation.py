@@ -4,66 +4,79 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kubectl_lws.model.values import Amount, Pause, Step
-from kubectl_lws.rollout.batches import due_step, takes_steps
-from kubectl_lws.rollout.planner import decide
-from kubectl_lws.rollout.state import Run, State, advance, once_ready, ready, total
+from kubectl_lws.rollout.batches import due_step
+from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.decision import Decision, Verdict
+from kubectl_lws.rollout.pinning import pinned
+from kubectl_lws.rollout.planner import Limits, decide
+from kubectl_lws.rollout.routes import Known
+from kubectl_lws.rollout.rules import Waiver
+from kubectl_lws.rollout.state import State, once_ready
 
 
 class Round(NamedTuple):
-    """The states just after a step was issued."""
+    """Each cohort's state just after a step was issued."""
 
     states: tuple[State, ...]
-    starts: bool = False
     # The pauses that come before this step.
     pauses: tuple[Pause, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+
+    @property
+    def starts(self) -> bool:
+        return any(state.starting for state in self.states)
 
 
-def simulate(states: Sequence[State], steps: Sequence[Step]) -> tuple[list[Round], str | None]:
-    """The rounds, the start first, and the reason if the rollout ends up blocked."""
-    rounds = [Round(tuple(states))]
+class Simulation(NamedTuple):
+    # The start comes first.
+    rounds: list[Round]
+    # Each cohort's last verdict.
+    verdicts: list[Verdict]
+
+
+def simulate(cohorts: Sequence[Cohort], steps: Sequence[Step], limits: Limits) -> Simulation:
+    rounds = [Round(states=tuple(cohort.state for cohort in cohorts))]
+    known: Known = {}
     passed = 0
     pauses: list[Pause] = []
-    current = [once_ready(state) for state in states]
+    cohorts = _started(cohorts, rounds[0])
     while True:
-        passed, step = due_step(steps, passed, current)
-        if isinstance(step, Pause):
-            pauses.append(step)
+        due = due_step(steps, passed, cohorts, limits.concurrent_slices)
+        passed = due.passed
+        if isinstance(due.step, Pause):
+            pauses.append(due.step)
             passed += 1
             continue
-        issued, reasons = zip(*(_issue(state, step) for state in current), strict=True)
-        if list(issued) == current:
-            return rounds, next(filter(None, reasons), None)
-        starts = any(_starts(before, after) for before, after in zip(current, issued, strict=True))
-        rounds.append(Round(issued, starts, tuple(pauses)))
+        issued = _issue(cohorts, due.step, limits, known)
+        if not issued.rounds:
+            return issued._replace(rounds=rounds)
+        rounds.append(issued.rounds[0]._replace(pauses=tuple(pauses)))
         pauses.clear()
-        current = [_started(before, after) for before, after in zip(current, issued, strict=True)]
+        cohorts = _started(cohorts, rounds[-1])
 
 
-def _issue(state: State, share: Amount | None) -> tuple[State, str]:
-    """Everything that the driver would issue before it has to wait."""
-    share = share if share and takes_steps(state) else None
-    while (decision := decide(state, share)).kind == "move":
-        state = advance(state, decision.moves)
-        # Only making room for a raised pin leads straight to another move.
-        if not any(role.keep for role in state.roles):
-            break
-    return state, decision.reason
+def _issue(cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, known: Known) -> Simulation:
+    """Everything that the driver would issue before it has to wait, as one round or none."""
+    waivers: list[Waiver] = []
+    rounds: list[Round] = []
+    while True:
+        decisions = decide(cohorts, share, limits, known)
+        if not any(decision.moves for decision in decisions):
+            return Simulation(rounds=rounds, verdicts=[decision.verdict for decision in decisions])
+        cohorts = [
+            cohort._replace(state=_after(decision)) if decision.moves else cohort
+            for cohort, decision in zip(cohorts, decisions, strict=True)
+        ]
+        waivers += [waiver for decision in decisions for waiver in decision.waivers]
+        rounds = [Round(states=tuple(cohort.state for cohort in cohorts), waivers=tuple(waivers))]
 
 
-def _starts(before: State, after: State) -> bool:
-    pairs = zip(before.roles, after.roles, strict=True)
-    return any(ready(b.new) < total(b.new) or total(b.old) > total(a.old) for a, b in pairs)
+def _after(decision: Decision) -> State:
+    return pinned(decision.after) if decision.state.retreating else decision.after
 
 
-def _started(before: State, after: State) -> State:
-    state = once_ready(after)
-    regrown = [total(b.old) > total(a.old) for a, b in zip(before.roles, after.roles, strict=True)]
-    if not any(regrown):
-        return state
-    roles = (
-        role._replace(old=tuple(Run(run.revision, True, run.groups, run.lws) for run in role.old))
-        if grew
-        else role
-        for role, grew in zip(state.roles, regrown, strict=True)
-    )
-    return state._replace(roles=tuple(roles))
+def _started(cohorts: Sequence[Cohort], issued: Round) -> list[Cohort]:
+    return [
+        cohort._replace(state=once_ready(state) if state.starting else state)
+        for cohort, state in zip(cohorts, issued.states, strict=True)
+    ]

@@ -1,217 +1,147 @@
 """Finds the furthest move that keeps the rules.
 
-Each rule caps one role's move by an amount that only grows with the others' moves. So there is one
-furthest move, and lowering every move to its caps until nothing changes finds it.
+Each rule caps one role's move by an amount that only grows with the other roles' moves. So there is one
+furthest move, and lowering every role to its caps until nothing changes finds it.
 """
 
-from collections.abc import Collection, Sequence
-from math import lcm
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from kubectl_lws.rollout.availability import NEW, complete_revisions, removable, required, usable
-from kubectl_lws.rollout.state import IN_PLACE, Move, RoleState, State, ready, total
-
-
-class Goal(NamedTuple):
-    """Where a batch ends for one role."""
-
-    old: int
-    new: int
-    # In the last batch, groups replaced in place may add to the surge beyond `new`.
-    last: bool
+from kubectl_lws.rollout.goals import Goal
+from kubectl_lws.rollout.packing import has_larger_pods
+from kubectl_lws.rollout.rules import Relief, Slack, allowances, new_window, old_window
+from kubectl_lws.rollout.runs import IN_PLACE, total
+from kubectl_lws.rollout.state import Move, Moves, RoleState, State
 
 
-class Leeway(NamedTuple):
-    """What may bend, once it is certain that nothing else would ever move."""
-
-    # The roles that may have a bootstrap group.
-    extra: tuple[str, ...] = ()
-    # A role that has reached its goal stops holding the others: for a pin with a change of scale.
-    loose: bool = False
-    # The new side may take one group beyond the window. Three revisions at once, or a large change of
-    # scale in place, can make the rules exclude each other, and this way out needs no further capacity.
-    wide: bool = False
-    # The roles that may have one group more than they have, to reach groups that serve nothing.
-    over: tuple[str, ...] = ()
-
-
-STRICT = Leeway()
-
-
-def furthest(state: State, goals: Sequence[Goal], leeway: Leeway = STRICT) -> tuple[Move, ...]:
-    solver = _Solver(state, goals, leeway)
-    complete = complete_revisions(state)
-    floors = required(state, complete)
-    serving = [revision for revision in solver.active if revision in complete]
-    # A revision that stops serving costs all of its groups at once, so try giving it up as well.
-    options: list[Collection[str]] = [
-        (),
-        *([revision] for revision in serving),
-        *[serving] * (len(serving) > 1),
-    ]
-    candidates = []
-    for given_up in options:
-        counted = complete.difference(given_up)
-        slack = [usable(role, counted) - floor for role, floor in zip(state.roles, floors, strict=True)]
-        if min(slack) >= 0:
-            candidates.append(
-                solver.solve([removable(r, counted, s) for r, s in zip(state.roles, slack, strict=True)])
-            )
-    return max(candidates, key=lambda moves: sum(map(sum, moves)))
-
-
-def _active(state: State) -> tuple[str, ...]:
-    """The old revision to drain now, or all of them where restarts have mixed their ordinals."""
-    if len(state.order) > 1:
-        for revision in state.order:
-            flags = ([run.revision == revision for run in role.old] for role in state.roles)
-            if all(found == sorted(found, reverse=True) for found in flags):
-                return (revision,)
-    return state.order
-
-
-class _Window:
-    """The lockstep rule on one side, in whole units of a common denominator."""
-
-    def __init__(self, sizes: list[int], max_skew: int) -> None:
-        counted = [size for size in sizes if size]
-        self.whole = lcm(100, *counted)
-        self.units = [size and self.whole // size for size in sizes]
-        self.width = max(self.whole // min(counted, default=1), self.whole // 100 * max_skew)
-
-    def caps(self, counts: list[int], finished: list[int] | None) -> list[int | None]:
-        slowest = self.whole
-        for index, unit in enumerate(self.units):
-            if (
-                unit
-                and counts[index] * unit < slowest
-                and not (finished and counts[index] >= finished[index])
-            ):
-                slowest = counts[index] * unit
-        reach = slowest + self.width
-        return [reach // unit if unit and reach < self.whole else None for unit in self.units]
-
-
-class _Solver:
-    def __init__(self, state: State, goals: Sequence[Goal], leeway: Leeway) -> None:
-        extra, loose, self.wide, over = leeway
-        roles = self.roles = state.roles
-        self.state, self.goals, self.loose, self.active = state, goals, loose, _active(state)
-        self.old = [total(role.old) for role in roles]
-        self.new = [total(role.new) for role in roles]
-        if len(state.order) == 1:
-            self.draining = self.old
-            self.initial = [role.initial.get(state.order[0], 0) for role in roles]
-        else:
-            self.draining = [total(run for run in role.old if run.revision in self.active) for role in roles]
-            self.initial = [
-                max((role.initial.get(name, 0) for name in self.active), default=0) for role in roles
-            ]
-        self.old_side = _Window(self.initial, state.max_skew)
-        self.new_side = _Window([role.target for role in roles], state.max_skew)
-        sizes = [role.size for role in roles]
-        largest = max(sizes) or 1
-        self.allowance = [
-            -(-size * (r.surge + r.unavailable) // largest) for r, size in zip(roles, sizes, strict=True)
+class Solver:
+    def __init__(
+        self, state: State, goals: Sequence[Goal], slack: Slack, *, frugal: bool = False, snug: bool = False
+    ) -> None:
+        """If `frugal`, an old group at the top of its LWS may go before there is room for its successor.
+        If `snug`, none with larger pods than another role's may."""
+        self.state, self.roles, self.goals, self.slack = state, state.roles, goals, slack
+        self.allowances = allowances(state)
+        self.wider = slack.allows(Relief.WIDER_WINDOW)
+        self.ignores_finished = slack.allows(Relief.FINISHED_ROLES)
+        self.leaving = [total(role.leaving) for role in self.roles]
+        self.wanted = [max(0, n - goal.leaving) for n, goal in zip(self.leaving, goals, strict=True)]
+        self.snug = [index for index, role in enumerate(self.roles) if snug and has_larger_pods(state, role)]
+        self.droppable = [
+            role.top_old if frugal else max(0, min(role.top_old, total(role.current) - role.target))
+            for role in self.roles
         ]
-        self.ceiling = [size + role.surge for role, size in zip(roles, sizes, strict=True)]
-        if any(role.keep for role in roles):
-            self.limit_pinned_surge()
-        self.limit_uneven_surge()
-        for index, role in enumerate(roles):
-            if role.name in extra:
-                self.ceiling[index] += not role.surge
-            if role.name in over:
-                self.ceiling[index] = max(self.ceiling[index], self.old[index] + self.new[index] + 1)
-        # The first new group is allowed even where interrupted rollouts have used up that room.
-        self.least = [int(role.name in extra and len(state.order) > 1) for role in roles]
 
-    def limit_pinned_surge(self) -> None:
-        """Surge in place ends up on top of the new share, where it must still fit the window."""
-        caps = self.new_side.caps([role.target - role.keep for role in self.roles], None)
-        for index, (role, cap) in enumerate(zip(self.roles, caps, strict=True)):
-            if cap is not None and role.old and role.old[0].lws == IN_PLACE:
-                self.ceiling[index] = min(self.ceiling[index], max(role.target + 1, cap + role.keep))
-
-    def limit_uneven_surge(self) -> None:
-        """In place, a surge stays between a role's old and new side until the end. If one role's is a much
-        larger share than another's, the two windows can come to leave no step that fits both."""
-        window = self.new_side
-        lanes = [
-            index
-            for index, role in enumerate(self.roles)
-            if role.old and role.old[0].lws == IN_PLACE and role.target == self.initial[index]
-        ]
-        least = min((self.roles[index].surge * window.units[index] for index in lanes), default=0)
-        for index in lanes:
-            target, most = self.roles[index].target, (least + window.width) // window.units[index]
-            self.ceiling[index] = min(self.ceiling[index], target + most)
-
-    def solve(self, affordable: list[int]) -> tuple[Move, ...]:
-        wanted = [
-            max(0, min(d, old - goal.old))
-            for d, old, goal in zip(self.draining, self.old, self.goals, strict=True)
-        ]
-        remove = self.follow_new_roles(list(map(min, affordable, wanted)))
-        whole = not (self.loose and len(self.state.order) > 1 and wanted != self.draining)
+    def furthest(self, removable: Sequence[int], addable: Sequence[int] | None = None) -> Moves:
+        """`removable` is what availability lets each role lose. `addable` caps the groups that it starts."""
+        remove = list(map(min, removable, self.wanted))
         while True:
             before = remove
-            if whole and remove != self.draining:
-                remove = [max(0, min(k, left - 1)) for k, left in zip(remove, self.draining, strict=True)]
-            remove = self.keep_old_side_together(remove, wanted)
-            new = self.keep_new_side_together([self.most_new(index, k) for index, k in enumerate(remove)])
+            remove = self._cap_old_side(remove)
+            moves = [self._most(index, n, addable) for index, n in enumerate(remove)]
+            add = self._cap_new_side([move.add for move in moves])
             # In place, an old group cannot go without a new one starting.
             remove = [
-                k if role.replaced(k) <= n - n0 else n - n0 + role.droppable
-                for role, k, n, n0 in zip(self.roles, remove, new, self.new, strict=True)
+                n if role.released(n) <= added + droppable else role.recalled(n) + added + droppable
+                for role, n, added, droppable in zip(self.roles, remove, add, self.droppable, strict=True)
             ]
+            for index in self.snug:
+                role = self.roles[index]
+                if role.new + add[index] < self.goals[index].new:
+                    surplus = max(0, role.old + role.new - role.target - role.surge)
+                    remove[index] = min(remove[index], add[index] + moves[index].regrow + surplus)
             if remove == before:
-                return tuple(map(Move, remove, new))
+                return {
+                    role.name: move if move.add == added else move._replace(add=added)
+                    for role, move, added in zip(self.roles, moves, add, strict=True)
+                    if move.remove or move.regrow or added
+                }
 
-    def follow_new_roles(self, remove: list[int]) -> list[int]:
-        """When every role was renamed, no floor protects the old ones: they go as the new ones start."""
-        if any(role.baseline for role in self.roles) or not self.active:
-            return remove
-        serving = NEW in complete_revisions(self.state)
-        for successor in (role for role in self.roles if role.target):
-            started = ready(successor.new) * serving
-            remove = [
-                max(0, min(k, size * started // successor.target - (size - left)))
-                for k, size, left in zip(remove, self.initial, self.draining, strict=True)
+    def _cap_old_side(self, remove: list[int]) -> list[int]:
+        """The lockstep, whole-revisions and drain-order rules, for one old revision after another."""
+        out_of_turn = False
+        for revision in self.state.order:
+            have = [total([run for run in role.runs if run.revision == revision]) for role in self.roles]
+            taken = [_taken(role, n, revision) for role, n in zip(self.roles, remove, strict=True)]
+            all_of_it = [_taken(role, n, revision) for role, n in zip(self.roles, self.wanted, strict=True)]
+            gone = [role.initial(revision) - n for role, n in zip(self.roles, have, strict=True)]
+            caps = old_window(self.state, revision).caps(
+                list(map(int.__add__, gone, taken)),
+                list(map(int.__ge__, taken, all_of_it)) if self.ignores_finished else (),
+            )
+            keeps_one = taken != have and not self.slack.allows(Relief.PARTIAL_REVISIONS)
+            most = [
+                0 if out_of_turn else min(n - keeps_one, n if cap is None else cap + self.wider - already)
+                for n, cap, already in zip(have, caps, gone, strict=True)
             ]
+            remove = [
+                n if k <= limit else _reach(role, max(0, limit), revision)
+                for role, n, k, limit in zip(self.roles, remove, taken, most, strict=True)
+            ]
+            if len(self.state.order) > 1 and not self.slack.allows(Relief.ANY_ORDER):
+                out_of_turn |= any(
+                    _taken(role, n, revision) < _taken(role, everything, revision)
+                    for role, n, everything in zip(self.roles, remove, self.leaving, strict=True)
+                )
         return remove
 
-    def keep_old_side_together(self, remove: list[int], wanted: list[int]) -> list[int]:
-        if self.wide and len(self.active) > 1:
-            # Mixed revisions have no one size that their progress could be measured against.
-            return remove
-        gone = [size - left for size, left in zip(self.initial, self.draining, strict=True)]
-        finished = [a + b for a, b in zip(gone, wanted, strict=True)] if self.loose else None
-        caps = self.old_side.caps([a + b for a, b in zip(gone, remove, strict=True)], finished)
-        return [
-            k if cap is None else max(0, min(k, cap - g))
-            for k, cap, g in zip(remove, caps, gone, strict=True)
-        ]
-
-    def keep_new_side_together(self, new: list[int]) -> list[int]:
+    def _cap_new_side(self, add: list[int]) -> list[int]:
+        """The lockstep rule."""
         if not self.state.order:
-            return new
-        caps = self.new_side.caps(new, [goal.new for goal in self.goals] if self.loose else None)
+            return add
+        new = [role.new + n for role, n in zip(self.roles, add, strict=True)]
+        finished = (
+            [n >= goal.new for n, goal in zip(new, self.goals, strict=True)] if self.ignores_finished else ()
+        )
+        caps = new_window(self.state).caps(new, finished)
         return [
-            n if cap is None else max(n0, min(n, max(cap, n0 + self.wide)))
-            for n, cap, n0 in zip(new, caps, self.new, strict=True)
+            n if cap is None else max(0, min(n, cap + self.wider - role.new))
+            for role, n, cap in zip(self.roles, add, caps, strict=True)
         ]
 
-    def most_new(self, index: int, remove: int) -> int:
-        role: RoleState = self.roles[index]
-        goal, now, old = self.goals[index], self.new[index], self.old[index] - remove
-        forced = now + role.replaced(remove)
-        most = min(
-            max(self.ceiling[index] - old, forced, self.least[index]),
-            max(goal.new, forced) if goal.last else goal.new,
-        )
-        if old:
-            most = min(most, ready(role.new) + self.allowance[index])
+    def _most(self, index: int, remove: int, addable: Sequence[int] | None) -> Move:
+        """The surge and pipelining rules: what one role may start if it removes so many."""
+        role, goal = self.roles[index], self.goals[index]
+        free = role.ceiling - (role.old + role.new - remove + role.recalled(remove))
+        if self.slack:
+            free += self.slack.allows(Relief.EXTRA_GROUP, role.name) or (
+                not role.new and free <= 0 and self.slack.allows(Relief.BOOTSTRAP, role.name)
+            )
+        regrow = max(0, min(role.missing, free, free if addable is None else addable[index]))
+        forced = max(0, role.released(remove) - self.droppable[index])
+        needed = goal.new - role.new
+        add = min(max(free - regrow, forced), max(needed, forced) if goal.last else needed)
+        starting = role.new - role.new_ready
+        if remove < self.leaving[index]:
+            add = min(add, self.allowances[index] - starting)
         if role.sliding_window and self.state.rolling:
-            most = min(most, ready(role.new) + role.sliding_window)
-        return max(now, most)
+            add = min(add, role.sliding_window - starting)
+        if addable is not None:
+            add = min(add, addable[index] - regrow)
+        # A partition can add old groups only below every new one.
+        if role.missing > regrow and role.fallback and role.fallback.lws == IN_PLACE:
+            add = 0
+        return Move(remove=remove, add=max(0, add), regrow=regrow)
+
+
+def _taken(role: RoleState, remove: int, revision: str) -> int:
+    """How many of the role's next so many leaving groups are of `revision`."""
+    groups = 0
+    for run in role.leaving:
+        if run.revision == revision:
+            groups += min(remove, run.groups)
+        remove -= run.groups
+        if remove <= 0:
+            break
+    return groups
+
+
+def _reach(role: RoleState, most: int, revision: str) -> int:
+    """How many leaving groups can go in their order, if at most so many may be of `revision`."""
+    groups = 0
+    for run in role.leaving:
+        if run.revision == revision:
+            if most < run.groups:
+                return groups + most
+            most -= run.groups
+        groups += run.groups
+    return groups

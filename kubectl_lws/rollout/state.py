@@ -1,61 +1,27 @@
-"""What the planner sees of one slice's roles, and the moves that it answers with."""
+"""What the planner sees of the roles that move together, and what a move does to them."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import NamedTuple, Self
 
-# The `lws` of groups in the LWS that the role ends in. Removing an old one there starts a new one.
-IN_PLACE = -1
+from kubectl_lws.rollout.demand import Demand
+from kubectl_lws.rollout.runs import IN_PLACE, NEW, Fate, Run, Runs, Scheduling, merged, split, total
 
 
-class Run(NamedTuple):
-    """Neighbouring groups that are alike. Runs keep a step's cost independent of the replicas."""
+class Revision(NamedTuple):
+    """One role's part of an old revision."""
+
+    name: str
+    # The groups that it was meant to have.
+    size: int
+    demand: Demand
+
+
+class Fallback(NamedTuple):
+    """The revision that added old groups would have, and the LWS that they would be in."""
 
     revision: str
-    ready: bool
-    groups: int
-    lws: int = IN_PLACE
-
-
-# In the order in which groups can be removed: LWS drops its highest ordinal first.
-Runs = tuple[Run, ...]
-
-
-def merged(runs: Iterable[Run]) -> Runs:
-    result: list[Run] = []
-    for run in runs:
-        last = result[-1] if result else None
-        if last and last.revision == run.revision and last.ready == run.ready and last.lws == run.lws:
-            result[-1] = Run(run.revision, run.ready, last.groups + run.groups, run.lws)
-        elif run.groups:
-            result.append(run)
-    return tuple(result)
-
-
-def split(runs: Runs, first: int) -> tuple[Runs, Runs]:
-    """The first so many groups, and the rest."""
-    for index, run in enumerate(runs):
-        if first < run.groups:
-            if not first:
-                return runs[:index], runs[index:]
-            head = Run(run.revision, run.ready, first, run.lws)
-            tail = Run(run.revision, run.ready, run.groups - first, run.lws)
-            return (*runs[:index], head), (tail, *runs[index + 1 :])
-        first -= run.groups
-    return runs, ()
-
-
-def total(runs: Iterable[Run]) -> int:
-    groups = 0
-    for run in runs:
-        groups += run.groups
-    return groups
-
-
-def ready(runs: Runs) -> int:
-    groups = 0
-    for run in runs:
-        groups += run.groups * run.ready
-    return groups
+    lws: int
 
 
 class RoleState(NamedTuple):
@@ -63,33 +29,107 @@ class RoleState(NamedTuple):
     target: int
     surge: int
     unavailable: int
-    # The intended size of each old revision that the role belongs to.
-    initial: dict[str, int]
-    old: Runs
-    new: Runs
-    # Old groups that the pin keeps.
-    keep: int = 0
-    # Old groups at the very top of their LWS and past the target, which can go without replacement.
-    droppable: int = 0
+    demand: Demand
+    revisions: tuple[Revision, ...] = ()
     sliding_window: int | None = None
+    # The old groups that the pin asks for, and how many of them it can have.
+    pin: int = 0
+    keep: int = 0
+    fallback: Fallback | None = None
+    # Whether a waiver has given it one group beyond its surge, which it may then keep.
+    extra: bool = False
+    # The groups of the LWS that the role ends in, and those of its other LWS.
+    current: Runs = ()
+    draining: Runs = ()
+
+    # `holding` works out the fields from here on.
+    old: int = 0
+    new: int = 0
+    new_ready: int = 0
+    # The old groups that have to go, in the order in which they can.
+    leaving: Runs = ()
+    # The larger and the smaller of the old and the new size.
+    size: int = 0
+    baseline: int = 0
+
+    def holding(self, current: Runs, draining: Runs) -> Self:
+        old = new = new_ready = 0
+        leaving: list[Run] = []
+        for run in current + draining:
+            if run.revision == NEW:
+                new, new_ready = new + run.groups, new_ready + run.groups * run.ready
+                continue
+            old += run.groups
+            if run.fate is not Fate.KEEP:
+                leaving.insert(0 if run.fate is Fate.RECALL else len(leaving), run)
+        initial = max([revision.size for revision in self.revisions], default=0)
+        return self._replace(
+            current=current,
+            draining=draining,
+            old=old,
+            new=new,
+            new_ready=new_ready,
+            leaving=tuple(leaving),
+            size=max(self.target, initial),
+            baseline=min(self.target, initial),
+        )
 
     @property
-    def size(self) -> int:
-        return max((self.target, *self.initial.values()))
+    def ceiling(self) -> int:
+        """The surge rule: the most groups of all revisions together."""
+        return self.size + self.surge
 
     @property
-    def baseline(self) -> int:
-        """The capacity that availability is measured against."""
-        return min(self.target, max(self.initial.values(), default=0))
+    def runs(self) -> Runs:
+        return self.current + self.draining
 
-    def replaced(self, removed: int) -> int:
-        """How many new groups start by themselves when the next so many old ones go."""
-        in_place = 0
-        for run in self.old:
-            if run.lws != IN_PLACE:
-                break
-            in_place += run.groups
-        return max(0, min(removed, in_place) - self.droppable)
+    @property
+    def old_runs(self) -> Runs:
+        return tuple(run for run in self.runs if run.revision != NEW)
+
+    @property
+    def missing(self) -> int:
+        """Old groups to add, because the pin keeps more than there are."""
+        if not self.keep:
+            return 0
+        return self.keep - total(run for run in self.old_runs if run.fate is not Fate.LEAVE)
+
+    @property
+    def top_new(self) -> Runs:
+        """The new groups with no old one above them. Only these can be withdrawn."""
+        return tuple(takewhile(lambda run: run.revision == NEW, self.current))
+
+    @property
+    def top_starting(self) -> int:
+        """How many of those can be withdrawn before the first that is Ready."""
+        return total(takewhile(lambda run: not run.ready, self.top_new))
+
+    @property
+    def top_old(self) -> int:
+        """The leaving groups with no other above them. Only these can go without being replaced."""
+        return total(takewhile(lambda run: run.revision != NEW and run.fate is Fate.LEAVE, self.current))
+
+    def initial(self, revision: str) -> int:
+        for entry in self.revisions:
+            if entry.name == revision:
+                return entry.size
+        return 0
+
+    def demand_of(self, revision: str) -> Demand:
+        for entry in self.revisions:
+            if entry.name == revision:
+                return entry.demand
+        return self.demand
+
+    def recalled(self, remove: int) -> int:
+        """How many of the next so many leaving groups come back on the baseline revision."""
+        return min(remove, total(run for run in self.leaving if run.fate is Fate.RECALL)) if self.keep else 0
+
+    def released(self, remove: int) -> int:
+        """How many of the next so many leaving groups give their ordinal to a new group."""
+        return min(remove, total([run for run in self.leaving if run.lws == IN_PLACE])) - self.recalled(
+            remove
+        )
 
 
 class State(NamedTuple):
@@ -98,48 +138,106 @@ class State(NamedTuple):
     order: tuple[str, ...]
     # Stays true after the last old group has gone, until the rollout has ended.
     rolling: bool
+    # The revisions whose Ready groups count even while another of their roles is down.
+    protected: frozenset[str] = frozenset()
     max_skew: int = 0
     # Whether the set's `steps` apply.
     stepped: bool = True
+    # Whether the fates are those of a retreat, in which later old revisions go back to the baseline.
+    retreating: bool = False
+
+    @property
+    def starting(self) -> bool:
+        """Whether waiting would bring more Ready groups."""
+        return any(_is_starting(run) for role in self.roles for run in role.runs)
 
 
 class Move(NamedTuple):
-    """One role's part of a step."""
+    """One role's part of a step, in groups."""
 
-    # Old groups to remove; below zero, to add, because the pin keeps more than there are.
-    remove: int
-    new: int
+    remove: int = 0
+    # New groups, those that replace a removed one in place included.
+    add: int = 0
+    withdraw: int = 0
+    # Old groups to add.
+    regrow: int = 0
 
 
-def advance(state: State, moves: tuple[Move, ...]) -> State:
+STAY = Move()
+# By role name. A role that stays has no entry.
+Moves = Mapping[str, Move]
+
+
+def advance(state: State, moves: Moves) -> State:
     """The state just after `moves` were issued."""
-    roles = []
-    for role, (remove, new) in zip(state.roles, moves, strict=True):
-        added = new - total(role.new)
-        if remove < 0:
-            last = role.old[-1]
-            old = merged((*role.old, Run(last.revision, False, -remove, last.lws)))
-        else:
-            old = split(role.old, remove)[1]
-        replaced = role.replaced(remove)
-        if added > 0:
-            fresh = merged((Run("", False, added - replaced), *role.new, Run("", False, replaced)))
-        else:
-            fresh = split(role.new, -added)[1]
-        droppable = 0 if added > 0 else max(0, role.droppable - remove)
-        roles.append(RoleState(*role[:5], old, fresh, role.keep, droppable, role.sliding_window))
-    left = {run.revision for role in roles for run in role.old}
-    if len(left) < len(state.order):
+    roles = [_moved(role, moves[role.name]) if role.name in moves else role for role in state.roles]
+    left = {run.revision for role in roles for run in role.runs}
+    if not left.issuperset(state.order):
         roles = [
-            role._replace(initial={k: v for k, v in role.initial.items() if k in left}) for role in roles
+            role._replace(revisions=tuple(r for r in role.revisions if r.name in left)).holding(
+                role.current, role.draining
+            )
+            for role in roles
         ]
     return state._replace(roles=tuple(roles), order=tuple(name for name in state.order if name in left))
 
 
-def once_ready(state: State) -> State:
-    """The state when every new group has started."""
+def _moved(role: RoleState, move: Move) -> RoleState:
+    recalled, released = role.recalled(move.remove), role.released(move.remove)
+    replaced = min(released, move.add)
+    fresh = Run(revision=NEW, ready=False, groups=move.add - replaced, scheduling=Scheduling.PLACING)
+    current = split(role.current, move.withdraw + released - replaced).rest
+    current = (fresh, *_swapped(current, Fate.LEAVE, replaced, fresh))
+    draining = role.draining
+    if drained := move.remove - recalled - released:
+        draining = tuple(_swapped(draining, Fate.LEAVE, drained, None))
+    if role.fallback and (recalled or move.regrow):
+        back = fresh._replace(
+            revision=role.fallback.revision,
+            groups=move.regrow,
+            lws=role.fallback.lws,
+            protected=True,
+            fate=Fate.KEEP,
+        )
+        if back.lws == IN_PLACE:
+            current = (back, *reversed(list(_swapped(current[::-1], Fate.RECALL, recalled, back))))
+        else:
+            draining = tuple(sorted((back, *draining), key=lambda run: run.lws))
+    after = role.holding(merged(current), merged(draining))
+    waived = after.old + after.new > max(role.ceiling, role.old + role.new)
+    return after._replace(extra=True) if waived else after
+
+
+def _swapped(runs: Runs, fate: Fate, groups: int, successor: Run | None) -> Iterator[Run]:
+    """`runs`, with the first so many old groups of that fate replaced, or with no successor dropped."""
+    for run in runs:
+        taken = min(groups, run.groups) if run.revision != NEW and run.fate is fate else 0
+        groups -= taken
+        if taken and successor:
+            yield successor._replace(groups=taken)
+        if taken < run.groups:
+            yield run._replace(groups=run.groups - taken) if taken else run
+
+
+def _is_starting(run: Run) -> bool:
+    return not run.ready and (run.protected or run.revision == NEW)
+
+
+def once_ready(state: State, *, all_fit: bool = True) -> State:
+    """The state one start-up later. Without `all_fit`, groups that have no nodes yet stay as they are."""
+
+    def started(runs: Runs) -> Runs:
+        return merged(
+            Run(revision=run.revision, ready=True, groups=run.groups, lws=run.lws, fate=run.fate)
+            if _is_starting(run) and (all_fit or run.scheduling is Scheduling.PLACED)
+            else run
+            for run in runs
+        )
+
     roles = (
-        RoleState(*role[:6], (Run("", True, total(role.new)),) if role.new else (), *role[7:])
+        role.holding(started(role.current), started(role.draining))
+        if any(map(_is_starting, role.runs))
+        else role
         for role in state.roles
     )
     return state._replace(roles=tuple(roles))

@@ -122,7 +122,7 @@ def rolled_out(dset):
 def snapshot(*lives, **fields):
     pods = [pod for live in lives for pod in live.pods]
     return Snapshot(
-        namespace="test", name="llm", lws={live.name: live for live in lives}, pods=pods, **fields
+        namespace="test", name="llm", at=NOW, lws={live.name: live for live in lives}, pods=pods, **fields
     )
 
 

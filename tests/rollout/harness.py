@@ -1,79 +1,235 @@
-"""Connects the planner to the model world, as the driver connects it to a cluster."""
+"""Connects the planner to the model world, as the driver connects it to a cluster, and checks every step."""
 
+from copy import copy
 from fractions import Fraction
 
-from kubectl_lws.rollout.cohorts import cohorts_of, settings_for
+from kubectl_lws.model.values import Pause
+from kubectl_lws.rollout.batches import due_step
+from kubectl_lws.rollout.cohorts import cohorts_of
+from kubectl_lws.rollout.decision import Verdict
+from kubectl_lws.rollout.demand import demand_of
 from kubectl_lws.rollout.fleet import Fleet, Member
-from kubectl_lws.rollout.planner import decide
-from kubectl_lws.rollout.state import Run, merged
-from tests.rollout.world import Census, Group, Lws, Rules
-from tests.support import make_set, parsed, role, rolling
+from kubectl_lws.rollout.learning import Request, learn
+from kubectl_lws.rollout.planner import Limits, decide
+from kubectl_lws.rollout.runs import Run, Scheduling, merged
+from kubectl_lws.rollout.settings import settings_for
+from tests.rollout.checker import Census, Rules, budget_violations, undeclared, violations
+from tests.rollout.world import Group, Lws
+from tests.support import gpus, make_set, parsed, role, rolling
 
 
-def shaped(shape, image, hashed=False, **options):
-    """`shape` maps a role to its replicas, maxSurge and maxUnavailable."""
+def shaped(shape, image, hashed=False, pods=None, slices=1, **options):
+    """By role, `shape` has replicas, maxSurge and maxUnavailable, and `pods` the size and a pod's GPUs."""
     identity = {"groupIdentity": "Hash"} if hashed else {}
-    roles = (
-        role(name, n, image, spec={**rolling(maxSurge=s, maxUnavailable=u), **identity})
-        for name, (n, s, u) in shape.items()
-    )
-    return parsed(make_set(*roles, **options))
+    roles = []
+    for name, (replicas, surge, unavailable) in shape.items():
+        size, each = (pods or {}).get(name, (1, 0))
+        spec = {**rolling(maxSurge=surge, maxUnavailable=unavailable), **identity}
+        roles.append(role(name, replicas, image, size, spec=spec, container=gpus(each) if each else {}))
+    return parsed(make_set(*roles, spec={"slices": slices}, **options))
 
 
 class Rollout:
-    def __init__(self, dset):
+    def __init__(self, dset, nodes=None):
         self.world = {
-            dset.lws_name(0, r): Lws(
-                r.name, r.revision, r.hashed, None, [Group(r.revision, True) for _ in range(r.replicas)]
+            dset.lws_name(index, r): Lws(
+                r.name,
+                index,
+                r.revision,
+                r.hashed,
+                groups=[Group(r.revision, ready=True) for _ in range(r.replicas)],
+                held=r.revision,
             )
+            for index in range(dset.slices)
             for r in dset.roles
         }
-        self.sizes = {dset.revision: {r.name: r.replicas for r in dset.roles}}
+        self.sizes, self.demands, self.served, self.nodes = {}, {}, {dset.revision}, nodes
+        self.waivers, self.startups = [], 0
+        # Without this it takes groups that are short of room for ones that are starting.
+        self.learns = True
+        self._register(dset)
+        if nodes:
+            nodes.pack(self._pods())
 
-    def begin(self, dset):
+    def _register(self, dset):
         self.dset = dset
         self.sizes.pop(dset.revision, None)
-        target = self.sizes[dset.revision] = {r.name: r.replicas for r in dset.roles}
-        for r in dset.roles:
-            lws = self.world.setdefault(dset.lws_name(0, r), Lws(r.name, r.revision, r.hashed, r.replicas))
-            lws.revision = r.revision
-            lws.initial = r.replicas if dset.strategy == "side-by-side" else lws.initial
+        self.sizes[dset.revision] = {r.name: r.replicas for r in dset.roles}
+        self.demands.update({(r.revision, r.name): demand_of(r.spec, r.labels) for r in dset.roles})
+
+    def begin(self, dset):
+        self._register(dset)
+        self.passed, self.shortages = 0, ()
+        for index in range(dset.slices):
+            for r in dset.roles:
+                blank = Lws(r.name, index, r.revision, r.hashed, r.replicas, held=r.revision)
+                lws = self.world.setdefault(dset.lws_name(index, r), blank)
+                if all(group.ready and group.revision == lws.revision for group in lws.groups):
+                    lws.held = lws.revision
+                lws.revision = r.revision
+                lws.initial = r.replicas if dset.strategy == "side-by-side" else lws.initial
         for lws in self.world.values():
             lws.initial = len(lws.groups) if lws.initial is None else lws.initial
-        surge, unavailable = ({r.name: r.budget(r.replicas)[index] for r in dset.roles} for index in (0, 1))
         skew, window = dset.options.max_skew, dset.options.sliding_window
         self.rules = Rules(
-            dset.revision,
-            target,
-            surge,
-            unavailable,
-            self.sizes,
-            Fraction(skew.value if skew else 0, 100),
-            window and window.value,
+            new=dset.revision,
+            target=self.sizes[dset.revision],
+            surge={r.name: r.budget(r.replicas).surge for r in dset.roles},
+            unavailable={r.name: r.budget(r.replicas).unavailable for r in dset.roles},
+            pin={r.name: r.pinned(r.replicas) for r in dset.roles},
+            sizes=self.sizes,
+            served=self.served,
+            skew=Fraction(skew.value if skew else 0, 100),
+            window=window and window.value,
         )
 
-    def census(self):
-        return Census(self.world, self.rules)
+    def census(self, index=0, world=None):
+        return Census([lws for lws in (world or self.world).values() if lws.slice == index], self.rules)
 
     def groups(self):
         return [group for lws in self.world.values() for group in lws.groups]
 
-    def step(self, share=None):
-        members = [
-            Member(
-                name,
-                0,
-                lws.role,
-                lws.revision,
-                {},
-                merged(Run(g.revision, g.ready, 1) for g in lws.removal_order()),
-                lws.initial,
+    def _pods(self):
+        demands = {g: self.demands[g.revision, lws.role] for lws in self.world.values() for g in lws.groups}
+        return {group: [demand.largest_pod] * demand.pods for group, demand in demands.items()}
+
+    def gpus(self):
+        return sum(map(sum, self._pods().values()))
+
+    def _protects(self, group):
+        return not (group.ready or group.dead) and group.revision in self.served
+
+    def _member(self, name, lws):
+        runs = (
+            Run(
+                revision=group.revision,
+                ready=group.ready,
+                groups=1,
+                protected=self._protects(group),
+                scheduling=Scheduling.PLACED if group.placed or not self.learns else Scheduling.SHORT,
             )
-            for name, lws in self.world.items()
+            for group in lws.removal_order()
+        )
+        revisions = {group.revision for group in lws.groups}
+        return Member(
+            name=name,
+            slice=lws.slice,
+            role=lws.role,
+            revision=lws.revision,
+            spec={},
+            groups=merged(runs),
+            initial=lws.initial,
+            held=lws.held if lws.held in revisions else None,
+            extra=lws.extra,
+            demands={revision: self.demands[revision, lws.role] for revision in revisions},
+            protected=frozenset(self.served),
+        )
+
+    def cohorts(self):
+        members = [self._member(name, lws) for name, lws in self.world.items()]
+        return cohorts_of(self.dset, Fleet(members=members, sizes=self.sizes, targets={}))
+
+    def step(self):
+        """Decides once, checks the result, and returns the verdicts, or the pause that it has just passed."""
+        if self.nodes:
+            self.nodes.schedule(self._pods())
+        for index in range(self.dset.slices):
+            self.served |= self.census(index).complete()
+        cohorts, options = self.cohorts(), self.dset.options
+        self.passed, share = due_step(options.steps, self.passed, cohorts, options.max_concurrent_slices)
+        if isinstance(share, Pause):
+            self.passed += 1
+            return share
+        short = [
+            Request(
+                demand=self.demands[group.revision, lws.role],
+                placed_pods=len(group.nodes),
+                by_quota=self.nodes.is_quota,
+            )
+            for lws in self.world.values()
+            for group in lws.groups
+            if self.learns
+            and not group.placed
+            and (group.revision == self.rules.new or self._protects(group))
         ]
-        (cohort,) = cohorts_of(self.dset, Fleet(members, self.sizes, {}))
-        decision = decide(cohort.state, share)
-        for lane, state, move in zip(cohort.lanes, cohort.state.roles, decision.moves, strict=False):
-            for name, setting in settings_for(lane, state, move).items():
-                self.world[name].set(*setting, self.dset.revision)
-        return decision
+        self.shortages = learn(self.shortages, [cohort.state for cohort in cohorts], short)
+        limits = Limits(
+            concurrent_slices=options.max_concurrent_slices,
+            spare_gpus=options.spare_gpus,
+            shortages=self.shortages,
+            live=bool(self.nodes) and self.learns,
+        )
+        decisions = decide(cohorts, share, limits)
+        # Pods of several sizes are issued one size after another, so such a step is whole only seconds later.
+        whole = not self.nodes or len({demand.largest_pod for demand in self.demands.values()}) == 1
+        for cohort, decision in zip(cohorts, decisions, strict=True):
+            if decision.moves:
+                self._carry_out(cohort, decision, violations if whole else budget_violations)
+        if self.nodes:
+            self.nodes.schedule(self._pods())
+        verdicts = {decision.verdict for decision in decisions}
+        if Verdict.SHORT in verdicts and self.shortages and not short and Verdict.MOVE not in verdicts:
+            self.shortages = ()
+            return self.step()
+        return verdicts
+
+    def _carry_out(self, cohort, decision, check):
+        before, after = self.census(cohort.slice), decision.after
+        settings, extra = {}, {}
+        for lane, was, now in zip(cohort.lanes, decision.state.roles, after.roles, strict=True):
+            settings.update(settings_for(lane, was, now) if was.name in decision.moves else {})
+            extra[lane.name] = now.extra
+        # Like the driver, let nothing grow in a step in which an old LWS shrinks.
+        draining = {
+            n: s for n, s in settings.items() if n not in extra and s.replicas < len(self.world[n].groups)
+        }
+        for name, setting in (draining or settings).items():
+            self.world[name].set(setting.replicas, setting.partition, setting.recall)
+            self.world[name].extra = extra.get(name, False)
+        found = check(before, self.census(cohort.slice))
+        assert not undeclared(found, decision.waivers), (cohort.state, decision)
+        assert all(amount == 1 for (rule, _), amount in found.items() if rule == "surge"), (
+            cohort.state,
+            decision,
+        )
+        self.waivers += decision.waivers
+
+    def settle(self):
+        """Steps until the planner waits."""
+        for _ in range(1000):
+            if isinstance(verdicts := self.step(), Pause) or Verdict.MOVE not in verdicts:
+                return verdicts
+        raise AssertionError(f"the planner never stops moving: {self.world}")
+
+    def start_up(self):
+        """Every group that has nodes gets Ready. Returns whether there was one."""
+        starting = [group for group in self.groups() if group.placed and not group.ready and not group.dead]
+        for group in starting:
+            group.ready = True
+        self.startups += bool(starting)
+        return bool(starting)
+
+    def run(self, startups=1000):
+        """All groups take the same time to start. Returns the last verdicts."""
+        for _ in range(startups):
+            verdicts = self.settle()
+            if not self.start_up() and not isinstance(verdicts, Pause):
+                break
+        return verdicts
+
+    def fork(self):
+        """A rollout that goes on from this one's state without changing it."""
+        other = copy(self)
+        other.world = {name: copy(lws) for name, lws in self.world.items()}
+        for lws in other.world.values():
+            lws.groups = [Group(**{**vars(group), "nodes": list(group.nodes)}) for group in lws.groups]
+        other.sizes, other.served, other.waivers = dict(self.sizes), set(self.served), []
+        return other
+
+    def assert_finished(self):
+        for index in range(self.dset.slices):
+            census = self.census(index)
+            counts = {key: (census.count(*key), census.ready(*key)) for key in census.groups}
+            assert counts == {(self.rules.new, name): (n, n) for name, n in self.rules.target.items()}, (
+                self.world
+            )

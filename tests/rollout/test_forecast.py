@@ -1,10 +1,9 @@
-from fractions import Fraction
 from itertools import product
-from math import ceil
 
 import pytest
 
 from kubectl_lws import api
+from tests.rollout.exhaustive import fewest_startups
 from tests.support import both_strategies, gpus, hpa, make_set, pair, role, rolling, text
 
 
@@ -27,52 +26,6 @@ def test_the_best_known_startups(sizes, budget, side_by_side, partition):
     assert plan(dset, strategy="partition")["startups"] == partition
 
 
-def fewest_startups(sizes, surge, unavailable, in_place):
-    """A breadth-first search over every plan, with each role as (old, new) and everything issued Ready."""
-    window = Fraction(1, min(sizes))
-
-    def steps(state):
-        options = []
-        for size, (old, new) in zip(sizes, state, strict=True):
-            allowance = ceil(Fraction(size * (surge + unavailable), max(sizes)))
-            options.append(
-                [
-                    (o, n)
-                    for o in range(old + 1)
-                    for n in range(new, (size + surge if in_place else size) + 1)
-                    if o + n <= size + surge
-                    and (not o or n - new <= allowance)
-                    and (not in_place or o + n >= old + new)
-                ]
-            )
-        serving = all(new for _, new in state)
-        for after in product(*options):
-            sides = (
-                [Fraction(o, s) for s, (o, _) in zip(sizes, after, strict=True)],
-                [min(1, Fraction(n, s)) for s, (_, n) in zip(sizes, after, strict=True)],
-            )
-            whole = len({bool(o) for o, _ in after}) == 1
-            available = all(
-                o + new * serving >= s - unavailable
-                for s, (o, _), (_, new) in zip(sizes, after, state, strict=True)
-            )
-            if whole and available and all(max(side) - min(side) <= window for side in sides):
-                yield after
-
-    def finished(state):
-        return all(
-            new >= size and not (in_place and old) for size, (old, new) in zip(sizes, state, strict=True)
-        )
-
-    frontier = seen = {tuple((size, 0) for size in sizes)}
-    for startups in range(50):
-        if any(map(finished, frontier)):
-            return startups
-        frontier = {after for state in frontier for after in steps(state)} - seen
-        seen = seen | frontier
-    return None
-
-
 @both_strategies
 def test_the_plan_matches_an_exhaustive_search(strategy):
     shapes = [*((p, d) for p in range(1, 7) for d in range(1, p + 1)), (7, 3), (3, 2, 2), (4, 2, 1)]
@@ -83,7 +36,7 @@ def test_the_plan_matches_an_exhaustive_search(strategy):
             "startups"
         ]
         # The search has no bootstrap group, so it finds no plan where one is needed.
-        if best := fewest_startups(sizes, surge, unavailable, strategy == "partition"):
+        if best := fewest_startups([(size, surge, unavailable) for size in sizes], strategy == "partition"):
             assert planned == best, (sizes, surge, unavailable)
             compared += 1
     assert compared > 120

@@ -1,182 +1,155 @@
-"""Seeded properties of the planner, judged by the independent checker in `world`."""
+"""Seeded properties of the planner. The harness has the independent checker judge every step."""
 
-import os
 import random
 
 import pytest
 
 from kubectl_lws.model.pins import unreachable
+from kubectl_lws.model.values import Pause
+from kubectl_lws.rollout.decision import Verdict
+from kubectl_lws.rollout.rules import Rule, Waiver
+from tests.rollout.checker import undeclared, violations
 from tests.rollout.harness import Rollout, shaped
-from tests.rollout.world import violations
+from tests.rollout.seeded import RUNS, drive, random_options, random_roles, random_shape, seeds
 from tests.support import both_strategies
 
-SEEDS = range(int(os.environ.get("PROPERTY_RUNS", 250)))
-
-
-def random_shape(rng, names):
-    largest = rng.choice((2, 4, 7, 14))
-    budgets = [(s, u) for s in range(4) for u in range(4) if s or u]
-    return {name: (rng.randint(1, largest), *rng.choice(budgets)) for name in names}
-
-
-def random_roles(rng):
-    return [f"r{index}" for index in range(rng.choice((1, 2, 2, 2, 3, 3, 5, 10)))]
-
-
-def random_options(rng, strategy):
-    options = {"strategy": strategy, "hashed": strategy == "side-by-side" and rng.random() < 0.4}
-    if rng.random() < 0.2:
-        options["max_skew"] = f"{rng.randint(0, 100)}%"
-    if rng.random() < 0.2:
-        options["sliding_window"] = rng.randint(1, 3)
-    return options
-
-
-def checked_step(rollout, seed, **leeway):
-    before = rollout.census()
-    # A role keeps its bootstrap group while a broken old group lies out of reach below Ready ones.
-    buried = {role for role in before.roles if any(before.count(name, role, False) for name in before.old)}
-    # So does one that a pin of 100% sends back to the old revision.
-    buried |= {r.name for r in rollout.dset.roles if r.pinned(r.replicas) == r.replicas}
-    decision = rollout.step()
-    assert not violations(before, rollout.census(), may_keep_extra=buried, **leeway), (
-        seed,
-        before.groups,
-        decision,
-    )
-    return decision
-
-
-def drive(rollout, rng, seed, *, steps=5000, failures=0.0, starts=True, **leeway):
-    """Returns whether the rollout ended."""
-    for _ in range(steps):
-        decision = checked_step(rollout, seed, **leeway)
-        if decision.kind == "done":
-            return True
-        groups = rollout.groups()
-        assert decision.kind != "blocked" or not all(group.ready for group in groups), (
-            seed,
-            rollout.world,
-            decision,
-        )
-        for group in groups:
-            if rng.random() < failures:
-                group.ready = False
-            elif rng.random() < 0.4 and (starts or group.revision != rollout.rules.new):
-                group.ready = True
-    return False
-
-
-def assert_finished(rollout, seed):
-    census = rollout.census()
-    wanted = {(rollout.rules.new, role): [True] * size for role, size in rollout.rules.target.items()}
-    assert census.groups == wanted, seed
+DONE = {Verdict.DONE}
 
 
 @both_strategies
-def test_no_step_breaks_a_rule_and_every_rollout_ends(strategy):
-    for seed in SEEDS:
-        rng = random.Random(seed)
-        shape, options = random_shape(rng, random_roles(rng)), random_options(rng, strategy)
-        rollout = Rollout(shaped(shape, "a", **options))
-        rollout.begin(shaped(shape, "b", **options))
-        drive(rollout, rng, seed, steps=rng.randint(0, 15), failures=0.05)
-        assert drive(rollout, rng, seed), seed
-        assert_finished(rollout, seed)
+def test_an_ordinary_rollout_ends_and_waives_nothing_but_a_bootstrap_group(strategy):
+    for seed in seeds():
+        with seed as rng:
+            shape, options = random_shape(rng, random_roles(rng)), random_options(rng, strategy)
+            rollout = Rollout(shaped(shape, "a", **options))
+            rollout.begin(shaped(shape, "b", **options))
+            assert drive(rollout, rng)
+            rollout.assert_finished()
+            assert all(w.rule is Rule.SURGE and not rollout.rules.surge[w.role] for w in rollout.waivers)
+
+
+@both_strategies
+def test_blips_and_evictions_cost_no_ready_group_beyond_the_budget(strategy):
+    for seed in seeds():
+        with seed as rng:
+            shape, options = random_shape(rng, random_roles(rng)), random_options(rng, strategy)
+            rollout = Rollout(shaped(shape, "a", **options))
+            rollout.begin(shaped(shape, "b", **options))
+            drive(rollout, rng, steps=rng.randint(0, 25), failures=0.15, starts=rng.random() < 0.5)
+            assert drive(rollout, rng)
+            rollout.assert_finished()
 
 
 @both_strategies
 def test_scale_changes_and_changed_roles(strategy):
     bent = 0
-    for seed in SEEDS:
-        rng = random.Random(seed)
-        roles, options = random_roles(rng), random_options(rng, strategy)
-        rollout = Rollout(shaped(random_shape(rng, roles), "a", **options))
-        after = rng.choice(
-            (roles, roles, [*roles[:9], "added"], roles[1:] or ["renamed"], [*roles[1:], "renamed"])
-        )
-        rollout.begin(shaped(random_shape(rng, after), "b", **options))
-        if not drive(rollout, rng, seed, steps=rng.randint(0, 6)):
+    for seed in seeds():
+        with seed as rng:
+            roles, options = random_roles(rng), random_options(rng, strategy)
+            rollout = Rollout(shaped(random_shape(rng, roles), "a", **options))
+            after = rng.choice(
+                (roles, roles, [*roles[:9], "added"], roles[1:] or ["renamed"], [*roles[1:], "renamed"])
+            )
             rollout.begin(shaped(random_shape(rng, after), "b", **options))
-        assert drive(rollout, rng, seed), seed
-        assert_finished(rollout, seed)
-        bent += bool(rollout.rules.last_resorts)
-    assert bent <= len(SEEDS) / 100
-
-
-def interleaved(rollout):
-    """Whether reverts left old revisions in an order in which they cannot go one at a time."""
-    orders = [[group.revision for group in lws.groups] for lws in rollout.world.values()]
-    rank = list(rollout.sizes)
-    return any(
-        sorted(old := [r for r in order if r != rollout.rules.new], key=rank.index) != old for order in orders
-    )
+            if not drive(rollout, rng, steps=rng.randint(0, 6)):
+                rollout.begin(shaped(random_shape(rng, after), "b", **options))
+            assert drive(rollout, rng)
+            rollout.assert_finished()
+            bent += any(waiver.rule is not Rule.SURGE for waiver in rollout.waivers)
+    assert bent <= RUNS / 100
 
 
 @both_strategies
 def test_interruptions(strategy):
-    bent = 0
-    # These seeds reach the rarest ways out.
-    for seed in (*SEEDS, 332, 476, 810, 854, 868):
-        rng = random.Random(seed)
-        roles, options = random_roles(rng), random_options(rng, strategy)
-        shape = random_shape(rng, roles)
-        rollout = Rollout(shaped(shape, "a", **options))
-        *stops, last = rng.choice(("bc", "bcd", "ba", "bca", "bcb", "bcad", "bac"))
-        for image in stops:
-            rollout.begin(shaped(shape, image, **options))
-            drive(
-                rollout,
-                rng,
-                seed,
-                steps=rng.randint(1, 5),
-                starts=rng.random() < 0.6,
-                lockstep=not interleaved(rollout),
-            )
-        rollout.begin(shaped(random_shape(rng, roles) if rng.random() < 0.3 else shape, last, **options))
-        assert drive(rollout, rng, seed, lockstep=not interleaved(rollout)), seed
-        assert_finished(rollout, seed)
-        bent += bool(rollout.rules.last_resorts) and seed in SEEDS
-    assert bent <= len(SEEDS) / 100
+    # The extra seeds reach the rarest ways out.
+    for seed in seeds(also=(332, 476, 810, 854, 868, 1456)):
+        with seed as rng:
+            roles, options = random_roles(rng), random_options(rng, strategy)
+            shape = random_shape(rng, roles)
+            rollout = Rollout(shaped(shape, "a", **options))
+            *stops, last = rng.choice(("bc", "bcd", "ba", "bca", "bcb", "bcad", "bac"))
+            for image in stops:
+                rollout.begin(shaped(shape, image, **options))
+                drive(rollout, rng, steps=rng.randint(1, 5), starts=rng.random() < 0.6)
+            rollout.begin(shaped(random_shape(rng, roles) if rng.random() < 0.3 else shape, last, **options))
+            assert drive(rollout, rng)
+            rollout.assert_finished()
 
 
 @both_strategies
-def test_every_pin_that_is_accepted_is_reached_and_can_be_moved(strategy):
+def test_every_pin_that_is_accepted_is_reached_and_can_be_moved_or_given_a_new_image(strategy):
     reached = 0
-    for seed in SEEDS:
-        rng = random.Random(seed)
-        shape = random_shape(rng, random_roles(rng)[:3])
-        rollout = Rollout(shaped(shape, "a", strategy=strategy))
-        for _ in range(2):
-            dset = shaped(
-                shape,
-                "b",
-                strategy=strategy,
-                partition=rng.choice((f"{rng.randint(1, 99)}%", rng.randint(1, 3))),
-            )
-            if unreachable(dset):
-                continue
-            rollout.begin(dset)
-            held = {role: rollout.census().olds(role) for role in shape}
-            # At the pin, a surge group in place may have to stand one group outside the window.
-            assert drive(
-                rollout,
-                rng,
-                seed,
-                lockstep=strategy == "side-by-side" and not rollout.census().count(dset.revision, "r0"),
-            ), seed
-            for role in dset.roles:
-                kept = role.pinned(role.replicas)
-                kept = kept if strategy == "side-by-side" else min(kept, held[role.name])
-                assert (
-                    rollout.census().olds(role.name),
-                    rollout.census().count(dset.revision, role.name),
-                ) == (kept, role.replicas - kept), seed
-            reached += 1
-        rollout.begin(shaped(shape, "b", strategy=strategy))
-        assert drive(rollout, rng, seed), seed
-        assert_finished(rollout, seed)
-    assert reached > len(SEEDS) / 2
+    for seed in seeds():
+        with seed as rng:
+            shape = random_shape(rng, random_roles(rng)[:3])
+            rollout = Rollout(shaped(shape, "a", strategy=strategy))
+            for image in rng.choice(("bb", "bc", "bcd", "bcc")):
+                pin = rng.choice((f"{rng.randint(1, 99)}%", rng.randint(1, 3)))
+                dset = shaped(shape, image, strategy=strategy, partition=pin)
+                if unreachable(dset):
+                    continue
+                rollout.begin(dset)
+                held = {role: rollout.census().olds(role) for role in shape}
+                assert drive(rollout, rng)
+                census = rollout.census()
+                for role in dset.roles:
+                    kept = role.pinned(role.replicas)
+                    kept = kept if strategy == "side-by-side" else min(kept, held[role.name])
+                    assert census.olds(role.name) == kept
+                    assert census.count(dset.revision, role.name) == role.replicas - kept
+                    assert all(census.count(revision, role.name) for revision in census.old)
+                reached += 1
+            rollout.begin(shaped(shape, image, strategy=strategy))
+            assert drive(rollout, rng)
+            rollout.assert_finished()
+    assert reached > RUNS / 2
+
+
+@both_strategies
+def test_each_pause_comes_with_its_share_ready_and_no_more(strategy):
+    pauses = 0
+    for seed in seeds():
+        with seed as rng:
+            shape, options = random_shape(rng, random_roles(rng)[:4]), random_options(rng, strategy)
+            shares = sorted(rng.sample(range(1, 100), rng.randint(1, 3)))
+            rollout = Rollout(shaped(shape, "a", **options))
+            rollout.begin(shaped(shape, "b", steps=",".join(f"{n}%,pause" for n in shares), **options))
+            for _ in range(5000):
+                if (verdicts := rollout.step()) == DONE:
+                    break
+                if isinstance(verdicts, Pause):
+                    share, census = shares.pop(0), rollout.census()
+                    wanted = {role: -(-size * share // 100) for role, size in rollout.rules.target.items()}
+                    new = {role: census.ready(rollout.rules.new, role) for role in wanted}
+                    assert all(
+                        0 < new[role] == census.count(rollout.rules.new, role) <= wanted[role] for role in new
+                    )
+                    # A share that is the whole of one role can be out of reach while the old revision serves.
+                    assert new == wanted or any(wanted[role] == rollout.rules.target[role] for role in wanted)
+                    pauses += 1
+                for group in rollout.groups():
+                    group.ready |= rng.random() < 0.4
+            rollout.assert_finished()
+            assert {waiver.rule for waiver in rollout.waivers} <= {Rule.SURGE}
+    assert pauses > RUNS
+
+
+@both_strategies
+@pytest.mark.parametrize("budget", [(0, 1), (1, 0), (1, 1)])
+def test_a_second_canary_keeps_the_baseline_whole(strategy, budget):
+    shape = {"p": (4, *budget), "d": (2, *budget)}
+    a, b, c = (
+        shaped(shape, i, strategy=strategy, partition=pin)
+        for i, pin in (("a", 0), ("b", "25%"), ("c", "50%"))
+    )
+    rollout = Rollout(a)
+    for dset in (b, c):
+        rollout.begin(dset)
+        assert rollout.run() == DONE
+    census = rollout.census()
+    assert {key: census.ready(*key) for key in census.groups} == {
+        (dset.revision, role): groups for dset in (a, c) for role, groups in (("p", 2), ("d", 1))
+    }
 
 
 @both_strategies
@@ -185,34 +158,31 @@ def test_the_newest_old_revision_drains_first(strategy):
     a, b, c = (shaped(shape, image, strategy=strategy) for image in "abc")
     rollout = Rollout(a)
     rollout.begin(b)
-    for _ in range(2):
-        rollout.step()
-        for group in rollout.groups():
-            group.ready = True
+    rollout.run(startups=2)
     rollout.begin(c)
     of_a = rollout.census().count(a.revision, "p")
+    assert rollout.census().count(b.revision, "p")
     while rollout.census().count(b.revision, "p"):
         assert rollout.census().count(a.revision, "p") == of_a
         rollout.step()
-        for group in rollout.groups():
-            group.ready = True
+        rollout.start_up()
 
 
 @both_strategies
-def test_a_fix_for_a_canary_gets_through_when_the_canary_took_the_surge(strategy):
-    shape = {"p": (1, 1, 0), "d": (4, 0, 1)}
+@pytest.mark.parametrize(("prefill", "waived"), [((1, 1, 0), Rule.SURGE), ((1, 0, 1), Rule.NO_UNDO)])
+def test_a_fix_for_a_canary_gets_through_when_the_canary_took_the_surge(strategy, prefill, waived):
+    """With no surge, the canary has the bootstrap group, and must go back before the fix can start."""
+    shape = {"p": prefill, "d": (4, 0, 1)}
     rollout = Rollout(shaped(shape, "a", strategy=strategy))
     rollout.begin(shaped(shape, "b", strategy=strategy))
-    for _ in range(2):
-        rollout.step()
-        for group in rollout.groups():
-            group.ready = True
+    rollout.run(startups=2)
     rollout.begin(shaped(shape, "c", strategy=strategy))
-    assert drive(rollout, random.Random(0), 0)
-    assert_finished(rollout, 0)
+    assert drive(rollout, random.Random(0))
+    rollout.assert_finished()
+    assert waived in {waiver.rule for waiver in rollout.waivers}
 
 
-def test_a_revision_with_nothing_ready_goes_before_a_newer_one():
+def test_a_revision_with_nothing_left_goes_before_a_newer_one():
     shape = {"p": (4, 1, 0)}
     a, b, c = (shaped(shape, image, strategy="side-by-side") for image in "abc")
     rollout = Rollout(a)
@@ -220,33 +190,84 @@ def test_a_revision_with_nothing_ready_goes_before_a_newer_one():
     rollout.step()
     for group in rollout.groups():
         group.ready = group.revision == b.revision
+        group.dead = not group.ready
     rollout.begin(c)
     rollout.step()
     assert (rollout.census().count(a.revision, "p"), rollout.census().count(b.revision, "p")) == (0, 1)
 
 
 @both_strategies
-def test_broken_groups_out_of_reach_block_with_a_reason(strategy):
+@pytest.mark.parametrize(("broken", "verdict"), [(1, Verdict.DONE), (2, Verdict.BLOCKED)])
+def test_one_extra_group_reaches_one_broken_group_below_ready_ones(strategy, broken, verdict):
     shape = {"p": (4, 1, 0)}
     rollout = Rollout(shaped(shape, "a", strategy=strategy))
-    rollout.groups()[0].ready = False
+    for group in rollout.groups()[:broken]:
+        group.ready, group.dead = False, True
     rollout.begin(shaped(shape, "b", strategy=strategy))
-    rollout.step()
-    rollout.groups()[-1].ready = True
-    decision = rollout.step()
-    assert decision.kind == "blocked"
-    assert "1 old group of p not Ready" in decision.reason
+    assert rollout.run() == {verdict}
+    assert set(rollout.waivers) == ({Waiver(rule=Rule.SURGE, role="p", amount=1)} if broken == 1 else set())
 
 
-@pytest.mark.parametrize("rule", ["surge", "availability", "pipelining", "lockstep", "not whole"])
-def test_the_checker_notices(rule):
+@both_strategies
+def test_a_blip_of_the_last_old_decode_group_frees_nothing(strategy):
+    shape = {"p": (5, 0, 1), "d": (2, 0, 1)}
+    a, bad = (shaped(shape, image, strategy=strategy) for image in "ab")
+    rollout = Rollout(a)
+    rollout.begin(bad)
+    rollout.settle()
+    (last,) = rollout.census().of(a.revision, "d")
+    last.ready = False
+    assert rollout.settle() == {Verdict.STARTING}
+    assert (rollout.census().ready(a.revision, "p"), rollout.census().count(a.revision, "d")) == (4, 1)
+
+
+@both_strategies
+def test_a_revision_that_never_served_goes_at_once(strategy):
+    shape = {"p": (5, 0, 1), "d": (2, 0, 1)}
+    a, b = (shaped(shape, image, strategy=strategy) for image in "ab")
+    rollout = Rollout(a)
+    rollout.served.clear()
+    for group in rollout.world[a.lws_name(0, a.roles[1])].groups:
+        group.ready = False
+    rollout.begin(b)
+    rollout.settle()
+    assert rollout.census().old == []
+
+
+@both_strategies
+def test_lowering_the_surge_takes_it_back(strategy):
+    rollout = Rollout(shaped({"p": (6, 3, 1), "d": (6, 3, 1)}, "a", strategy=strategy))
+    rollout.begin(shaped({"p": (6, 3, 1), "d": (6, 3, 1)}, "b", strategy=strategy))
+    rollout.settle()
+    assert rollout.census().total("p") == 9
+    rollout.begin(shaped({"p": (6, 0, 1), "d": (6, 1, 1)}, "b", strategy=strategy))
+    rollout.settle()
+    assert (rollout.census().total("p"), rollout.census().total("d")) == (6, 7)
+    assert rollout.run() == DONE
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new"),
+    [
+        ("surge", 4, 2),
+        ("availability", 2, 0),
+        ("pipelining", 4, 3),
+        ("lockstep", 3, 2),
+        ("whole-revisions", 0, 0),
+    ],
+)
+def test_the_checker_notices_and_accepts_only_a_waiver_that_is_large_enough(rule, old, new):
     shape = {"p": (4, 1, 1), "d": (4, 1, 1)}
     a, b = (shaped(shape, image, strategy="side-by-side") for image in "ab")
     rollout = Rollout(a)
     rollout.begin(b)
     before = rollout.census()
-    old, new = (rollout.world[dset.lws_name(0, dset.roles[0])] for dset in (a, b))
-    (old if rule in ("availability", "not whole") else new).set(
-        0 if rule in ("availability", "not whole") else 3, None, b.revision
+    for dset, replicas in ((a, old), (b, new)):
+        rollout.world[dset.lws_name(0, dset.roles[0])].set(replicas)
+    found = {key: amount for key, amount in violations(before, rollout.census()).items() if key[0] == rule}
+    assert found == {(rule, "p"): 1}
+    assert (
+        undeclared(found, [Waiver(rule=rule, role="d", amount=1), Waiver(rule=rule, role="p", amount=0)])
+        == found
     )
-    assert any(rule in found for found in violations(before, rollout.census()))
+    assert undeclared(found, [Waiver(rule=rule, role="p", amount=1)]) == {}

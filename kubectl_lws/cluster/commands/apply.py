@@ -17,6 +17,7 @@ from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import rendered_set
 from kubectl_lws.cluster.driver.run import FAREWELL_SECONDS, run_driver
 from kubectl_lws.cluster.driver.start import start_of
+from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
@@ -49,6 +50,7 @@ class _Work(NamedTuple):
     objects: list[Obj]
     autoscalers: list[Obj]
     review: Review
+    spare_gpus: int = 0
 
 
 def preview(api: Api, rendering: Rendering) -> list[Forecast]:
@@ -104,8 +106,9 @@ def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) ->
     for each in work:
         dset, snapshot = each.dset, survey.own(each.dset, each.objects)
         review = reviewer.review(dset, each.objects, snapshot)
-        reviewed.append(each._replace(review=review))
-        for warning in preflight.check_rollout(dset, snapshot, review):
+        outlook = preflight.check_rollout(dset, snapshot, review)
+        reviewed.append(each._replace(review=review, spare_gpus=outlook.spare_gpus))
+        for warning in outlook.warnings:
             run.say(f"warning: {dset.name}: {warning}")
         if api.stop.is_set():
             raise Interrupted
@@ -124,8 +127,9 @@ def _prepare(api: Api, work: list[_Work], others: list[Obj], run: Invocation) ->
 
 def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
     watches = Watches(api, [key_of_set(each.dset) for each in work])
+    turns = Turns({key_of_set(each.dset): each.spare_gpus for each in work})
     with watches, ThreadPoolExecutor(max(1, len(work)), keys.TOOL) as pool:
-        futures = [pool.submit(_drive, api, watches, each, run) for each in work]
+        futures = [pool.submit(_drive, api, watches, each, run, turns) for each in work]
     errors = [error for future in futures if (error := future.exception())]
     if unexpected := [error for error in errors if not isinstance(error, ClusterError)]:
         raise unexpected[0]
@@ -134,20 +138,28 @@ def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
     return [future.result() for future in futures]
 
 
-def _drive(api: Api, watches: Watches, work: _Work, run: Invocation) -> str:
+def _drive(api: Api, watches: Watches, work: _Work, run: Invocation, turns: Turns) -> str:
     dset = work.dset
     try:
         wanted = rendered_set(dset, work.objects, run.mode.owner(api, dset))
         outcome = run_driver(
             api,
             watches,
-            wanted._replace(answers=work.review.answers, spared=frozenset(work.review.spared)),
+            wanted._replace(
+                answers=work.review.answers,
+                spared=frozenset(work.review.spared),
+                rewritten=frozenset(work.review.rewritten),
+            ),
             mode=run.mode,
             started=run.started,
             listener=run.listener,
+            warn=lambda text: run.say(f"warning: {dset.name}: {text}"),
+            turns=turns,
             # Autoscalers go in last, since they point at LWS that the rollout has yet to make.
             before_end=lambda api: apply_objects(api, work.autoscalers, run.namespace),
         )
     except ClusterError as error:
         raise ClusterError(f"{dset.name}: {error}") from None
+    finally:
+        turns.leave(key_of_set(dset))
     return f"{dset.name}: {outcome.message}"

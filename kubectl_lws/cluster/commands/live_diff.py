@@ -55,7 +55,7 @@ def _set_report(
 ) -> SetReport:
     fleet = reviewed_fleet(dset, snapshot, review)
     report = judge(last_applied(snapshot, snapshot.record()), dset, fleet, changes)
-    faults = [f"{cause}; {fix}" for cause, fix in review.refusals]
+    faults = [f"{fault.cause}; {fault.fix}" for fault in review.refusals]
     faults += [f"the server refuses it: {review.error}"] if review.error else []
     if not faults or report.impact == "forbidden":
         return report

@@ -1,5 +1,7 @@
 """Everything that can be found out before the first write."""
 
+from typing import NamedTuple
+
 from kubectl_lws.cluster.commands.review import Review
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.kube.access import Access, Attributes
@@ -7,12 +9,15 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
+from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.render.permissions import driver_permissions
 from kubectl_lws.rollout.cohorts import cohorts_of
+from kubectl_lws.rollout.forecast import forecast
 from kubectl_lws.rollout.obstacles import cautions, refusals
 from kubectl_lws.rollout.outlook import refuse
-from kubectl_lws.text import series
+from kubectl_lws.rollout.shortfall import needs_spare
+from kubectl_lws.text import count, series
 
 
 def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
@@ -28,12 +33,32 @@ def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
         raise ClusterError(f"no permission in the namespace {dset.namespace} to {series(lacking)}; {fix}")
 
 
-def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> list[str]:
-    """Refuses a change that no rollout can make, and returns the warnings."""
+class Outlook(NamedTuple):
+    warnings: list[str]
+    # How much of its `spare-gpus` the rollout will use.
+    spare_gpus: int = 0
+
+
+def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> Outlook:
+    """Refuses a change that no rollout can make."""
     fleet = reviewed_fleet(dset, snapshot, review)
     cohorts = cohorts_of(dset, fleet)
     refuse(dset, [*refusals(dset, fleet, cohorts), *review.refusals])
-    return [*cautions(cohorts), *review.warnings]
+    warnings, given = [*cautions(cohorts), *review.warnings], dset.options.spare_gpus
+    if all(accelerators(role.spec) == {} for role in dset.roles):
+        return Outlook(warnings=warnings)
+    needy = any(map(needs_spare, {cohort.state for cohort in cohorts}))
+    if given is None and not needy:
+        return Outlook(warnings=warnings)
+    plan = forecast(dset, fleet)
+    spare = plan.spare
+    if spare and given is not None:
+        refuse(dset, plan.refusals if spare.needed > given else [])
+        return Outlook(warnings=warnings, spare_gpus=spare.wanted)
+    if needy and (spare is None or spare.needed):
+        room = count(spare.needed, f"spare {spare.noun}") if spare else "room for extra groups"
+        warnings.append(f"these budgets need {room}; on a full cluster, raise max-unavailable")
+    return Outlook(warnings=warnings)
 
 
 def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:

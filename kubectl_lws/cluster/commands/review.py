@@ -18,6 +18,7 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.write.lws import MAKE_IT_STABLE, ON_EVERY_WRITE, LwsWriter, change_of
+from kubectl_lws.errors import Fault
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, put
 
@@ -35,8 +36,9 @@ class Review:
     expected: dict[str, Obj] = field(default_factory=dict)
     # The LWS whose pods any write would restart, and which need none.
     spared: set[str] = field(default_factory=set)
-    # The cause and the fix of each.
-    refusals: list[tuple[str, str]] = field(default_factory=list)
+    # Old LWS whose template any write would change, so that they must drain behind a partition.
+    rewritten: set[str] = field(default_factory=set)
+    refusals: list[Fault] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # The server's refusal of a write that the rollout needs.
     error: ApiError | None = None
@@ -49,18 +51,18 @@ class Reviewer:
     def review(self, dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> Review:
         renders = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
         lives = [live for live in snapshot.lws.values() if not live.deleted]
-        lives.sort(key=lambda live: live.member.slice)
+        lives.sort(key=lambda live: live.slice)
         asked = not lives or self._may_patch(dset, lives[0])
         review = Review(warnings=[] if asked else [_NOT_ASKED])
         for role in dset.roles:
-            slices = [live for live in lives if live.name in renders and live.member.role == role.name]
+            slices = [live for live in lives if live.name in renders and live.role == role.name]
             if slices and asked:
                 self._ask(review, dset, slices, renders)
             for live in slices:
                 answers = review.answers.get(role.name, ())
                 review.expected[live.name] = expected(renders[live.name], live.obj, answers)
         for live in lives:
-            if asked and live.name not in renders and live.replicas and live.member.slice == 0:
+            if asked and live.name not in renders and live.replicas and live.slice == 0:
                 with suppress(ApiError):
                     self._ask_of_old(review, live)
         return review
@@ -74,7 +76,7 @@ class Reviewer:
         self, review: Review, dset: DisaggregatedSet, slices: list[LiveLws], renders: dict[str, Obj]
     ) -> None:
         first = slices[0]
-        rendered, answers = renders[first.name], review.answers.setdefault(first.member.role, [])
+        rendered, answers = renders[first.name], review.answers.setdefault(first.role, [])
         if any(_differs(live, renders[live.name]) for live in slices):
             # A quota or a rule on names may refuse this LWS, which is never made.
             with suppress(ApiError):
@@ -101,11 +103,11 @@ class Reviewer:
                 review.spared.add(live.name)
                 review.warnings.append(f"{_rewritten(live)}, so the next write to it will restart its pods")
             elif restless:
-                review.refusals.append((ON_EVERY_WRITE.format(live.name), MAKE_IT_STABLE))
+                review.refusals.append(Fault(cause=ON_EVERY_WRITE.format(live.name), fix=MAKE_IT_STABLE))
             else:
                 cause = f"{_rewritten(live)}, so this change would restart its pods outside the budgets"
                 fix = "change the pod template as well, if only by an annotation, so that they are rolled"
-                review.refusals.append((cause, fix))
+                review.refusals.append(Fault(cause=cause, fix=fix))
 
     def _ask_of_old(self, review: Review, live: LiveLws) -> None:
         """An LWS that is not in the render will only be scaled down."""
@@ -113,9 +115,11 @@ class Reviewer:
         if not drift.template_differs(updated, live.obj):
             return
         if drift.template_differs(self._updated(live, updated), updated):
-            review.refusals.append((ON_EVERY_WRITE.format(live.name), MAKE_IT_STABLE))
-        else:
+            review.refusals.append(Fault(cause=ON_EVERY_WRITE.format(live.name), fix=MAKE_IT_STABLE))
+        elif live.hashed:
             review.warnings.append(f"{_rewritten(live)}, so LWS will restart its groups while they drain")
+        else:
+            review.rewritten.add(live.name)
 
     def _created(self, dset: DisaggregatedSet, rendered: Obj) -> Obj:
         """Some webhooks act only on CREATE. That needs a free name, so `x` takes the place of the slice."""

@@ -41,7 +41,7 @@ def _live_replicas(snapshot: Snapshot, roles: dict[str, Obj]) -> dict[str, int]:
     """Someone may have scaled an LWS since the last apply. During a rollout its replicas tell nothing."""
     replicas = {}
     for name in roles:
-        own = [live for live in snapshot.lws.values() if live.member.role == name and not live.deleted]
+        own = [live for live in snapshot.lws.values() if live.role == name and not live.deleted]
         if own and all(live.initial is None for live in own):
             replicas[name] = max(live.replicas for live in own)
     return replicas

@@ -12,6 +12,7 @@ from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.write.lws import Change
 from kubectl_lws.model.types import Role
 from kubectl_lws.objects import Obj
+from kubectl_lws.rollout.room import Shortage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,23 @@ class DeleteLws:
 @dataclass(frozen=True, kw_only=True)
 class DeleteLeader:
     pod: Pod
+
+
+class Recall(DeleteLeader):
+    """Restarts a group below the partition, which brings it back on the baseline revision."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChooseVictims:
+    """The groups that an LWS with Hash identity is to lose in its next scale-down."""
+
+    live: LiveLws
+    groups: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RememberShortages:
+    shortages: tuple[Shortage, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +100,11 @@ class RecordRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RecordServed:
+    revisions: frozenset[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class PassSteps:
     start: int
     end: int
@@ -103,11 +126,14 @@ Action = (
     | PatchLws
     | DeleteLws
     | DeleteLeader
+    | ChooseVictims
+    | RememberShortages
     | ProvidePodGroups
     | ExtendOldPodGroups
     | PrunePodGroups
     | SetConfigOwner
     | RecordRequest
+    | RecordServed
     | PassSteps
     | StartPause
     | RecordKeptConfigs

@@ -1,7 +1,7 @@
 """One pass of the driver as a pure function: from what is there to what to do next."""
 
 from kubectl_lws.cluster.driver import argocd
-from kubectl_lws.cluster.driver.actions import Decision, report, write, writes_lws
+from kubectl_lws.cluster.driver.actions import Decision, RecordServed, report, write, writes_lws
 from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
 from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
@@ -12,14 +12,14 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Headway, Reason
 from kubectl_lws.rollout.cohorts import Cohort, cohorts_of
-from kubectl_lws.rollout.state import ready, total
 
 
 def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) -> Decision:
     """`now` is in Unix seconds."""
     if requested := argocd.take_request(snapshot):
         return write(requested)
-    cohorts = cohorts_of(wanted.dset, fleet_of(wanted.dset, snapshot, record))
+    fleet = fleet_of(wanted.dset, snapshot, record)
+    cohorts = cohorts_of(wanted.dset, fleet)
     # This only completes earlier moves, so it goes on during a pause as well.
     replacing = [action for cohort in cohorts for action in replace_released(cohort, snapshot)]
     replacing += remove_surplus(snapshot)
@@ -27,6 +27,8 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
         decision = write(replacing)
     else:
         decision = _roll(wanted, snapshot, record, cohorts, now).after(replacing)
+    if proven := {revision for revision in fleet.complete if not record.served.get(revision)}:
+        decision = decision.after([RecordServed(revisions=frozenset(proven))])
     return decision._replace(outcome=decision.outcome._replace(headway=_headway(snapshot, cohorts)))
 
 
@@ -48,7 +50,7 @@ def _roll(
 def _headway(snapshot: Snapshot, cohorts: list[Cohort]) -> Headway:
     roles = [role for cohort in cohorts for role in cohort.state.roles]
     return Headway(
-        ready_new_groups=sum(ready(role.new) for role in roles),
-        old_groups=sum(total(role.old) for role in roles),
+        ready_new_groups=sum(role.new_ready for role in roles),
+        old_groups=sum(role.old for role in roles),
         pods=len(snapshot.pods),
     )

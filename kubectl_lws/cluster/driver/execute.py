@@ -1,15 +1,18 @@
 """Carries out the actions that `decide` chose. It makes no choices of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import assert_never
 
 from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.tracker import Tracker
 from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.memory import Turn
 from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.store import RecordStore
+from kubectl_lws.cluster.write.deletion_cost import DeletionCosts
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.owners import set_config_owner
 from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
@@ -17,14 +20,22 @@ from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
 
 class Executor:
     def __init__(
-        self, api: Api, wanted: RenderedSet, store: RecordStore, lws: LwsWriter, pod_groups: PodGroupWriter
+        self,
+        api: Api,
+        wanted: RenderedSet,
+        store: RecordStore,
+        lws: LwsWriter,
+        pod_groups: PodGroupWriter,
+        warn: Callable[[str], None],
     ) -> None:
         self._api, self._wanted, self._store = api, wanted, store
         self._lws, self._pod_groups = lws, pod_groups
-        self._written = Written()
+        self._written, self._costs = Written(), DeletionCosts(api, warn)
+        self._tracker = Tracker(api, wanted.dset.namespace, warn)
 
-    def complete(self, snapshot: Snapshot) -> Snapshot:
-        """Adds what is known only from our own writes."""
+    def complete(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
+        """Adds what is known only from earlier passes, and from our own writes."""
+        snapshot = self._tracker.follow(snapshot, turn)
         return replace(snapshot, pod_groups=self._pod_groups.names(), written=self._written)
 
     def execute(self, todo: Sequence[actions.Action], snapshot: Snapshot) -> None:
@@ -43,6 +54,14 @@ class Executor:
                 self._lws.delete(action.live)
             case actions.DeleteLeader():
                 self._lws.delete_leader(action.pod)
+                if isinstance(action, actions.Recall):
+                    self._written = replace(self._written, recalled=self._written.recalled | {action.pod.uid})
+            case actions.ChooseVictims():
+                self._costs.mark(action.live, action.groups)
+            case actions.RememberShortages():
+                self._tracker.remember(action.shortages)
+            case actions.RecordServed():
+                self._store.edit(lambda record: edits.note_served(record, action.revisions))
             case actions.ProvidePodGroups():
                 self._pod_groups.provide(action.slice, action.role, action.ordinals, snapshot)
             case actions.ExtendOldPodGroups():
@@ -64,6 +83,7 @@ class Executor:
 
     def _patch(self, action: actions.PatchLws) -> None:
         if action.change.spec:
+            self._tracker.room_freed()
             self._pod_groups.release(action.live, action.change.spec)
         result, uid, written = self._lws.patch(action.live, action.change), action.live.uid, self._written
         if isinstance(action, actions.Hold | actions.Resize | actions.Restore):

@@ -8,7 +8,6 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.rollout.cohorts import Cohort
-from kubectl_lws.rollout.state import total
 from kubectl_lws.text import count
 
 
@@ -17,7 +16,7 @@ def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: lis
     if wait := _wait_for_removals(snapshot, leaving):
         return wait.after([DeleteLws(live=live) for live in leaving])
     revision = wanted.dset.revision
-    if old := sum(total(role.old) for cohort in cohorts for role in cohort.state.roles):
+    if old := sum(role.old for cohort in cohorts for role in cohort.state.roles):
         cause = f"revision {revision} is pinned, with {count(old, 'group')} left on an older one"
         end = report(Reason.PINNED, f"{cause}; lower or remove the partition to go on")
     else:

@@ -80,7 +80,11 @@ def restore(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Act
             owners = owners_with(live.obj, wanted.dset.name, wanted.owner) if wanted.owner else None
             patches.append(PatchLws(live=live, change=change_of(live, annotations=shared, owners=owners)))
         if lane.role:
-            patches.append(_restore(wanted, snapshot.lws[lane.name], shared, snapshot.written))
+            patches.append(
+                _restore(
+                    wanted, snapshot.lws[lane.name], {**shared, keys.EXTRA_GROUP: None}, snapshot.written
+                )
+            )
     return [patch for patch in patches if patch.change]
 
 

@@ -10,6 +10,7 @@ from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener, Publisher
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.start import start_of
+from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.gates.gate import Failure
 from kubectl_lws.cluster.kube.api import Api
@@ -47,18 +48,20 @@ class Driver:
         lease: Lease,
         deadline: Deadline,
         listener: Listener,
+        warn: Callable[[str], None],
+        turns: Turns,
     ) -> None:
         """`lease` is held already, and `api` checks it before every write."""
         dset = self._dset = wanted.dset
         self._api, self._clock, self._observer, self._wanted = api, api.clock, observer, wanted
-        self._mode, self._lease, self._deadline = mode, lease, deadline
+        self._mode, self._lease, self._deadline, self._turns = mode, lease, deadline, turns
         snapshot = observer.snapshot()
         self._store = RecordStore(api, snapshot.key, wanted.owner, on_write=observer.sources.states.note)
         self._store.follow(snapshot.state)
         lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note, spared=wanted.spared)
         pod_groups = PodGroupWriter(api, dset, wanted.owner, mark=lambda obj: mode.mark(obj, dset))
-        self._executor = Executor(api, wanted, self._store, lws, pod_groups)
-        self._publisher = Publisher(api, dset, self._store, lws, listener)
+        self._executor = Executor(api, wanted, self._store, lws, pod_groups, warn)
+        self._publisher = Publisher(api, dset, self._store, lws, listener, warn)
 
     def roll(self, before_end: Callable[[Api], None]) -> Outcome:
         """Returns once the set is complete or pinned. `before_end` runs before that is published."""
@@ -88,10 +91,11 @@ class Driver:
             outcome = (
                 Outcome(reason=Reason.WATCH_BROKEN, message=trouble) if trouble else self._pass(snapshot)
             )
+            self._turns.report(snapshot.key, outcome, clock.monotonic())
             if outcome.finished:
                 return outcome
             if outcome.reason is Reason.MOVED:
-                self._publisher.moved(snapshot)
+                self._publisher.moved(snapshot, outcome)
             for gate in gates:
                 if failure := gate.judge(snapshot, outcome, clock.monotonic()):
                     raise RolloutFailed(
@@ -112,7 +116,7 @@ class Driver:
             self._store.follow(snapshot.state)
             writable = (live for live in snapshot.lws.values() if live.name not in self._wanted.spared)
             protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
-            snapshot = self._executor.complete(snapshot)
+            snapshot = self._executor.complete(snapshot, self._turns.of(snapshot.key))
             decision = decide(self._wanted, snapshot, self._store.record, self._clock.now())
             self._executor.execute(decision.actions, snapshot)
         except Stale as conflict:

@@ -12,7 +12,7 @@ class Mode:
     # Whether `apply` also applies the input's objects that are no DisaggregatedSet.
     applies_other_objects = True
     # The waits that do not count against the progress deadline.
-    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND})
+    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND, Reason.YIELDING})
 
     def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
         """A rendered LWS or PodGroup as it goes into the cluster."""

@@ -1,136 +1,127 @@
-"""Asks the planner for the next move, and turns its answer into writes, the same way for both strategies."""
+"""Asks the planner for the next moves, and says what comes of each cohort's answer."""
 
-from typing import NamedTuple
-
-from kubectl_lws import keys
 from kubectl_lws.cluster.driver.actions import (
     Action,
     Decision,
     DeleteLws,
-    ExtendOldPodGroups,
-    ProvidePodGroups,
-    Resize,
+    RememberShortages,
     move,
     report,
     write,
 )
 from kubectl_lws.cluster.driver.hold import restore
-from kubectl_lws.cluster.driver.partition import held, unavailable_for
 from kubectl_lws.cluster.driver.rendered import RenderedSet
-from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.driver.resize import resize
+from kubectl_lws.cluster.driver.shortage import Knowledge, dead_end, knowledge_of, what_is_short
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.status.outcome import Reason
-from kubectl_lws.cluster.write.lws import change_of
-from kubectl_lws.model.options import SIDE_BY_SIDE
+from kubectl_lws.cluster.status.outcome import Notice, Reason
 from kubectl_lws.model.values import Amount
+from kubectl_lws.rollout import decision as planned
 from kubectl_lws.rollout import planner
-from kubectl_lws.rollout.batches import takes_steps
-from kubectl_lws.rollout.cohorts import Cohort, Lane, Setting, settings_for
-from kubectl_lws.rollout.state import IN_PLACE, Move, RoleState, total
+from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.decision import BLOCKED_FIX, Verdict, blocked_cause, waiting_words
+from kubectl_lws.rollout.waivers import describe
+from kubectl_lws.rollout.waves import takes_steps
 
 # Which cohort's outcome stands for the set's. An ordinary wait, which is not listed, has rank 0.
-_RANK = {Reason.MOVED: 2, Reason.WROTE: 1, Reason.BLOCKED: -1, Reason.COMPLETE: -2}
-
-
-class _RoleMove(NamedTuple):
-    lane: Lane
-    role: RoleState
-    move: Move
+_RANK = {
+    Reason.MOVED: 2,
+    Reason.WROTE: 1,
+    Reason.SHORT_OF_ROOM: -1,
+    Reason.BLOCKED: -2,
+    Reason.QUEUED: -3,
+    Reason.COMPLETE: -4,
+}
+_WAITS = {
+    Verdict.STARTING: Reason.STARTING,
+    Verdict.PLACING: Reason.PLACING,
+    Verdict.QUEUED: Reason.QUEUED,
+    Verdict.YIELDING: Reason.QUEUED,
+}
 
 
 def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], share: Amount | None) -> Decision:
     """Moves every cohort towards `share` of its groups updated, or with None towards its pin or its end.
     The outcome is COMPLETE once all are there."""
-    decisions = []
-    for cohort in cohorts:
-        own_share = share if takes_steps(cohort.state) else None
-        decisions.append(
-            settling(cohort, snapshot)
-            or _follow(wanted, snapshot, cohort, planner.decide(cohort.state, own_share), last=not own_share)
-        )
-    outcome = max(
-        (decision.outcome for decision in decisions), key=lambda outcome: _RANK.get(outcome.reason, 0)
+    known, options, turn = knowledge_of(snapshot, cohorts), wanted.dset.options, snapshot.memory.turn
+    waits = [settling(cohort, snapshot) for cohort in cohorts]
+    if any(cohort.state.rolling for cohort in cohorts):
+        # Where room is tight, a move made on half an answer can take what another group needs.
+        if known.in_doubt:
+            detail = f" ({what_is_short(known.refusals)})" if known.refusals else ""
+            return report(Reason.PLACING, waiting_words(cohorts[0].state, Verdict.PLACING) + detail)
+        if (known.shortages or options.spare_gpus is not None) and (wait := next(filter(None, waits), None)):
+            return wait
+    limits = planner.Limits(
+        concurrent_slices=options.max_concurrent_slices,
+        spare_gpus=None if options.spare_gpus is None else max(0, options.spare_gpus - turn.spare_taken),
+        shortages=known.shortages,
+        live=True,
+        yielding=turn.yielding,
     )
-    return Decision(
-        actions=[action for decision in decisions for action in decision.actions], outcome=outcome
-    )
+    plans = planner.decide(cohorts, share, limits)
+    follower = _Follower(wanted, snapshot, cohorts, known)
+    decisions = [
+        wait or follower.follow(cohort, plan, last=not (share and takes_steps(cohort.state)))
+        for cohort, plan, wait in zip(cohorts, plans, waits, strict=True)
+    ]
+    outcome = max((each.outcome for each in decisions), key=lambda outcome: _RANK.get(outcome.reason, 0))
+    actions = [action for each in decisions for action in each.actions]
+    notices = tuple(notice for each in decisions for notice in each.outcome.notices)
+    shortages = known.shortages
+    if outcome.reason is Reason.SHORT_OF_ROOM and shortages and not known.refusals:
+        # Nothing is refused any more, so the cluster has grown since.
+        shortages, outcome = (), write([]).outcome
+    if shortages != snapshot.memory.shortages:
+        actions.insert(0, RememberShortages(shortages=shortages))
+    return Decision(actions=actions, outcome=outcome._replace(notices=notices))
 
 
 def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
     """The wait for the controllers, while the cohort's pods do not yet reflect its LWS's specs."""
     for lane in cohort.lanes:
         for name in (lane.name, *(member.name for member in lane.draining)):
-            if (live := snapshot.lws.get(name)) and live.unsettled:
+            if (live := snapshot.lws.get(name)) is None:
+                continue
+            if live.unsettled:
                 return report(Reason.TERMINATING if live.deleted else Reason.SETTLING, live.unsettled)
+            if any(pod.uid in snapshot.written.recalled and not pod.terminating for pod in live.pods):
+                return report(Reason.SETTLING, f"waiting for a group of {name} to start terminating")
     return None
 
 
-def _follow(
-    wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: planner.Decision, *, last: bool
-) -> Decision:
-    """`last` says that the plan is for the last batch."""
-    if plan.kind == "move":
-        return move(_issue(wanted, snapshot, cohort, plan.moves))
-    drained = _delete_drained(cohort, snapshot)
-    at_end = last and (plan.kind == "done" or not cohort.state.rolling)
-    if at_end and (restoring := restore(wanted, cohort, snapshot)):
-        return write(restoring).after(drained)
-    if plan.kind == "done":
-        return report(Reason.COMPLETE).after(drained)
-    where = f"slice {cohort.slice}: " if wanted.dset.slices > 1 else ""
-    if plan.kind == "blocked":
-        return report(Reason.BLOCKED, f"blocked: {where}{plan.reason}").after(drained)
-    return report(Reason.STARTING, f"{where}{plan.reason}").after(drained)
+class _Follower:
+    def __init__(
+        self, wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], known: Knowledge
+    ) -> None:
+        self.wanted, self.snapshot, self.cohorts, self.known = wanted, snapshot, cohorts, known
 
+    def follow(self, cohort: Cohort, plan: planned.Decision, *, last: bool) -> Decision:
+        """`last` says that the plan is for the last batch."""
+        where = f"slice {cohort.slice}: " if self.wanted.dset.slices > 1 else ""
+        if plan.verdict is Verdict.MOVE:
+            moving = move(resize(self.wanted, self.snapshot, cohort, plan))
+            notices = tuple(Notice(reason="RuleWaived", message=describe(waiver)) for waiver in plan.waivers)
+            return moving._replace(outcome=moving.outcome._replace(notices=notices))
+        drained = _delete_drained(cohort, self.snapshot)
+        at_end = last and (plan.verdict is Verdict.DONE or not cohort.state.rolling)
+        if at_end and (restoring := restore(self.wanted, cohort, self.snapshot)):
+            return write(restoring).after(drained)
+        return self._wait(cohort, plan.verdict, where).after(drained)
 
-def _issue(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, moves: tuple[Move, ...]) -> list[Action]:
-    """If old LWS shrink, nothing grows in the same pass. The next one sees their groups terminating."""
-    role_moves = [
-        _RoleMove(lane=lane, role=role, move=role_move)
-        for lane, role, role_move in zip(cohort.lanes, cohort.state.roles, moves, strict=True)
-    ]
-    pod_groups: list[Action] = []
-    resizes: list[Resize] = []
-    shrinking: list[Resize] = []
-    # The slowest role goes first, so that a driver killed half way leaves no role further ahead.
-    for each in sorted(role_moves, key=lambda each: total(each.role.new) / (each.role.target or 1)):
-        for name, setting in settings_for(each.lane, each.role, each.move).items():
-            live = snapshot.lws[name]
-            in_place = name == each.lane.name and any(run.lws == IN_PLACE for run in each.role.old)
-            if setting.replicas == live.replicas and not (in_place and each.move.remove):
-                continue
-            if each.move.remove < 0:
-                pod_groups.append(
-                    ExtendOldPodGroups(live=live, ordinals=setting.partition or setting.replicas)
-                )
-            if each.lane.role and name == each.lane.name:
-                pod_groups.append(
-                    ProvidePodGroups(slice=cohort.slice, role=each.lane.role, ordinals=setting.replicas)
-                )
-            setting = setting if in_place else setting._replace(partition=None)
-            resizes.append(_resize(wanted, cohort, live, setting, each.role))
-            if name not in wanted.lws and setting.replicas < live.replicas:
-                shrinking.append(resizes[-1])
-    return [*pod_groups, *(shrinking or resizes)]
-
-
-def _resize(wanted: RenderedSet, cohort: Cohort, live: LiveLws, setting: Setting, role: RoleState) -> Resize:
-    replicas, partition = setting.replicas, setting.partition
-    spec = {**live.spec, "replicas": replicas}
-    if partition is not None:
-        unavailable = unavailable_for(live, replicas=replicas, partition=partition)
-        spec = held(spec, replicas=replicas, partition=partition, unavailable=unavailable)
-    annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: _initial(wanted, cohort, live, role)}
-    return Resize(live=live, change=change_of(live, spec=spec, annotations=annotations))
-
-
-def _initial(wanted: RenderedSet, cohort: Cohort, live: LiveLws, role: RoleState) -> str | None:
-    """The size that the LWS is meant to have, which its replicas no longer tell during a rollout."""
-    if not cohort.state.rolling:
-        return None
-    if live.name in wanted.lws and wanted.dset.strategy == SIDE_BY_SIDE:
-        return str(role.target)
-    return str(live.replicas if live.initial is None else live.initial)
+    def _wait(self, cohort: Cohort, verdict: Verdict, where: str) -> Decision:
+        turn, known = self.snapshot.memory.turn, self.known
+        if verdict is Verdict.DONE:
+            return report(Reason.COMPLETE)
+        if verdict is Verdict.BLOCKED:
+            return report(Reason.BLOCKED, f"blocked: {where}{blocked_cause(cohort.state)}; {BLOCKED_FIX}")
+        if verdict is not Verdict.SHORT:
+            return report(_WAITS[verdict], where + waiting_words(cohort.state, verdict))
+        if turn.yielding or (turn.spare_taken and not known.refusals):
+            return report(Reason.YIELDING, waiting_words(cohort.state, Verdict.YIELDING))
+        if known.in_doubt:
+            return report(Reason.PLACING, waiting_words(cohort.state, Verdict.PLACING))
+        return report(Reason.SHORT_OF_ROOM, dead_end(self.wanted.dset, self.cohorts, known))
 
 
 def _delete_drained(cohort: Cohort, snapshot: Snapshot) -> list[Action]:

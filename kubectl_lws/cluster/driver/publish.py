@@ -12,7 +12,7 @@ from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.status.conditions import conditions_of
-from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.cluster.status.summary import Summary, summarise
 from kubectl_lws.cluster.write.events import record_event
 from kubectl_lws.cluster.write.lws import LwsWriter, change_of
@@ -23,15 +23,27 @@ Listener = Callable[[Summary, Outcome], None]
 
 class Publisher:
     def __init__(
-        self, api: Api, dset: DisaggregatedSet, store: RecordStore, lws: LwsWriter, listener: Listener
+        self,
+        api: Api,
+        dset: DisaggregatedSet,
+        store: RecordStore,
+        lws: LwsWriter,
+        listener: Listener,
+        warn: Callable[[str], None],
     ) -> None:
         self._api, self._dset, self._store, self._lws, self._listener = api, dset, store, lws, listener
-        self._started = False
+        self._warn, self._started = warn, False
+        self._noticed: set[Notice] = set()
 
-    def moved(self, snapshot: Snapshot) -> None:
+    def moved(self, snapshot: Snapshot, outcome: Outcome) -> None:
         if not self._started:
             self._started = True
             self._event(snapshot, "RolloutStarted", edits.rolling_out(self._dset))
+        for notice in outcome.notices:
+            if notice not in self._noticed:
+                self._noticed.add(notice)
+                self._warn(notice.message)
+                self._event(snapshot, notice.reason, notice.message, warning=True)
 
     def waiting(self, snapshot: Snapshot, outcome: Outcome) -> None:
         # A pass that did not get through knows nothing new about the rollout.
@@ -52,10 +64,9 @@ class Publisher:
         before, phase = self._store.record, outcome.phase
         message = outcome.message if outcome.lasting else edits.rolling_out(self._dset)
         failure = snapshot.pod_health() if phase == Phase.FAILED else None
-        blocked = outcome.reason is Reason.BLOCKED
 
         def edit(record: Record) -> Record:
-            record = edits.set_phase(record, phase, message, blocked=blocked, failure=failure)
+            record = edits.set_phase(record, phase, message, blocked=outcome.blocked, failure=failure)
             conditions = conditions_of(
                 summarise(snapshot, record, self._dset), timestamp(self._api.clock.now())
             )
@@ -65,6 +76,9 @@ class Publisher:
             self._store.edit(edit)
         if before.phase != phase:
             self._event(snapshot, f"Rollout{phase}", message, warning=phase == Phase.FAILED)
+        if outcome.blocked and before.message != message:
+            short = outcome.reason is Reason.SHORT_OF_ROOM
+            self._event(snapshot, "RolloutShortOfRoom" if short else "RolloutBlocked", message, warning=True)
         for live in snapshot.lws.values():
             if not live.deleted:
                 self._lws.patch(live, change_of(live, annotations={keys.PHASE: phase, keys.MESSAGE: message}))

@@ -23,10 +23,12 @@ class RenderedSet(NamedTuple):
     answers: Mapping[str, Sequence[Obj]] = {}
     # The LWS whose pods any write would restart, because a webhook would change their template.
     spared: frozenset[str] = frozenset()
+    # The old LWS of which that is true. They must shrink all the same, so a partition holds their groups.
+    rewritten: frozenset[str] = frozenset()
 
     def expected(self, live: LiveLws) -> Obj:
         """The render of that LWS, with what the server has put into it."""
-        return expected(self.lws[live.name], live.obj, self.answers.get(live.member.role, ()))
+        return expected(self.lws[live.name], live.obj, self.answers.get(live.role, ()))
 
     @property
     def progressing(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from kubectl_lws.cluster.driver.loop import Driver, RolloutFailed
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer
@@ -34,6 +35,8 @@ def run_driver(
     mode: Mode,
     started: float,
     listener: Listener,
+    warn: Callable[[str], None],
+    turns: Turns,
     before_end: Callable[[Api], None],
 ) -> Outcome:
     """Returns once the set is complete or pinned, or raises with the rollout held where it is."""
@@ -56,7 +59,15 @@ def run_driver(
         if lease.acquire():
             observer.catch_up()
         driver = Driver(
-            fenced, observer, wanted, mode=mode, lease=lease, deadline=deadline, listener=listener
+            fenced,
+            observer,
+            wanted,
+            mode=mode,
+            lease=lease,
+            deadline=deadline,
+            listener=listener,
+            warn=warn,
+            turns=turns,
         )
         return driver.roll(before_end)
     except (ClusterError, Interrupted) as error:

@@ -9,7 +9,6 @@ from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.cohorts import cohorts_of
-from kubectl_lws.rollout.state import total
 
 
 class Start(NamedTuple):
@@ -26,16 +25,18 @@ def start_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record, now: fl
     moving = {
         role.name
         for cohort in cohorts
-        if under_way or any(total(role.old) > role.keep for role in cohort.state.roles)
+        if under_way or any(role.leaving for role in cohort.state.roles)
         for role in cohort.state.roles
     }
     targets = {name: size for name, size in fleet.targets.items() if name in moving}
+    running = {run.revision for member in fleet.members for run in member.groups}
     edit = partial(
         edits.begin,
         dset=dset,
         sizes=updated_sizes(dset, fleet),
         targets=targets,
         has_old_groups=any(role.old for cohort in cohorts for role in cohort.state.roles),
+        untried=sorted({role.revision for role in dset.roles} - running),
         now=now,
     )
     return Start(edit=edit, autoscaled={m.name: m.role for m in fleet.members if m.role in targets})

@@ -15,8 +15,8 @@ from kubectl_lws.rollout.cohorts import Cohort
 def follow_steps(
     wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: list[Cohort], now: float
 ) -> Decision:
-    steps = wanted.dset.options.steps
-    due = due_step(steps, record.steps_passed, [cohort.state for cohort in cohorts])
+    steps, concurrent = wanted.dset.options.steps, wanted.dset.options.max_concurrent_slices
+    due = due_step(steps, record.steps_passed, cohorts, concurrent)
     if due.passed != record.steps_passed:
         # The pods prove that a batch is over only once they reflect every LWS's spec.
         waits = (settling(cohort, snapshot) for cohort in cohorts)
@@ -27,10 +27,9 @@ def follow_steps(
         return advance(wanted, snapshot, cohorts, due.step)
     pause, share = _pause(wanted.dset.name, record, due.step, now), share_reached(steps, due.passed)
     # After a scale-up the share is more groups than before, and those need not wait for the pause to end.
-    if not pause.outcome.wrote and any(is_short_of(cohort.state, share) for cohort in cohorts):
+    if not pause.outcome.wrote and is_short_of(cohorts, share, concurrent):
         growing = advance(wanted, snapshot, cohorts, share)
-        if growing.outcome.wrote:
-            return growing
+        return growing if growing.outcome.wrote else pause.after(growing.actions)
     return pause
 
 

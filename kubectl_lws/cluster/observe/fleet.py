@@ -1,29 +1,94 @@
 """Turns a snapshot and the record into the fleet that the planner takes."""
 
+from kubectl_lws import keys
+from kubectl_lws.cluster.observe.health import Health
+from kubectl_lws.cluster.observe.lws import LiveLws, Slot
+from kubectl_lws.cluster.observe.memory import GroupId
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.observe.verdicts import State
 from kubectl_lws.cluster.state.record import HISTORY_LENGTH, Record
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import annotations_of, labels_of
 from kubectl_lws.rollout.cohorts import target_of
-from kubectl_lws.rollout.fleet import Fleet
+from kubectl_lws.rollout.demand import Demand, demand_of
+from kubectl_lws.rollout.fleet import Fleet, Member
+from kubectl_lws.rollout.runs import Run, Scheduling, merged, total
+
+# A group that help is coming for, or that room would not help, is left alone as if it had nodes.
+_SCHEDULING = {State.WAITING: Scheduling.PLACING, State.REFUSED: Scheduling.SHORT}
 
 
 def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Fleet:
-    members = [live.member for live in snapshot.lws.values() if not live.deleted]
+    by_slice: dict[int, list[LiveLws]] = {}
+    for live in snapshot.lws.values():
+        if not live.deleted:
+            by_slice.setdefault(live.slice, []).append(live)
+    # Going back to the stable revision is urgent, so a group of another that is not Ready gets no grace.
+    returning = record.stable is not None and record.stable.revision == dset.revision
+    members, complete = [], set()
+    for lives in by_slice.values():
+        health = Health(dset, lives, snapshot, record)
+        complete |= health.complete
+        graced = set() if returning else health.served
+        protected = health.protected
+        members += [_member(live, snapshot, health, graced)._replace(protected=protected) for live in lives]
+    targets = external_targets(dset, snapshot, record)
+    return Fleet(members=members, sizes=record.sizes, targets=targets, complete=frozenset(complete))
+
+
+def _member(live: LiveLws, snapshot: Snapshot, health: Health, graced: set[str]) -> Member:
+    states = {entry.group: entry.state for entry in snapshot.memory.unplaced if entry.lws == live.name}
+
+    def run_of(slot: Slot) -> Run:
+        down = None if slot.ready else health.downtimes[GroupId(lws=live.name, group=slot.group)]
+        return Run(
+            revision=slot.revision,
+            ready=slot.ready,
+            groups=1,
+            protected=down is not None and not down.lasting and slot.revision in graced,
+            scheduling=_SCHEDULING.get(states.get(slot.group, State.HELPED), Scheduling.PLACED),
+        )
+
+    return Member(
+        name=live.name,
+        slice=live.slice,
+        role=live.role,
+        revision=live.revision,
+        spec=live.spec,
+        groups=merged(map(run_of, reversed(health.slots[live.name]))),
+        initial=live.initial,
+        created=live.created,
+        held=live.held,
+        extra=keys.EXTRA_GROUP in annotations_of(live.obj),
+        demands=_demands(live),
+    )
+
+
+def _demands(live: LiveLws) -> dict[str, Demand]:
+    """An LWS has only its newest template, so what an older group takes is read from its pods."""
+    own = demand_of(live.spec, labels_of(live.obj))
+    demands = {live.revision: own}
+    for slot in live.slots:
+        if slot.revision not in demands and (pods := live.pods_of(slot)) and len(pods) >= pods[0].size:
+            gpus = [pod.gpus for pod in pods]
+            demands[slot.revision] = own._replace(gpus=sum(gpus), pods=len(gpus), largest_pod=max(gpus))
+    return demands
+
+
+def external_targets(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> dict[str, int]:
+    """An External role's target is its live size. During a rollout that includes our own surge, so the size
+    from before the rollout counts."""
     targets = {}
     for role in dset.roles:
-        own = [
-            live for live in snapshot.lws.values() if live.member.role == role.name and live.member.slice == 0
-        ]
+        own = [live for live in snapshot.lws.values() if live.role == role.name and live.slice == 0]
         if role.replicas is not None or not own:
             continue
-        # An External role's target is its live size. During a rollout that includes our own surge, so
-        # use the size from before the rollout.
         before = [live.initial for live in own if live.initial is not None]
         if role.name in record.targets and (before or len(own) > 1):
             targets[role.name] = record.targets[role.name]
         else:
             targets[role.name] = max(before or [live.replicas for live in own])
-    return Fleet(members=members, sizes=record.sizes, targets=targets)
+    return targets
 
 
 def updated_sizes(dset: DisaggregatedSet, fleet: Fleet) -> dict[str, dict[str, int]]:
@@ -31,9 +96,8 @@ def updated_sizes(dset: DisaggregatedSet, fleet: Fleet) -> dict[str, dict[str, i
     sizes = dict(fleet.sizes)
     for member in fleet.members:
         if member.initial is None and member.groups:
-            replicas = sum(run.groups for run in member.groups)
             for revision in {run.revision for run in member.groups}:
-                sizes[revision] = {**sizes.get(revision, {}), member.role: replicas}
+                sizes[revision] = {**sizes.get(revision, {}), member.role: total(member.groups)}
     for cohort in dset.cohorts():
         revision = cohort[0].revision
         sizes.pop(revision, None)

@@ -7,8 +7,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
 from kubectl_lws.model.types import group_size, is_hashed
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
-from kubectl_lws.rollout.fleet import EARLIER, Member, member_of
-from kubectl_lws.rollout.state import Run
+from kubectl_lws.rollout.fleet import EARLIER
 
 
 class Leaders(NamedTuple):
@@ -23,6 +22,8 @@ class Leaders(NamedTuple):
     observed: bool
     # Whether a pod below the partition would be created from the newest template too.
     uniform: bool
+    # Its own name for the template that such a pod would be created from.
+    current_revision: str = ""
 
 
 def digest_leaders(sts: Obj) -> Leaders:
@@ -36,7 +37,17 @@ def digest_leaders(sts: Obj) -> Leaders:
         template_hash=labels_of(template).get(keys.TEMPLATE_HASH, ""),
         observed=status.get("observedGeneration") == sts["metadata"]["generation"],
         uniform=status.get("currentRevision") == status.get("updateRevision"),
+        current_revision=status.get("currentRevision", ""),
     )
+
+
+class Slot(NamedTuple):
+    """One of an LWS's replicas, whether or not it has pods."""
+
+    # The key in `LiveLws.groups`. Empty for a Hash replica that has no pod.
+    group: str
+    revision: str
+    ready: bool
 
 
 class LiveLws:
@@ -46,6 +57,10 @@ class LiveLws:
         self.uid: str = obj["metadata"]["uid"]
         self.generation: int = obj["metadata"]["generation"]
         self.revision = labels_of(obj).get(keys.REVISION, "")
+        self.role = labels_of(obj).get(keys.ROLE, "")
+        index = labels_of(obj).get(keys.SLICE, "0")
+        self.slice = int(index) if index.isdecimal() else 0
+        self.created: str = obj["metadata"]["creationTimestamp"]
         self.replicas: int = self.spec.get("replicas", 1)
         self.rolling: Obj = dig(self.spec, *keys.ROLLING) or {}
         self.partition: int = self.rolling.get("partition", 0)
@@ -80,33 +95,49 @@ class LiveLws:
         return [leader for leader in leaders if self.revision_of(leader) != self.revision]
 
     @cached_property
-    def slots(self) -> list[Run]:
-        """One entry for each replica, in ordinal order. A missing group has the revision that it would
-        be created with."""
-        if self.hashed:
-            # A ReplicaSet removes the groups that are not Ready first, and has no ordinals.
-            ready = min(self.replicas, sum(group.ready for group in self.groups.values()))
-            return [
-                Run(revision=self.revision, ready=index < ready, groups=1) for index in range(self.replicas)
-            ]
-        leaders = [self.leader_at(ordinal) for ordinal in range(self.replicas)]
-        revisions = [leader and self.revision_of(leader) for leader in leaders]
-        held = next((name for name in revisions if name and name != self.revision), EARLIER)
-        uniform = self.leaders is None or self.leaders.uniform
-        slots = []
-        for ordinal, revision in enumerate(revisions):
-            if revision == self.revision or (revision and ordinal < self.partition):
-                slots.append(Run(revision=revision, ready=self.groups[str(ordinal)].ready, groups=1))
-                held = held if revision == self.revision else revision
-            else:
-                coming = self.revision if uniform or ordinal >= self.partition else held
-                slots.append(Run(revision=coming, ready=False, groups=1))
-        return slots
+    def held(self) -> str | None:
+        """The revision on which a group below the partition is created, if a pod shows it."""
+        if self.leaders is None or self.leaders.uniform:
+            return self.revision
+        current = self.leaders.current_revision
+        leaders = (
+            pod for pod in self.pods if pod.is_leader and current and pod.controller_revision == current
+        )
+        return next(map(self.revision_of, leaders), None)
 
     @cached_property
-    def member(self) -> Member:
-        created = self.obj["metadata"]["creationTimestamp"]
-        return member_of(self.obj, reversed(self.slots))._replace(initial=self.initial, created=created)
+    def slots(self) -> list[Slot]:
+        """From the replica that the LWS would keep longest. A missing group has the revision that it will be
+        created on, or EARLIER if only other LWS can tell."""
+        if self.hashed:
+            return self._hashed_slots()
+        leaders = [self.leader_at(ordinal) for ordinal in range(self.replicas)]
+        revisions = [leader and self.revision_of(leader) for leader in leaders]
+        held = self.held or next((name for name in revisions if name and name != self.revision), EARLIER)
+        slots = []
+        for ordinal, revision in enumerate(revisions):
+            key = str(ordinal)
+            if revision == self.revision or (revision and ordinal < self.partition):
+                slots.append(Slot(group=key, revision=revision, ready=self.groups[key].ready))
+            else:
+                coming = self.revision if ordinal >= self.partition else held
+                slots.append(Slot(group=key, revision=coming, ready=False))
+        return slots
+
+    def _hashed_slots(self) -> list[Slot]:
+        """There are no ordinals. The groups that have come least far go first."""
+        led = [group for group in self.groups.values() if group.leader]
+        led.sort(key=lambda group: min(pod.placement.created for pod in group.pods))
+        led.sort(key=lambda group: sum(not pod.placement.placed for pod in group.pods))
+        led.sort(key=lambda group: not group.ready)
+        slots = [Slot(group=group.key, revision=self.revision, ready=group.ready) for group in led]
+        missing = Slot(group="", revision=self.revision, ready=False)
+        return slots[: self.replicas] + [missing] * (self.replicas - len(slots))
+
+    def pods_of(self, slot: Slot) -> list[Pod]:
+        """Without those of an earlier group with its ordinal that are on their way out."""
+        group = self.groups.get(slot.group) if slot.group else None
+        return [pod for pod in group.pods if pod.revision == slot.revision.removesuffix("*")] if group else []
 
     @cached_property
     def surplus(self) -> list[Group]:

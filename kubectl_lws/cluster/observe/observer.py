@@ -74,6 +74,7 @@ class Observer:
         return Snapshot(
             namespace=key.namespace,
             name=key.name,
+            at=self._api.clock.now(),
             lws={live.name: live for live in lives},
             pods=pods,
             state=state,

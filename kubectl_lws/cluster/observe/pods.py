@@ -13,7 +13,8 @@ from kubectl_lws.cluster.observe.placement import Placement, digest_placement
 from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.model.gangs import joined_group
 from kubectl_lws.model.mounts import named_configs
-from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of, namespace_of
+from kubectl_lws.model.resources import pod_accelerators
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
 from kubectl_lws.text import shorten
 
 _STARTING = ("ContainerCreating", "PodInitializing")
@@ -50,14 +51,26 @@ class Pod(NamedTuple):
     template_hash: str
     size: int
     ready: bool
-    terminating: bool
+    # For a terminating pod, when its grace period ends.
+    deadline: str
     trouble: Trouble | None
     # When it last became Ready or stopped being so.
     changed: str
+    # When its kubelet took it on, or before that, when it was created.
+    started: str
+    restarts: int
+    crash_looping: bool
+    gpus: int
+    # Of the StatefulSet that made it.
+    controller_revision: str
     gang_key: str
     pod_group: str | None
     configs: frozenset[ConfigRef]
     placement: Placement
+
+    @property
+    def terminating(self) -> bool:
+        return bool(self.deadline)
 
     @property
     def failing(self) -> bool:
@@ -81,6 +94,7 @@ def digest_pod(pod: Obj) -> Pod:
     ready = readiness.get("status") == "True" and status.get("phase") not in ("Failed", "Succeeded")
     is_leader = labels.get(keys.WORKER_INDEX) == "0"
     size = annotations_of(pod).get(keys.GROUP_SIZE, "")
+    containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     return Pod(
         name=name_of(pod),
         namespace=namespace_of(pod),
@@ -93,9 +107,14 @@ def digest_pod(pod: Obj) -> Pod:
         template_hash=labels.get(keys.TEMPLATE_HASH, ""),
         size=int(size) if size.isdecimal() else 0,
         ready=ready,
-        terminating="deletionTimestamp" in metadata,
-        trouble=None if ready else _trouble(pod["spec"], status, conditions),
+        deadline=metadata.get("deletionTimestamp", ""),
+        trouble=None if ready else _trouble(pod["spec"], status, conditions, containers),
         changed=readiness.get("lastTransitionTime") or metadata["creationTimestamp"],
+        started=status.get("startTime") or metadata["creationTimestamp"],
+        restarts=sum(container.get("restartCount", 0) for container in containers),
+        crash_looping=any(dig(c, "state", "waiting", "reason") == "CrashLoopBackOff" for c in containers),
+        gpus=sum(pod_accelerators(pod["spec"]).values()),
+        controller_revision=labels.get(keys.CONTROLLER_REVISION, ""),
         gang_key=labels.get(keys.GANG_KEY, ""),
         pod_group=joined_group(pod),
         configs=_shared(configs_in(pod["spec"])),
@@ -113,7 +132,7 @@ def _shared(configs: frozenset[ConfigRef]) -> frozenset[ConfigRef]:
     return configs
 
 
-def _trouble(spec: Obj, status: Obj, conditions: dict[str, Obj]) -> Trouble | None:
+def _trouble(spec: Obj, status: Obj, conditions: dict[str, Obj], containers: list[Obj]) -> Trouble | None:
     def explain(state: Obj) -> str:
         return shorten(
             ": ".join(filter(None, (state.get("reason"), " ".join(state.get("message", "").split())))), 200
@@ -124,7 +143,7 @@ def _trouble(spec: Obj, status: Obj, conditions: dict[str, Obj]) -> Trouble | No
         return Trouble(cause=Cause.GATED, text=f"is scheduling-gated by {names}")
     if conditions.get("PodScheduled", {}).get("status") == "False":
         return Trouble(cause=Cause.UNSCHEDULABLE, text=f"is Pending: {explain(conditions['PodScheduled'])}")
-    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+    for container in containers:
         name, state = container["name"], container.get("state") or {}
         if "waiting" in state and state["waiting"].get("reason") not in _STARTING:
             return Trouble(cause=Cause.CONTAINER_WAITING, text=f"has {name} in {explain(state['waiting'])}")

@@ -3,11 +3,9 @@
 This reports one moment. Whether a refusal has lasted long enough to act on is for the caller to judge.
 """
 
-from typing import NamedTuple
-
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe import kueue, volcano
-from kubectl_lws.cluster.observe.evidence import Event, Evidence, Subject, seconds_of
+from kubectl_lws.cluster.observe.evidence import Event, Evidence, seconds_of
 from kubectl_lws.cluster.observe.gaps import Gap, gaps
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.placement import DETAIL_WIDTH
@@ -16,7 +14,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.verdicts import (
     ANSWER_SECONDS,
     Cause,
-    State,
+    Unplaced,
     Verdict,
     help_for,
     of_failed_create,
@@ -27,22 +25,6 @@ from kubectl_lws.cluster.observe.verdicts import (
 )
 from kubectl_lws.model.resources import group_requests
 from kubectl_lws.text import one_line
-
-__all__ = ["Cause", "State", "Unplaced", "unplaced"]
-
-
-class Unplaced(NamedTuple):
-    lws: str
-    # The key in `LiveLws.groups` or the ordinal. Empty for a Hash replica that has no pod.
-    group: str
-    # How many of its pods have no node, the missing ones included.
-    pods: int
-    state: State
-    # What is short, for REFUSED and HELPED.
-    cause: Cause | None
-    detail: str
-    # The StatefulSet or ReplicaSet that failed to create one of its pods, and is now backing off.
-    controller: Subject | None = None
 
 
 def unplaced(snapshot: Snapshot, now: float) -> list[Unplaced]:

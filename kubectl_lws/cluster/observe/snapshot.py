@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.memory import Memory
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.state.codec import decode
 from kubectl_lws.cluster.state.record import PodHealth, Record
@@ -21,12 +22,16 @@ class Written:
     templates: frozenset[str] = frozenset()
     # By UID, the generation that an LWS had once it was given all its rendered values.
     restored: Mapping[str, int] = field(default_factory=dict)
+    # The UIDs of the leaders below the partition that it deleted.
+    recalled: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
     namespace: str
     name: str
+    # When it was taken, in Unix seconds.
+    at: float
     # By name: the LWS that are the set's own, never look-alikes.
     lws: dict[str, LiveLws] = field(default_factory=dict)
     # Every pod with the set's label, those of deleted LWS too.
@@ -41,6 +46,8 @@ class Snapshot:
     written: Written = Written()
     # On the groups that have no node. It is empty until an `Inquiry` adds it.
     evidence: Evidence = field(default_factory=Evidence)
+    # Only a driver has one.
+    memory: Memory = field(default_factory=Memory)
 
     @property
     def key(self) -> Key:

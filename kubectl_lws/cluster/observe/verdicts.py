@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from kubectl_lws.cluster.observe.evidence import Event, Evidence
+from kubectl_lws.cluster.observe.evidence import Event, Evidence, Subject
 from kubectl_lws.cluster.observe.pods import Pod
 
 # How long a controller or a scheduler may take to answer.
@@ -37,6 +37,20 @@ class Verdict(NamedTuple):
     state: State
     detail: str
     cause: Cause | None = None
+
+
+class Unplaced(NamedTuple):
+    lws: str
+    # The key in `LiveLws.groups` or the ordinal. Empty for a Hash replica that has no pod.
+    group: str
+    # How many of its pods have no node, the missing ones included.
+    pods: int
+    state: State
+    # What is short, for REFUSED and HELPED.
+    cause: Cause | None
+    detail: str
+    # The StatefulSet or ReplicaSet that failed to create one of its pods, and is now backing off.
+    controller: Subject | None = None
 
 
 def refused(cause: Cause, detail: str) -> Verdict:

@@ -4,7 +4,7 @@ The driver and commands such as `rollout pause` write the record at the same tim
 runs again on the newer record, so it must check there whatever it depends on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from enum import StrEnum
 
@@ -36,10 +36,16 @@ def begin(
     sizes: dict[str, dict[str, int]],
     targets: dict[str, int],
     has_old_groups: bool,
+    untried: Collection[str] = (),
     now: float,
 ) -> Record:
-    """A driver starts on `dset`. If that is the set as last applied, its rollout simply goes on."""
-    record = replace(record, sizes=sizes, targets=targets)
+    """A driver starts on `dset`. If that is the set as last applied, its rollout simply goes on.
+
+    `untried` are its revisions that have no group yet.
+    """
+    served = {**dict.fromkeys(untried, False), **record.served}
+    served = {revision: flag for revision, flag in served.items() if revision in sizes}
+    record = replace(record, sizes=sizes, served=served, targets=targets)
     last, manifests = record.history[-1] if record.history else None, dset.resolved()
     if last and last.manifests == manifests:
         return record
@@ -121,6 +127,10 @@ def steer(record: Record, request: Request) -> Record:
     if request is Request.PROMOTE and record.pause_since:
         return pass_steps(record, start=record.steps_passed, end=record.steps_passed + 1)
     return record
+
+
+def note_served(record: Record, revisions: Collection[str]) -> Record:
+    return replace(record, served={**record.served, **dict.fromkeys(sorted(revisions), True)})
 
 
 def keep_configs(record: Record, configs: tuple[ConfigRef, ...]) -> Record:

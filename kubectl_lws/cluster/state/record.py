@@ -86,6 +86,8 @@ class Record:
     pause_since: float = 0.0
     # By revision, oldest first: each role's intended size.
     sizes: dict[str, dict[str, int]] = field(default_factory=dict)
+    # By revision: whether it has had a Ready group of every role. Not known of one that is missing here.
+    served: dict[str, bool] = field(default_factory=dict)
     # External roles' sizes from before any surge.
     targets: dict[str, int] = field(default_factory=dict)
     # The pods at the moment when the rollout failed.

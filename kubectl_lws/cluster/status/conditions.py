@@ -26,7 +26,7 @@ def last_flip(summary: Summary, now: float) -> str:
     snapshot = summary.snapshot
     pods = snapshot.lws_pods
     if summary.available:
-        times = [pod.changed for pod in pods] or [live.member.created for live in snapshot.lws.values()]
+        times = [pod.changed for pod in pods] or [live.created for live in snapshot.lws.values()]
         return max(times, default=timestamp(now))
     if unready := [pod.changed for pod in pods if not pod.ready]:
         return min(unready)

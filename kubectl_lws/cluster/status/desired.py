@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.expected import expected
-from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.fleet import external_targets
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
@@ -16,6 +16,7 @@ from kubectl_lws.model.types import DisaggregatedSet, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
 from kubectl_lws.render.core import render
 from kubectl_lws.rollout.cohorts import target_of
+from kubectl_lws.rollout.fleet import NO_FLEET
 
 
 class DesiredRole(NamedTuple):
@@ -38,7 +39,7 @@ def desired_of(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None
     dset = dset or last_applied(snapshot, record)
     if dset is None:
         return _from_lws(snapshot, record.generation)
-    fleet = fleet_of(dset, snapshot, record)
+    fleet = NO_FLEET._replace(targets=external_targets(dset, snapshot, record))
     roles = {
         role.name: DesiredRole(replicas=target_of(role, fleet), revision=role.revision) for role in dset.roles
     }
@@ -63,14 +64,12 @@ def last_applied(snapshot: Snapshot, record: Record) -> DisaggregatedSet | None:
 
 
 def _newest_last(snapshot: Snapshot) -> list[LiveLws]:
-    return sorted(
-        (live for live in snapshot.lws.values() if not live.deleted), key=lambda live: live.member.created
-    )
+    return sorted((live for live in snapshot.lws.values() if not live.deleted), key=lambda live: live.created)
 
 
 def _from_lws(snapshot: Snapshot, generation: int) -> Desired:
-    newest = {live.member.role: live for live in _newest_last(snapshot)}
-    slices = len({live.member.slice for live in snapshot.lws.values()}) or 1
+    newest = {live.role: live for live in _newest_last(snapshot)}
+    slices = len({live.slice for live in snapshot.lws.values()}) or 1
     roles = {
         name: DesiredRole(replicas=live.initial or live.replicas, revision=live.revision)
         for name, live in newest.items()
@@ -89,16 +88,14 @@ def _from_upstream(snapshot: Snapshot, obj: Obj) -> Desired:
     lives = _newest_last(snapshot)
     matching: dict[str, bool] = {}
     for live in lives:
-        same = live.member.role in specs and _has_templates(live, specs[live.member.role]["spec"])
+        same = live.role in specs and _has_templates(live, specs[live.role]["spec"])
         matching[live.revision] = matching.get(live.revision, True) and same
     revision = next((name for name in reversed(matching) if matching[name]), "")
     roles = {}
     for name, role in specs.items():
         replicas = role["spec"].get("replicas", 1)
         if dig(role, "scaling", "mode") == "External":
-            replicas = max(
-                (live.initial or live.replicas for live in lives if live.member.role == name), default=1
-            )
+            replicas = max((live.initial or live.replicas for live in lives if live.role == name), default=1)
         roles[name] = DesiredRole(replicas=replicas, revision=revision)
     metadata = {
         **without(obj["metadata"], "managedFields"),

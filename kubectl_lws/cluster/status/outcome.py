@@ -13,12 +13,20 @@ class Reason(Enum):
     WROTE = auto()
     # New groups are not Ready yet.
     STARTING = auto()
+    # The scheduler has yet to place new groups, or to refuse them for long enough.
+    PLACING = auto()
+    # Other slices go first.
+    QUEUED = auto()
+    # Another set of the same `apply` has the room for now.
+    YIELDING = auto()
     # A controller has yet to act on a write, which normally takes a moment.
     SETTLING = auto()
     # Removed groups or LWS are not gone yet.
     TERMINATING = auto()
     # No move keeps the budgets, and waiting will not help.
     BLOCKED = auto()
+    # Some do, but none of them fits.
+    SHORT_OF_ROOM = auto()
     # A write met a newer version of its object.
     CONFLICT = auto()
     # A request keeps failing.
@@ -49,11 +57,19 @@ class Headway(NamedTuple):
     pods: int
 
 
+class Notice(NamedTuple):
+    """Something that users must hear of once: as a warning, and as an Event with this reason."""
+
+    reason: str
+    message: str
+
+
 class Outcome(NamedTuple):
     reason: Reason
     message: str = ""
     # None if the pass did not get as far as counting groups.
     headway: Headway | None = None
+    notices: tuple[Notice, ...] = ()
 
     @property
     def phase(self) -> Phase:
@@ -69,11 +85,15 @@ class Outcome(NamedTuple):
         return self.reason in (Reason.PINNED, Reason.COMPLETE)
 
     @property
+    def blocked(self) -> bool:
+        return self.reason in (Reason.BLOCKED, Reason.SHORT_OF_ROOM)
+
+    @property
     def lasting(self) -> bool:
         """Whether the message is worth storing. Most change with every pod."""
-        return self.phase != Phase.PROGRESSING or self.reason is Reason.BLOCKED
+        return self.phase != Phase.PROGRESSING or self.blocked
 
     @property
     def momentary(self) -> bool:
         """Whether the wait is normally over before anyone could read about it."""
-        return self.reason in (Reason.SETTLING, Reason.CONFLICT)
+        return self.reason in (Reason.SETTLING, Reason.PLACING, Reason.CONFLICT)

@@ -66,7 +66,7 @@ def summarise(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None 
 def _count(snapshot: Snapshot, desired: Desired, name: str) -> RoleStatus:
     role, replicas, ready, updated = desired.roles[name], 0, 0, 0
     for live in snapshot.lws.values():
-        for group in live.groups.values() if live.member.role == name else ():
+        for group in live.groups.values() if live.role == name else ():
             if group.leader:
                 replicas += 1
                 ready += group.ready

@@ -24,11 +24,11 @@ def tree(summary: Summary, message: str) -> list[Line]:
     order = {name: index for index, name in enumerate(summary.desired.roles)}
     lives = sorted(
         snapshot.lws.values(),
-        key=lambda live: (live.member.slice, order.get(live.member.role, len(order)), live.member.role),
+        key=lambda live: (live.slice, order.get(live.role, len(order)), live.role),
     )
     slices = []
-    for index, in_slice in groupby(lives, key=lambda live: live.member.slice):
-        by_role = groupby(in_slice, key=lambda live: live.member.role)
+    for index, in_slice in groupby(lives, key=lambda live: live.slice):
+        by_role = groupby(in_slice, key=lambda live: live.role)
         roles = [_role(summary, name, list(own)) for name, own in by_role]
         slices.append(_Node(text=f"slice {index}", children=roles))
     state = "Available" if summary.available else f"Progressing ({reason})"

@@ -11,7 +11,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import known_resource
 from kubectl_lws.cluster.observe.evidence import Subject
-from kubectl_lws.cluster.observe.scheduling import Unplaced
+from kubectl_lws.cluster.observe.verdicts import Unplaced
 
 _INTERVAL_SECONDS = 2
 

@@ -7,7 +7,7 @@ from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.rendered import rendered_set
 from kubectl_lws.cluster.observe.snapshot import Written
-from kubectl_lws.cluster.state.edits import Request
+from kubectl_lws.cluster.state.edits import Request, note_served
 from kubectl_lws.cluster.state.record import ConfigRef, Record
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.objects import dig, put
@@ -31,7 +31,9 @@ OWNER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "llm-lws", "uid": "1"}
 
 def decision(dset, *lives, record=None, now=NOW, owner=None, **fields):
     wanted = rendered_set(dset, render_set(dset), owner)
-    return decide(wanted, snapshot(*lives, **fields), record or Record(), now)
+    # Otherwise every decision would begin by noting which revisions have served.
+    revisions = {slot.revision for live in lives for slot in live.slots if slot.ready}
+    return decide(wanted, snapshot(*lives, **fields), note_served(record or Record(), revisions), now)
 
 
 def both(dset, groups, **state):

@@ -3,7 +3,8 @@
 import time
 
 from kubectl_lws.cluster.observe.evidence import Evidence
-from kubectl_lws.cluster.observe.scheduling import State, unplaced
+from kubectl_lws.cluster.observe.scheduling import unplaced
+from kubectl_lws.cluster.observe.verdicts import State
 from tests.cluster.client import until
 from tests.cluster.kueue import QUEUED
 from tests.cluster.pod_status import stamp

@@ -1,0 +1,86 @@
+"""Turns one cohort's moves into writes, the same way for both strategies."""
+
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.actions import (
+    Action,
+    ChooseVictims,
+    ExtendOldPodGroups,
+    ProvidePodGroups,
+    Recall,
+    Resize,
+)
+from kubectl_lws.cluster.driver.partition import held, unavailable_for
+from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.write.lws import change_of
+from kubectl_lws.model.options import SIDE_BY_SIDE
+from kubectl_lws.rollout.cohorts import Cohort, Lane
+from kubectl_lws.rollout.decision import Decision
+from kubectl_lws.rollout.runs import NEW
+from kubectl_lws.rollout.settings import Setting, settings_for
+from kubectl_lws.rollout.state import RoleState
+
+
+class _RoleMove(NamedTuple):
+    lane: Lane
+    before: RoleState
+    after: RoleState
+
+
+def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decision) -> list[Action]:
+    """If old LWS shrink, nothing grows in the same pass. The next one sees their groups terminating."""
+    role_moves = [
+        _RoleMove(lane=lane, before=before, after=after)
+        for lane, before, after in zip(cohort.lanes, plan.state.roles, plan.after.roles, strict=True)
+        if before.name in plan.moves
+    ]
+    shrinking: list[Action] = []
+    others: list[Action] = []
+    # The slowest role goes first, so that a driver killed half way leaves no role further ahead.
+    for each in sorted(role_moves, key=lambda each: each.before.new / (each.before.target or 1)):
+        for name, setting in settings_for(each.lane, each.before, each.after).items():
+            live = snapshot.lws[name]
+            drains = name != each.lane.name and setting.replicas < live.replicas
+            (shrinking if drains else others).extend(_set(wanted, cohort, live, setting, each))
+    return shrinking or others
+
+
+def _set(
+    wanted: RenderedSet, cohort: Cohort, live: LiveLws, setting: Setting, move: _RoleMove
+) -> list[Action]:
+    lane, before, after = move.lane, move.before, move.after
+    is_current = live.name == lane.name
+    in_place = is_current and any(run.revision != NEW for run in before.current)
+    actions: list[Action] = [Recall(pod=pod) for pod in map(live.leader_at, setting.recall) if pod]
+    if setting.replicas == live.replicas and not (in_place and after.new != before.new):
+        return actions
+    if after.old > before.old:
+        actions.append(ExtendOldPodGroups(live=live, ordinals=setting.partition or setting.replicas))
+    if lane.role and is_current:
+        actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=setting.replicas))
+    if live.hashed and setting.replicas < live.replicas and not all(slot.ready for slot in live.slots):
+        actions.append(
+            ChooseVictims(live=live, groups=tuple(s.group for s in live.slots[setting.replicas :]))
+        )
+    spec = {**live.spec, "replicas": setting.replicas}
+    if in_place and setting.partition is not None:
+        unavailable = unavailable_for(live, replicas=setting.replicas, partition=setting.partition)
+        spec = held(spec, replicas=setting.replicas, partition=setting.partition, unavailable=unavailable)
+    elif live.name in wanted.rewritten:
+        spec = held(spec, replicas=setting.replicas, partition=setting.replicas)
+    annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: _initial(wanted, cohort, live, before)}
+    if is_current and after.extra:
+        annotations[keys.EXTRA_GROUP] = "true"
+    return [*actions, Resize(live=live, change=change_of(live, spec=spec, annotations=annotations))]
+
+
+def _initial(wanted: RenderedSet, cohort: Cohort, live: LiveLws, role: RoleState) -> str | None:
+    """The size that the LWS is meant to have, which its replicas no longer tell during a rollout."""
+    if not cohort.state.rolling:
+        return None
+    if live.name in wanted.lws and wanted.dset.strategy == SIDE_BY_SIDE:
+        return str(role.target)
+    return str(live.replicas if live.initial is None else live.initial)

@@ -1,0 +1,51 @@
+"""Keeps the driver's memory of the groups from pass to pass, and judges when a refusal stands."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.evidence import seconds_of
+from kubectl_lws.cluster.observe.health import spells_of
+from kubectl_lws.cluster.observe.inquiry import Inquiry
+from kubectl_lws.cluster.observe.memory import GroupId, Memory, Turn
+from kubectl_lws.cluster.observe.scheduling import unplaced
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS, State
+from kubectl_lws.cluster.write.retries import Retries
+from kubectl_lws.rollout.room import Shortage
+
+# A pod that is still there this long after its grace period has ended is on a lost node, and frees nothing.
+_OVERDUE_SECONDS = 30
+
+
+class Tracker:
+    def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
+        self._inquiry, self._retries = Inquiry(api, warn), Retries(api, namespace, warn)
+        self._memory = Memory()
+        self._refused_since: dict[GroupId, float] = {}
+
+    def follow(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
+        """The snapshot with its memory."""
+        snapshot, now = self._inquiry.follow(snapshot), snapshot.at
+        groups = unplaced(snapshot, now)
+        refused = [group for group in groups if group.state is State.REFUSED]
+        self._retries.retry(refused)
+        if any(pod.deadline and seconds_of(pod.deadline) + _OVERDUE_SECONDS > now for pod in snapshot.pods):
+            self.room_freed()
+        keys = (GroupId(lws=group.lws, group=group.group) for group in refused)
+        self._refused_since = {key: self._refused_since.get(key, now) for key in keys}
+        self._memory = replace(
+            self._memory,
+            spells=spells_of(snapshot, self._memory.spells),
+            turn=turn,
+            unplaced=tuple(groups),
+            refusals_stand=all(now - since >= ANSWER_SECONDS for since in self._refused_since.values()),
+        )
+        return replace(snapshot, memory=self._memory)
+
+    def room_freed(self) -> None:
+        """The scheduler's earlier refusals say nothing of the room that there is now."""
+        self._refused_since = {}
+
+    def remember(self, shortages: tuple[Shortage, ...]) -> None:
+        self._memory = replace(self._memory, shortages=shortages)

@@ -1,0 +1,134 @@
+"""Tells passing trouble in an old group from lasting trouble, and a revision that has served from one that
+has not. A replacement can take an hour, so what may be back in seconds is protected from removal."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kubectl_lws.cluster.observe.evidence import seconds_of
+from kubectl_lws.cluster.observe.lws import LiveLws, Slot
+from kubectl_lws.cluster.observe.memory import GroupId, Spell
+from kubectl_lws.cluster.observe.pods import Cause, Pod
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Phase, Record
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.rollout.fleet import EARLIER
+
+PATIENCE_SECONDS = 5 * 60
+# A kubelet reports Ready=False as it takes a pod on. A later report means that the pod has been Ready since.
+_FIRST_REPORT_SECONDS = 5
+_CRASHES = 2
+
+
+class Downtime(NamedTuple):
+    """Of one group that is not Ready."""
+
+    since: float
+    # Whether it has gone on for so long that the group is free to remove.
+    lasting: bool
+
+
+def spells_of(snapshot: Snapshot, before: Mapping[GroupId, Spell]) -> dict[GroupId, Spell]:
+    spells = {}
+    for live in snapshot.lws.values():
+        for slot in live.slots:
+            if not slot.ready:
+                key, pods = GroupId(lws=live.name, group=slot.group), live.pods_of(slot)
+                spell = before.get(key, Spell(since=snapshot.at))
+                if any(
+                    pod.restarts or (pod.trouble and pod.trouble.cause is Cause.CONTAINER_EXITED)
+                    for pod in pods
+                ):
+                    spell = spell._replace(crashed=spell.crashed | {pod.uid for pod in pods if pod.is_leader})
+                spells[key] = spell
+    return spells
+
+
+def downtime(pods: list[Pod], spell: Spell | None, now: float, deadline: float) -> Downtime:
+    """`deadline` is how long a group may take to start."""
+    unready = [pod for pod in pods if not pod.ready]
+    since = min((seconds_of(pod.changed) for pod in unready), default=spell.since if spell else now)
+    if spell and spell.crashed:
+        since = min(since, spell.since)
+    crashing = any(pod.crash_looping for pod in unready) or bool(spell and len(spell.crashed) >= _CRASHES)
+    starting = all(map(_is_starting, unready)) and not (spell and spell.crashed)
+    return Downtime(
+        since=since, lasting=crashing or now - since >= (deadline if starting else PATIENCE_SECONDS)
+    )
+
+
+def _is_starting(pod: Pod) -> bool:
+    troubled = pod.restarts or pod.terminating or (pod.trouble and pod.trouble.cause is not Cause.PENDING)
+    return not troubled and abs(seconds_of(pod.changed) - seconds_of(pod.started)) <= _FIRST_REPORT_SECONDS
+
+
+def _named(live: LiveLws, lives: list[LiveLws], dset: DisaggregatedSet) -> list[Slot]:
+    """Its slots, each under the revision that routers pair it by."""
+    slots = live.slots
+    if all(role.revision != live.revision for role in dset.roles):
+        # An edit of an old revision's template is of no interest, since its groups are going anyway.
+        slots = [slot._replace(revision=slot.revision.removesuffix("*")) for slot in slots]
+    # When an LWS's last old group is evicted, no pod tells its revision. The other roles' groups do.
+    lowest = (other.slots[0].revision for other in lives if other.slots and other.revision == live.revision)
+    name = next((name for name in lowest if name not in (live.revision, EARLIER)), EARLIER)
+    return [slot._replace(revision=name) if slot.revision == EARLIER else slot for slot in slots]
+
+
+class Health:
+    """Of one slice."""
+
+    def __init__(
+        self, dset: DisaggregatedSet, lives: list[LiveLws], snapshot: Snapshot, record: Record
+    ) -> None:
+        self.slots = {live.name: _named(live, lives, dset) for live in lives}
+        self._dset, self._record, self._now = dset, record, snapshot.at
+        # By revision: the roles that have a Ready group, and when each role last had one.
+        self._ready: dict[str, set[str]] = {}
+        self._last_ready: dict[str, dict[str, float]] = {}
+        self.downtimes: dict[GroupId, Downtime] = {}
+        for live in lives:
+            for slot in self.slots[live.name]:
+                roles = self._last_ready.setdefault(slot.revision, {})
+                if slot.ready:
+                    self._ready.setdefault(slot.revision, set()).add(live.role)
+                    roles[live.role] = self._now
+                    continue
+                key = GroupId(lws=live.name, group=slot.group)
+                spell, deadline = snapshot.memory.spells.get(key), dset.options.progress_deadline
+                down = self.downtimes[key] = downtime(live.pods_of(slot), spell, self._now, deadline)
+                roles[live.role] = max(down.since, roles.get(live.role, 0))
+
+    def _roles(self, revision: str) -> set[str]:
+        own = {role.name for role in self._dset.roles if role.revision == revision and role.replicas != 0}
+        recorded = {role for role, groups in self._record.sizes.get(revision, {}).items() if groups}
+        return own or recorded or set(self._last_ready[revision])
+
+    @property
+    def complete(self) -> set[str]:
+        """The revisions that have a Ready group of every role."""
+        return {revision for revision, roles in self._ready.items() if self._roles(revision) <= roles}
+
+    @property
+    def served(self) -> set[str]:
+        record = self._record
+        ended = (e for e in record.history if e.completed_as or e.outcome == Phase.PINNED)
+        presumed = {revision for entry in ended for revision in entry.revision.split(",")}.union(self._ready)
+        return self.complete.union(
+            name for name in self._last_ready if record.served.get(name, name in presumed)
+        )
+
+    @property
+    def protected(self) -> frozenset[str]:
+        """The revisions whose Ready groups may be removed only within the budget."""
+        last = self._record.history[-1] if self._record.history else None
+        began = (
+            seconds_of(last.time)
+            if last and last.time and last.revision == self._dset.revision
+            else self._now
+        )
+        replaced = all(role.revision in self.complete for role in self._dset.roles if role.lockstep)
+        before = (self._now if replaced else began) - PATIENCE_SECONDS
+        return frozenset(
+            revision
+            for revision in self.served
+            if min(self._last_ready[revision].get(role, 0) for role in self._roles(revision)) > before
+        )

@@ -1,0 +1,45 @@
+"""What a driver has seen of groups in earlier passes, which their present pods cannot tell.
+
+None of it is stored. A driver that starts afresh only waits a little longer before it acts.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kubectl_lws.cluster.observe.verdicts import Unplaced
+from kubectl_lws.rollout.room import Shortage
+
+
+class GroupId(NamedTuple):
+    lws: str
+    # The key in `LiveLws.groups`.
+    group: str
+
+
+class Spell(NamedTuple):
+    """A time in which a group has not been Ready."""
+
+    since: float
+    # The leaders under which a container crashed. LWS then recreates the group, which resets `restartCount`.
+    crashed: frozenset[str] = frozenset()
+
+
+class Turn(NamedTuple):
+    """Where a set stands among the others of one `apply`."""
+
+    # The part of `spare-gpus` that earlier sets are using.
+    spare_taken: int = 0
+    # Whether it must leave the room to another set that is short of it too.
+    yielding: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    spells: Mapping[GroupId, Spell] = field(default_factory=dict)
+    # The groups that have no nodes now.
+    unplaced: tuple[Unplaced, ...] = ()
+    # Whether their refusals have lasted long enough to be no mere race with pods that are on their way out.
+    refusals_stand: bool = False
+    shortages: tuple[Shortage, ...] = ()
+    turn: Turn = field(default_factory=Turn)

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite(
     "tests.support",
     "tests.cluster.lab",
     "tests.cluster.judge",
+    "tests.cluster.skew",
     "tests.rollout.harness",
     "tests.rollout.seeded",
 )

@@ -42,12 +42,19 @@ class Moment(NamedTuple):
         return max(shares) - min(shares)
 
 
+class Removal(NamedTuple):
+    pod: dict
+    after: Moment
+
+
 class Judge:
     """Tests give all roles of a revision one image, which so names the revision."""
 
     def __init__(self, client, namespace):
         self.client, self.namespace = client, namespace
         self.pods, self.created, self.moments, self.version = {}, {}, [], 0
+        # The leaders that were Ready until someone deleted them. Evictions are not among them.
+        self.removed = []
         self.closed = threading.Event()
         client.watch(path_of("pods", namespace), self._observe, self.closed)
 
@@ -56,10 +63,17 @@ class Judge:
         if label(pod, "name"):
             if uid not in self.pods:
                 self.created[uid] = pod
-            self.pods[uid] = pod
+            before, self.pods[uid] = self.pods.get(uid), pod
             if kind == "DELETED":
                 del self.pods[uid]
             self.moments.append(self._count())
+            if (
+                before
+                and _is_serving_leader(before)
+                and "deletionTimestamp" in pod["metadata"]
+                and not _is_evicted(pod)
+            ):
+                self.removed.append(Removal(pod=pod, after=self.now))
 
     def _count(self):
         groups = defaultdict(list)
@@ -101,7 +115,7 @@ class Judge:
     def start(self):
         """Forget everything up to here."""
         self.catch_up()
-        self.moments, self.created = self.moments[-1:], {}
+        self.moments, self.created, self.removed = self.moments[-1:], {}, []
 
     def await_groups(self, image, *, ready=False, **counts):
         def reached():
@@ -128,10 +142,32 @@ class Judge:
                 assert moment.total(role) <= ceiling, (role, moment)
                 assert moment.usable(role, bounds) >= floor, (role, moment)
 
+    def assert_no_ready_group_removed_beyond(self, image, sizes, floors):
+        """For a rollout away from `image` in which old groups fail at random. A failure can come between a
+        decision and its write, so a failed group counts as if it served, and only a removed one does not."""
+        self.catch_up()
+        gone = {role: set() for role in sizes}
+        for pod, after in (removal for removal in self.removed if image_of(removal.pod) == image):
+            role = label(pod, "role")
+            gone[role].add(pod["metadata"]["name"])
+            new = Counter({key: n for key, n in after.ready.items() if key[1] != image})
+            assert (
+                sizes[role] - len(gone[role]) + after._replace(ready=new).usable(role, sizes) >= floors[role]
+            ), after
+
     def assert_only(self, image, **counts):
         self.catch_up()
         assert +self.now.issued == +self.now.ready == {(role, image): n for role, n in counts.items()}
         assert not [pod for pod in self.pods.values() if "deletionTimestamp" in pod["metadata"]]
+
+
+def _is_serving_leader(pod):
+    alive = "deletionTimestamp" not in pod["metadata"]
+    return alive and label(pod, "worker-index") == "0" and _ready_condition(pod).get("status") == "True"
+
+
+def _is_evicted(pod):
+    return any(condition["type"] == "DisruptionTarget" for condition in pod["status"].get("conditions", ()))
 
 
 def _ready_condition(pod):

@@ -38,12 +38,16 @@ class Kubelet:
         self.client.watch(path_of("pods"), self._observe)
         threading.Thread(target=self._work, daemon=True).start()
 
-    def disturb(self, pod, fault):
-        """Gives a pod a Fault, or with None ends it. Returns once the API server has been told."""
-        uid = pod["metadata"]["uid"]
+    def inflict(self, pod, fault):
+        """Gives a pod a Fault, or with None ends it."""
         with self.lock:
-            self.faults[uid] = fault
-            self.waiting.setdefault(uid, pod)
+            self.faults[pod["metadata"]["uid"]] = fault
+            self.waiting.setdefault(pod["metadata"]["uid"], pod)
+
+    def disturb(self, pod, fault):
+        """Likewise, and returns once the API server has been told."""
+        uid = pod["metadata"]["uid"]
+        self.inflict(pod, fault)
         until(
             lambda: fault.reported if fault else not self.reporters[uid].fault,
             f"the report on {pod['metadata']['name']}",

@@ -121,18 +121,19 @@ class Lab:
         (first,) = (pod for pod in pods if pod["metadata"]["name"] == leader)
         for pod in pods:
             if all(label(pod, key) == label(first, key) for key in ("name", "group-index")):
-                metadata = pod["metadata"]
-                eviction = {
-                    "apiVersion": "policy/v1",
-                    "kind": "Eviction",
-                    "metadata": {"name": metadata["name"]},
-                    "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
-                }
-                status, body = self.client.call(
-                    "POST", f"{self.path('pods', metadata['name'])}/eviction", eviction
-                )
-                # A worker may have gone with its leader.
-                assert status in (201, 404, 409), body
+                self.evict_pod(pod)
+
+    def evict_pod(self, pod):
+        metadata = pod["metadata"]
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": metadata["name"]},
+            "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
+        }
+        status, body = self.client.call("POST", f"{self.path('pods', metadata['name'])}/eviction", eviction)
+        # It may have gone meanwhile, as a worker does with its leader.
+        assert status in (201, 404, 409), body
 
     def placed(self, objects):
         return objects if self.node.scheduled else map(on_node, objects)

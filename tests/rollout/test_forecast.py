@@ -76,6 +76,83 @@ def test_a_bootstrap_group_costs_no_extra_startup():
     assert (result["startups"], result["downtime"]) == (1, False)
 
 
+def test_a_waiver_is_shown_by_plan_and_by_diff():
+    old, new = (pair(1, 4, image, max_surge=0) for image in "ab")
+    waiver = {"rule": "surge", "role": "prefill", "amount": 1}
+    result, (report,) = plan(new, old), api.diff(text(old), text(new))["sets"]
+    assert result["waivers"] == report["waivers"] == result["steps"][1]["waivers"] == [waiver]
+    assert result["warnings"] == report["warnings"]
+    assert "prefill gets 1 group beyond its maxSurge" in result["warnings"][0]
+    assert plan(pair(2, 4, max_surge=0))["waivers"] == []
+
+
+def test_a_surge_grows_as_the_window_makes_room_for_it():
+    roles = (
+        role("a", 6, spec=rolling(maxSurge=0, maxUnavailable=2)),
+        role("b", 4, spec=rolling(maxSurge=2, maxUnavailable=0)),
+    )
+    result = plan(make_set(*roles))
+    assert (result["startups"], result["waivers"]) == (4, [])
+
+
+@pytest.mark.parametrize(
+    ("strategy", "end", "warns"), [("partition", (2, 6), True), ("side-by-side", (4, 4), False)]
+)
+def test_a_scale_up_under_a_pin_takes_one_startup(strategy, end, warns):
+    old, new = (pair(n, n, partition="50%", strategy=strategy) for n in (4, 8))
+    result, (report,) = plan(new, old), api.diff(text(old), text(new))["sets"]
+    assert (result["startups"], column(result, "decode", "old")[-1], column(result, "decode", "new")[-1]) == (
+        1,
+        *end,
+    )
+    assert [("the canary becomes 75%" in str(each["warnings"])) for each in (result, report)] == [warns] * 2
+
+
+@pytest.mark.parametrize(
+    ("sizes", "budget", "by_spare_groups"),
+    [
+        ((4, 2), (1, 1), [(4, 4), (3, 3), (2, 3)]),
+        ((4, 2), (1, 0), [None, None, (4, 5)]),
+        ((5, 2), (2, 1), [(5, 5), (3, 3), (2, 3)]),
+        ((8, 4), (2, 2), [(3, 4), (3, 3), (3, 3)]),
+        ((20, 10), (3, 3), [(6, 7), (6, 6), (5, 5)]),
+    ],
+)
+def test_the_best_known_startups_with_little_room(sizes, budget, by_spare_groups):
+    dset = pair(*sizes, each={"container": gpus(8)}, max_surge=budget[0], max_unavailable=budget[1])
+    needed = 8 * by_spare_groups.count(None)
+    wanted = plan(dset)["peakAccelerators"]["nvidia.com/gpu"] - 8 * sum(sizes)
+    assert plan(dset)["spareGpus"] == {"wanted": wanted, "needed": needed}
+    for spare, best in enumerate(by_spare_groups):
+        if best is None:
+            with pytest.raises(api.InputError, match=f"the fewest that work are {needed}"):
+                plan(dset, spare_gpus=8 * spare)
+            continue
+        plans = [plan(dset, spare_gpus=8 * spare, strategy=name) for name in ("side-by-side", "partition")]
+        assert tuple(each["startups"] for each in plans) == best
+        assert all(each["peakAccelerators"]["nvidia.com/gpu"] <= 8 * (sum(sizes) + spare) for each in plans)
+
+
+def test_diff_states_the_spare_gpus_and_forbids_too_few():
+    old, new = (
+        text(pair(4, 2, image, each={"container": gpus(8)}, max_surge=1, max_unavailable=0)) for image in "ab"
+    )
+    (report,) = api.diff(old, new)["sets"]
+    assert report["spareGpus"] == {"wanted": 16, "needed": 16}
+    assert "wants 16 spare GPUs, and needs 16" in report["summary"]
+    assert api.diff(old, new, options={"spare-gpus": 8})["sets"][0]["impact"] == "forbidden"
+
+
+@both_strategies
+def test_waves_are_planned_for_the_whole_set(strategy):
+    dset = pair(1, 1, max_surge=0, max_unavailable=1, strategy=strategy, spec={"slices": 8})
+    result = plan(dset, steps="10%,pause")
+    assert (result["startups"], result["lowestCapacityPercent"], result["downtime"]) == (8, 87, False)
+    assert (result["stepsCover"], column(result, "decode", "new")) == ("set", list(range(9)))
+    assert "pausesBefore" in result["steps"][2]
+    assert plan(dset, max_concurrent_slices="100%")["downtime"]
+
+
 def test_peak_gpus():
     """lws#1018"""
     old, new = (

@@ -47,6 +47,30 @@ def test_every_rule_holds_and_nothing_is_left_behind(lab, strategy, healthy, pat
 
 
 @both_strategies
+def test_a_second_canary_leaves_every_revision_with_every_role(lab, strategy):
+    def version(image, **options):
+        return pair(4, 2, image, 2, strategy=strategy, max_surge=1, max_unavailable=0, **options)
+
+    lab.given(version("a"))
+    lab.apply(version("b", partition="25%"))
+    lab.apply(version("c", partition="50%"))
+    for image, groups in {"a": (2, 1), "b": (0, 0), "c": (2, 1)}.items():
+        lab.judge.await_groups(image, ready=True, prefill=groups[0], decode=groups[1])
+    lab.judge.assert_budgets(prefill=(4, 5), decode=(2, 3))
+
+
+def test_a_scale_up_under_a_pin_starts_its_groups_together_and_warns_of_the_larger_canary(lab):
+    lab.given(pair(2, 2, "a"))
+    lab.given(pair(2, 2, "b", partition="50%"))
+    lab.node.start = lambda pod: None
+    driver = lab.start(pair(4, 4, "b", partition="50%"))
+    lab.judge.await_groups("b", prefill=3, decode=3)
+    lab.node.start = lambda pod: 0
+    assert "the canary becomes 75%" in driver.succeeds().err
+    assert len(lab.judge.started()) == 4
+
+
+@both_strategies
 def test_the_newest_old_revision_drains_first(lab, strategy):
     def version(image, **options):
         return pair(4, 4, image, strategy=strategy, max_surge=0, max_unavailable=1, **options)

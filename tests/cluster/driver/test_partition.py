@@ -8,6 +8,7 @@ import pytest
 from tests.cluster.client import until
 from tests.cluster.judge import image_of, label
 from tests.cluster.room import Room
+from tests.cluster.skew import Skew
 from tests.support import make_set, names, pair, role, text
 
 pytestmark = pytest.mark.usefixtures("both_gates")
@@ -25,7 +26,7 @@ def test_slow_decode_rolls_in_lockstep_with_no_more_startups_than_planned(lab):
     lab.node.start = lambda pod: (
         0 if label(pod, "role") == "prefill" or pod["metadata"]["uid"] in allowed else None
     )
-    driver = lab.start(new)
+    skew, driver = Skew(lab, "b", prefill=8, decode=4), lab.start(new)
     for step in plan["steps"][1 : 1 + plan["startups"]]:
 
         def issued(roles=step["roles"]):
@@ -45,6 +46,7 @@ def test_slow_decode_rolls_in_lockstep_with_no_more_startups_than_planned(lab):
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(6, 10), decode=(2, 6))
     lab.judge.assert_only("b", prefill=8, decode=4)
+    skew.assert_lockstep()
     lab.assert_rendered(new)
 
     lab.judge.start()

@@ -2,6 +2,7 @@ import pytest
 
 from tests.cluster.client import until
 from tests.cluster.judge import image_of, label
+from tests.cluster.skew import Skew
 from tests.support import both_strategies, make_set, pair, role, rolling
 
 SIDE = {"strategy": "side-by-side"}
@@ -13,7 +14,7 @@ def test_a_rollout_follows_the_plan(lab):
     (report,) = lab.lws("diff", "--live", "-f", lab.file(new), "-o", "json").json()["sets"]
     assert (report["impact"], report["groupsReplaced"], report["startups"]) == ("rollout", 12, 2)
     lab.node.start = lambda pod: None
-    driver = lab.start(new)
+    skew, driver = Skew(lab, "b", prefill=8, decode=4), lab.start(new)
     lab.judge.await_groups("b", prefill=4, decode=2)
     lab.judge.await_groups("a", prefill=6, decode=2)
     first = set(lab.judge.pods)
@@ -23,6 +24,7 @@ def test_a_rollout_follows_the_plan(lab):
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(6, 10), decode=(2, 6))
     assert len(lab.judge.started()) == 12
+    skew.assert_lockstep()
     lab.assert_rendered(new)
 
 
@@ -134,8 +136,13 @@ def test_one_role_without_surge_gets_a_bootstrap_group(lab):
         for image in "ab"
     )
     lab.given(old)
-    lab.apply(new)
+    waiver = "the surge rule is waived: prefill gets 1 group beyond its maxSurge"
+    assert waiver in lab.apply(new).err
+    assert [
+        waiver in event["message"] for event in lab.items("events") if event["reason"] == "RuleWaived"
+    ] == [True]
     lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
+    assert not any("kubectl-lws/extra-group" in obj["metadata"]["annotations"] for obj in lab.items())
 
 
 def test_a_pin_keeps_an_old_lws_whose_own_revision_has_no_groups_left(lab):

@@ -156,7 +156,7 @@ def _evened(solver: Solver, removable: list[int], starts: list[int]) -> list[int
 def _making_room(state: State, room: Room, slack: Slack) -> Iterator[Moves]:
     """A new group that is still starting may be withdrawn as soon as it is in another's way."""
     anything = slack.allows(Relief.WITHDRAWAL)
-    if anything or room.exceeded(state) or not room.fits(state):
+    if anything or room.is_news or room.exceeded(state) or not room.fits(state):
         for role in state.roles:
             most = affordable(state, role, role.new) if anything else role.top_starting
             yield from (withdrawing({role.name: 2**power}) for power in range(most.bit_length()))

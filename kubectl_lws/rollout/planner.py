@@ -15,7 +15,7 @@ from kubectl_lws.rollout.issuing import (
     needs_a_probe,
 )
 from kubectl_lws.rollout.packing import is_mixed
-from kubectl_lws.rollout.room import Shortage
+from kubectl_lws.rollout.room import UNLIMITED, Room, Shortage
 from kubectl_lws.rollout.routes import Course, Known, course_for
 from kubectl_lws.rollout.rules import Rule
 from kubectl_lws.rollout.runs import NEW, Scheduling
@@ -24,7 +24,7 @@ from kubectl_lws.rollout.sharing import Claimant, share_room
 from kubectl_lws.rollout.state import Moves, State, advance
 from kubectl_lws.rollout.waivers import measure
 from kubectl_lws.rollout.waves import queued, shares_of, wave_size
-from kubectl_lws.rollout.withdrawal import withdrawing_idle, withdrawing_short
+from kubectl_lws.rollout.withdrawal import withdrawing_idle, withdrawing_short, withdraws
 
 
 class Limits(NamedTuple):
@@ -33,6 +33,8 @@ class Limits(NamedTuple):
     concurrent_slices: Amount | None = None
     spare_gpus: int | None = None
     shortages: tuple[Shortage, ...] = ()
+    # Whether one of those was learned from this very observation.
+    is_news: bool = False
     # Whether a real scheduler answers the moves. A step is then issued in parts, each once it has answered.
     live: bool = False
     # Whether another set is short of room too, and has the turn.
@@ -57,7 +59,9 @@ def decide(
         )
         for cohort, own, short in zip(cohorts, shares, pending, strict=True)
     ]
-    room = share_room(claimants, limits.spare_gpus, limits.shortages, known)
+    room = share_room(
+        claimants, limits.spare_gpus, Room(shortages=limits.shortages, is_news=limits.is_news), known
+    )
     situation = _Situation(cohorts, claimants, list(room.courses.values()), limits)
     decisions = []
     for index, (cohort, claimant) in enumerate(zip(cohorts, claimants, strict=True)):
@@ -106,7 +110,7 @@ class _Situation:
         if not step.moves:
             return Decision(verdict=Verdict.PLACING, state=state)
         waivers = step.waivers
-        if any(move.withdraw for move in step.moves.values()):
+        if withdraws(step.moves):
             waivers = tuple(waiver for waiver in waivers if waiver.rule is Rule.NO_UNDO)
         return Decision(
             verdict=Verdict.MOVE, state=state if pending else step.state, moves=step.moves, waivers=waivers
@@ -152,15 +156,13 @@ def _has(state: State, scheduling: Scheduling) -> bool:
 
 def _withdrawals_first(decisions: list[Decision]) -> list[Decision]:
     """Room that one cohort frees for another must not go to a third one's pending request."""
-
-    def withdraws(decision: Decision) -> bool:
-        return any(move.withdraw for move in decision.moves.values())
-
-    if not any(map(withdraws, decisions)):
+    if not any(withdraws(decision.moves) for decision in decisions):
         return decisions
     return [
-        d if withdraws(d) or not d.moves else Decision(verdict=Verdict.PLACING, state=d.state)
-        for d in decisions
+        Decision(verdict=Verdict.PLACING, state=each.state)
+        if each.moves and not withdraws(each.moves)
+        else each
+        for each in decisions
     ]
 
 
@@ -171,7 +173,7 @@ def _with_a_standing_request(
     autoscaler add nodes, and its placement shows that there is more room."""
     if any(decision.verdict in (Verdict.MOVE, Verdict.PLACING) for decision in decisions):
         return decisions
-    for index, course in share_room(claimants, limits.spare_gpus, (), None).courses.items():
+    for index, course in share_room(claimants, limits.spare_gpus, UNLIMITED, None).courses.items():
         if course and course.step and (request := growth_only(course.step, claimants[index].goals)).moves:
             standing = Decision(
                 verdict=Verdict.MOVE, state=request.state, moves=request.moves, waivers=request.waivers

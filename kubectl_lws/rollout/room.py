@@ -56,6 +56,8 @@ class Room(NamedTuple):
     # The most weight that may be held.
     limit: int | None = None
     shortages: tuple[Shortage, ...] = ()
+    # Whether one of them has only just been found, so that what was issued before may have been a bad choice.
+    is_news: bool = False
 
     def exceeded(self, state: State) -> bool:
         return self.limit is not None and weight(holdings(state)) > self.limit

@@ -18,6 +18,7 @@ from kubectl_lws.rollout.rules import Slack, Waiver
 from kubectl_lws.rollout.runs import total
 from kubectl_lws.rollout.state import Moves, State, advance, once_ready
 from kubectl_lws.rollout.waivers import measure
+from kubectl_lws.rollout.withdrawal import withdrawing, withdraws
 
 # The states that are followed at once: _EFFORT divided by the fleet's groups and roles, at most _WIDEST.
 _EFFORT, _WIDEST = 400, 16
@@ -108,7 +109,7 @@ class _Search:
                 continue
             later: dict[State, _Node] = {}
             if last := self._issue(batch, later):
-                return _route_to(last)
+                return _route_to(last, self.problem.goals)
             untried += [batch] * bool(batch) + [self._most_promising_first(list(later.values()))]
         return None
 
@@ -204,10 +205,18 @@ def _progress(state: State) -> int:
     return sum(shares) + min(shares, default=0)
 
 
-def _route_to(last: _Node) -> Route:
-    steps: list[Step] = []
+def _route_to(last: _Node, goals: Sequence[Goal]) -> Route:
+    """Withdrawals that follow one another become one step."""
+    backwards: list[Step] = []
     node: _Node | None = last
     while node:
-        steps += reversed(node.steps)
+        backwards += reversed(node.steps)
         node = node.parent
-    return Route(steps=tuple(reversed(steps)), end=last.state)
+    steps: list[Step] = []
+    for step in reversed(backwards):
+        if steps and withdraws(steps[-1].moves) and withdraws(step.moves):
+            start, end = steps.pop().state, advance(step.state, step.moves)
+            moves = withdrawing({a.name: a.new - b.new for a, b in zip(start.roles, end.roles, strict=True)})
+            step = Step(state=start, moves=moves, waivers=measure(start, moves, end, goals))
+        steps.append(step)
+    return Route(steps=tuple(steps), end=last.state)

@@ -11,7 +11,6 @@ from kubectl_lws.rollout.room import (
     UNLIMITED,
     Holding,
     Room,
-    Shortage,
     fleets,
     gpus,
     holdings,
@@ -46,12 +45,12 @@ class Shares(NamedTuple):
 def share_room(
     claimants: Sequence[Claimant],
     spare_gpus: int | None,
-    shortages: tuple[Shortage, ...],
+    room: Room,
     known: Known | None,
 ) -> Shares:
     """The course of each active claimant, by its index."""
     active = {index: claimant for index, claimant in enumerate(claimants) if claimant.active}
-    if spare_gpus is None and not shortages:
+    if spare_gpus is None and not room.shortages:
         # Slices are usually alike.
         alike = {c: course_for(c.problem(), known) for c in set(active.values())}
         return Shares(courses={index: alike[claimant] for index, claimant in active.items()}, crowded=False)
@@ -71,8 +70,8 @@ def share_room(
         ]
         courses[index] = None
         for assumed in [claims] if least == claims else [claims, least]:
-            room = _left_over(Room(limit=limit, shortages=shortages), assumed, index, ahead)
-            if course := course_for(claimant.problem(room), known):
+            left = _left_over(room._replace(limit=limit), assumed, index, ahead)
+            if course := course_for(claimant.problem(left), known):
                 crowded |= assumed is least
                 courses[index], claims = course, list(assumed)
                 claims[index] = max(course.peak, assumed[index], key=weight)
@@ -97,4 +96,4 @@ def _left_over(room: Room, claims: list[list[Holding]], index: int, ahead: list[
         if any(shortage.covers(holding.demand) for peak in ahead for holding in peak)
         and any(shortage.pool in (None, holding.demand.pool) for holding in claims[index])
     ]
-    return Room(limit=min(limits, default=UNLIMITED.limit), shortages=shortages)
+    return room._replace(limit=min(limits, default=None), shortages=shortages)

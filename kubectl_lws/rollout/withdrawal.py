@@ -13,6 +13,10 @@ def withdrawing(groups: dict[str, int]) -> Moves:
     return {role: Move(withdraw=number) for role, number in groups.items() if number > 0}
 
 
+def withdraws(moves: Moves) -> bool:
+    return any(move.withdraw for move in moves.values())
+
+
 def is_briefly_down(state: State) -> bool:
     """Whether the new revision has served and has nodes for every role, but lacks a Ready group of one. Its
     Ready groups then only seem to be worth nothing."""

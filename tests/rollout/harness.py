@@ -152,11 +152,13 @@ class Rollout:
             and not group.placed
             and (group.revision == self.rules.new or self._protects(group))
         ]
-        self.shortages = learn(self.shortages, [cohort.state for cohort in cohorts], short)
+        before = self.shortages
+        self.shortages = learn(before, [cohort.state for cohort in cohorts], short)
         limits = Limits(
             concurrent_slices=options.max_concurrent_slices,
             spare_gpus=options.spare_gpus,
             shortages=self.shortages,
+            is_news=not set(self.shortages) <= set(before),
             live=bool(self.nodes) and self.learns,
         )
         decisions = decide(cohorts, share, limits)
@@ -179,11 +181,16 @@ class Rollout:
         for lane, was, now in zip(cohort.lanes, decision.state.roles, after.roles, strict=True):
             settings.update(settings_for(lane, was, now) if was.name in decision.moves else {})
             extra[lane.name] = now.extra
-        # Like the driver, let nothing grow in a step in which an old LWS shrinks.
+        # Like the driver, let nothing grow in a step in which only old LWS shrink.
         draining = {
             n: s for n, s in settings.items() if n not in extra and s.replicas < len(self.world[n].groups)
         }
-        for name, setting in (draining or settings).items():
+        in_place = any(
+            r.released(decision.moves[r.name].remove)
+            for r in decision.state.roles
+            if r.name in decision.moves
+        )
+        for name, setting in (settings if in_place else draining or settings).items():
             self.world[name].set(setting.replicas, setting.partition, setting.recall)
             self.world[name].extra = extra.get(name, False)
         found = check(before, self.census(cohort.slice))

@@ -124,8 +124,11 @@ def test_each_pause_comes_with_its_share_ready_and_no_more(strategy):
                     assert all(
                         0 < new[role] == census.count(rollout.rules.new, role) <= wanted[role] for role in new
                     )
-                    # A share that is the whole of one role can be out of reach while the old revision serves.
-                    assert new == wanted or any(wanted[role] == rollout.rules.target[role] for role in wanted)
+                    # A share is out of reach if it leaves the old revision without a role. In place, the
+                    # groups that a surge has left old can also keep another role from its last one.
+                    whole = any(wanted[role] == rollout.rules.target[role] for role in wanted)
+                    surged = strategy == "partition" and any(census.total(r) > census.size(r) for r in wanted)
+                    assert new == wanted or whole or surged
                     pauses += 1
                 for group in rollout.groups():
                     group.ready |= rng.random() < 0.4

@@ -56,6 +56,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         concurrent_slices=options.max_concurrent_slices,
         spare_gpus=None if options.spare_gpus is None else max(0, options.spare_gpus - turn.spare_taken),
         shortages=known.shortages,
+        is_news=not set(known.shortages) <= set(snapshot.memory.shortages),
         live=True,
         yielding=turn.yielding,
     )

@@ -45,7 +45,9 @@ def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decisi
             live = snapshot.lws[name]
             drains = name != each.lane.name and setting.replicas < live.replicas
             (shrinking if drains else others).extend(_set(wanted, cohort, live, setting, each))
-    return shrinking or others
+    # In place a group goes and its successor comes in one write, which must not lag behind the other roles.
+    in_place = any(each.before.released(plan.moves[each.before.name].remove) for each in role_moves)
+    return [*shrinking, *others] if in_place else shrinking or others
 
 
 def _set(

@@ -23,6 +23,7 @@ def test_trouble_with_the_last_old_decode_group_costs_no_prefill_group(lab, stra
     lab.given(pair(5, 2, "a", strategy=strategy))
     driver = lab.start(pair(5, 2, "bad", strategy=strategy))
     lab.judge.await_groups("a", prefill=4, decode=1)
+    lab.judge.await_groups("bad", prefill=1, decode=1)
     driver.says("waiting for new groups")
     lab.judge.start()
     (last,) = leaders(lab, "a", "decode")

@@ -6,7 +6,7 @@ from kubectl_lws.rollout.goals import Goal
 from kubectl_lws.rollout.room import Room, fleets, holdings, weight
 from kubectl_lws.rollout.routes import best_route
 from kubectl_lws.rollout.rules import Relaxation, Relief, Rule, Slack
-from kubectl_lws.rollout.runs import Scheduling
+from kubectl_lws.rollout.runs import NEW, Scheduling
 from kubectl_lws.rollout.search import Problem, Step
 from kubectl_lws.rollout.solver import Solver
 from kubectl_lws.rollout.state import STAY, Move, Moves, State, advance
@@ -44,6 +44,8 @@ def largest_pods_first(state: State, moves: Moves, placing: int) -> Moves:
     """A small pod can land on the node that a large one has just freed, and leave no gap for its successor.
     So smaller pods wait until larger ones have nodes. `placing` is the largest pod that waits for one."""
     sizes = {role.name: role.demand.largest_pod for role in state.roles}
+    if making_way := _for_pending_small_pods(state, moves):
+        return making_way
     largest = max([placing, *(sizes[name] for name, move in moves.items() if move.add)])
     staged = dict(moves)
     for role in state.roles:
@@ -53,6 +55,21 @@ def largest_pods_first(state: State, moves: Moves, placing: int) -> Moves:
             remove = min(move.remove, role.top_old) if released else move.remove
             staged[role.name] = move._replace(add=0, remove=remove)
     return {name: move for name, move in staged.items() if move != STAY}
+
+
+def _for_pending_small_pods(state: State, moves: Moves) -> Moves:
+    """A pending pod that cannot be withdrawn takes the first gap that opens. So let that be its own role's."""
+    return {
+        role.name: Move(remove=remove)
+        for role in state.roles
+        if any(run.revision == NEW and run.scheduling is Scheduling.SHORT for run in role.current)
+        and any(
+            other.demand.largest_pod > role.demand.largest_pod and moves.get(other.name, STAY).remove
+            for other in state.roles
+        )
+        and (remove := moves.get(role.name, STAY).remove)
+        and not role.released(remove)
+    }
 
 
 def largest_placing(states: Sequence[State]) -> int:

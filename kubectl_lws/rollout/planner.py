@@ -24,7 +24,7 @@ from kubectl_lws.rollout.sharing import Claimant, share_room
 from kubectl_lws.rollout.state import Moves, State, advance
 from kubectl_lws.rollout.waivers import measure
 from kubectl_lws.rollout.waves import queued, shares_of, wave_size
-from kubectl_lws.rollout.withdrawal import withdrawing_idle, withdrawing_short, withdraws
+from kubectl_lws.rollout.withdrawal import withdrawing_idle, withdrawing_short, withdrawing_surge, withdraws
 
 
 class Limits(NamedTuple):
@@ -136,10 +136,11 @@ class _Situation:
         )
         if crowded or crowded_out or self.limits.yielding:
             moves = withdrawing_idle(state)
+        elif _has(claimant.state, Scheduling.SHORT):
+            # A route counts on all pending groups fitting, but even one more may open a way.
+            moves = withdrawing_short(state) or withdrawing_surge(state)
         else:
-            moves = (
-                withdrawing_short(state) if self.contested or _has(claimant.state, Scheduling.SHORT) else {}
-            )
+            moves = withdrawing_short(state) if self.contested else {}
         if moves:
             waivers = measure(state, moves, advance(state, moves), claimant.goals)
             return Decision(verdict=Verdict.MOVE, state=state, moves=moves, waivers=waivers)

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kubectl_lws.rollout.availability import serving
+from kubectl_lws.rollout.bounds import cannot_begin, cannot_end
 from kubectl_lws.rollout.choices import batch_is_over, furthest, is_even
 from kubectl_lws.rollout.goals import Goal, drained, reached
 from kubectl_lws.rollout.packing import fills_a_gap
@@ -71,6 +72,10 @@ def _is_ordinary(state: State) -> bool:
 @lru_cache(maxsize=256)
 def best_route(problem: Problem) -> Route | None:
     """Cached, because the driver asks again and again while it waits."""
+    if problem.room != UNLIMITED and cannot_begin(problem.state, problem.room):
+        return None
+    if problem.room != UNLIMITED and problem.goals[0].last and cannot_end(problem.state, problem.room):
+        return _as_far_as_fits(problem)
     if problem.snug:
         return _snug_if_worth_it(problem)
     if not all(goal.last for goal in problem.goals):
@@ -124,5 +129,5 @@ def _as_far_as_fits(problem: Problem) -> Route | None:
     new, *old = map(weight, fleets(problem.state))
     if problem.room == UNLIMITED or new > max(old, default=0):
         return None
-    route = mildest_route(problem._replace(is_solved=drained))
+    route = mildest_route(problem._replace(is_solved=drained, snug=False))
     return route if route and route.steps else None

@@ -22,8 +22,8 @@ from kubectl_lws.rollout.withdrawal import withdrawing, withdraws
 
 # The states that are followed at once: _EFFORT divided by the fleet's groups and roles, at most _WIDEST.
 _EFFORT, _WIDEST = 400, 16
-# The states that may be tried after the first dead end.
-_PATIENCE = 300
+# The steps that may be tried after the first dead end, divided by the roles.
+_PATIENCE = 4000
 
 
 class Problem(NamedTuple):
@@ -97,15 +97,16 @@ class _Search:
         work = len(roles) * sum(max(total(role.leaving), role.target - role.new) for role in roles)
         self.width = 1 if problem.hasty else max(1, min(_WIDEST, _EFFORT // max(1, work)))
         self.seen: set[State] = set()
+        self.tried = 0
 
     def run(self) -> Route | None:
         untried = [[_Node(cost=_Cost(), serial=next(self.serials), state=self.problem.state)]]
         give_up: int | None = None
-        while untried and (give_up is None or len(self.seen) < give_up):
+        while untried and (give_up is None or self.tried < give_up):
             batch, untried[-1] = sorted(untried[-1][: self.width]), untried[-1][self.width :]
             if not batch:
                 untried.pop()
-                give_up = give_up or len(self.seen) + _PATIENCE
+                give_up = give_up or self.tried + _PATIENCE // len(self.problem.state.roles)
                 continue
             later: dict[State, _Node] = {}
             if last := self._issue(batch, later):
@@ -141,13 +142,14 @@ class _Search:
             if moves in tried:
                 continue
             tried.append(moves)
+            self.tried += 1
             state = advance(before, moves)
             fits = room.fits(state)
             if (not fits and _starts(before, moves)) or (problem.snug and fills_a_gap(moves, state)):
                 continue
             waivers = measure(before, moves, state, problem.goals)
             steps = [Step(state=before, moves=moves, waivers=waivers)] * bool(moves)
-            if not moves or _only_waiting_is_left(before, moves, state):
+            if not moves or only_waiting_is_left(before, moves, state):
                 if room.exceeded(state) and any(role.top_starting for role in state.roles):
                     continue
                 steps.append(Step(state=state, moves={}))
@@ -178,7 +180,7 @@ def _starts(state: State, moves: Moves) -> bool:
     )
 
 
-def _only_waiting_is_left(before: State, moves: Moves, after: State) -> bool:
+def only_waiting_is_left(before: State, moves: Moves, after: State) -> bool:
     """After most steps, that is so. These make a further step possible at once."""
     frees = len(after.order) < len(before.order) or any(
         move.withdraw or move.regrow for move in moves.values()

@@ -11,6 +11,7 @@ from kubectl_lws.rollout.pinning import pinned
 from kubectl_lws.rollout.planner import Limits, decide
 from kubectl_lws.rollout.routes import Known
 from kubectl_lws.rollout.rules import Waiver
+from kubectl_lws.rollout.search import only_waiting_is_left
 from kubectl_lws.rollout.state import State, once_ready
 
 
@@ -63,12 +64,19 @@ def _issue(cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, know
         decisions = decide(cohorts, share, limits, known)
         if not any(decision.moves for decision in decisions):
             return Simulation(rounds=rounds, verdicts=[decision.verdict for decision in decisions])
+        before = cohorts
         cohorts = [
             cohort._replace(state=_after(decision)) if decision.moves else cohort
-            for cohort, decision in zip(cohorts, decisions, strict=True)
+            for cohort, decision in zip(before, decisions, strict=True)
         ]
         waivers += [waiver for decision in decisions for waiver in decision.waivers]
         rounds = [Round(states=tuple(cohort.state for cohort in cohorts), waivers=tuple(waivers))]
+        if all(
+            only_waiting_is_left(decision.state, decision.moves, cohort.state)
+            for decision, cohort in zip(decisions, cohorts, strict=True)
+            if decision.moves
+        ):
+            return Simulation(rounds=rounds, verdicts=[])
 
 
 def _after(decision: Decision) -> State:

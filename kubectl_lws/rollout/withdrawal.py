@@ -94,3 +94,11 @@ def withdrawing_short(state: State) -> Moves:
             if state.rolling
         }
     )
+
+
+def withdrawing_surge(state: State) -> Moves:
+    """Of the first role that can spare them, the groups beyond its size."""
+    for role in state.roles:
+        if groups := affordable(state, role, min(role.old + role.new - role.size, role.new - 1)):
+            return withdrawing({role.name: groups})
+    return {}

@@ -14,6 +14,7 @@ from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.resize import resize
 from kubectl_lws.cluster.driver.shortage import Knowledge, dead_end, knowledge_of, what_is_short
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.observe.verdicts import State
 from kubectl_lws.cluster.status.outcome import Notice, Reason
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout import decision as planned
@@ -44,7 +45,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
     """Moves every cohort towards `share` of its groups updated, or with None towards its pin or its end.
     The outcome is COMPLETE once all are there."""
     known, options, turn = knowledge_of(snapshot, cohorts), wanted.dset.options, snapshot.memory.turn
-    waits = [settling(cohort, snapshot) for cohort in cohorts]
+    waits = [settling(cohort, snapshot) or _placing(cohort, snapshot) for cohort in cohorts]
     if any(cohort.state.rolling for cohort in cohorts):
         # Where room is tight, a move made on half an answer can take what another group needs.
         if known.in_doubt:
@@ -88,6 +89,20 @@ def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
                 return report(Reason.TERMINATING if live.deleted else Reason.SETTLING, live.unsettled)
             if any(pod.uid in snapshot.written.recalled and not pod.terminating for pod in live.pods):
                 return report(Reason.SETTLING, f"waiting for a group of {name} to start terminating")
+    return None
+
+
+def _placing(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
+    """No more old groups go while a new one may be about to be refused. A group whose predecessor is still
+    terminating is not waited for, since that can take many minutes."""
+    current = {lane.name for lane in cohort.lanes} if cohort.state.order else set()
+    for entry in snapshot.memory.unplaced:
+        if entry.state is State.WAITING and entry.lws in current:
+            group = snapshot.lws[entry.lws].groups.get(entry.group)
+            if not (group and any(pod.terminating for pod in group.pods)):
+                return report(
+                    Reason.PLACING, f"{waiting_words(cohort.state, Verdict.PLACING)} ({entry.detail})"
+                )
     return None
 
 

@@ -15,16 +15,18 @@ START_SECONDS = 6
 
 
 class Chain:
-    """The longest chain of start-ups in which each began after the one before it was Ready."""
+    """The longest chain of start-ups in which each got its node after the one before it was Ready."""
 
     def __init__(self, lab):
         self.depths, self.finished = {}, 0
         lab.client.watch(lab.path("pods"), self.observe, lab.judge.closed)
 
     def observe(self, kind, pod):
-        if label(pod, "name") and image_of(pod) == "b":
+        if label(pod, "name") and image_of(pod) == "b" and pod["spec"].get("nodeName"):
             depth = self.depths.setdefault(pod["metadata"]["uid"], self.finished + 1)
-            if pod["status"].get("phase") == "Running":
+            if any(
+                (c["type"], c["status"]) == ("Ready", "True") for c in pod["status"].get("conditions", ())
+            ):
                 self.finished = max(self.finished, depth)
 
 

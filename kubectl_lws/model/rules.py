@@ -6,6 +6,7 @@ from kubectl_lws.model import names
 from kubectl_lws.model.gangs import check_gang
 from kubectl_lws.model.options import OPTIONS, PARTITION, SIDE_BY_SIDE
 from kubectl_lws.model.pins import check_pins
+from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import annotations_of, labels_of
 from kubectl_lws.text import series, shorten, suggest
@@ -37,6 +38,13 @@ def check_set(dset: DisaggregatedSet, spot: Spot) -> None:
         check_gang(dset, role, where)
     if spot.findings.errors == errors:
         check_pins(dset, spot)
+        _check_spare(dset, spot.at("metadata", "annotations", f"{keys.PREFIX}spare-gpus"))
+
+
+def _check_spare(dset: DisaggregatedSet, spot: Spot) -> None:
+    if dset.options.spare_gpus is not None and not any(accelerators(role.spec) for role in dset.roles):
+        cause = "spare-gpus has no effect, as no container requests an accelerator (DRA claims do not count)"
+        spot.warn(cause, "remove it, and bound the room with max-surge")
 
 
 def _check_metadata(dset: DisaggregatedSet, spot: Spot) -> None:

@@ -143,6 +143,12 @@ def test_diff_states_the_spare_gpus_and_forbids_too_few():
     assert api.diff(old, new, options={"spare-gpus": 8})["sets"][0]["impact"] == "forbidden"
 
 
+def test_spare_gpus_warns_where_it_can_count_nothing():
+    (warning,) = api.validate(text(pair(spare_gpus=8)))
+    assert "spare-gpus has no effect" in warning.cause
+    assert api.validate(text(pair(spare_gpus=8, each={"container": gpus(8)}))) == []
+
+
 @both_strategies
 def test_waves_are_planned_for_the_whole_set(strategy):
     dset = pair(1, 1, max_surge=0, max_unavailable=1, strategy=strategy, spec={"slices": 8})

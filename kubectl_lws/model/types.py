@@ -48,18 +48,18 @@ class Role(NamedTuple):
 
     def budget(self, replicas: int) -> Budget:
         # With one replica, LWS's own default would be an outage.
-        default = Budget(1, 0) if replicas == 1 else Budget(0, 1)
+        default = Budget(surge=1, unavailable=0) if replicas == 1 else Budget(surge=0, unavailable=1)
         surge, unavailable = self.max_surge, self.max_unavailable
         budget = Budget(
-            default.surge if surge is None else surge.up(replicas),
-            default.unavailable if unavailable is None else unavailable.down(replicas),
+            surge=default.surge if surge is None else surge.up(replicas),
+            unavailable=default.unavailable if unavailable is None else unavailable.down(replicas),
         )
-        if any(budget):
+        if budget.surge or budget.unavailable:
             return budget
         # A zero that was written stays, and the other budget gives way.
         if surge is None and unavailable is not None and not unavailable.value:
-            return Budget(1, 0)
-        return Budget(0, 1) if unavailable is None else default
+            return Budget(surge=1, unavailable=0)
+        return Budget(surge=0, unavailable=1) if unavailable is None else default
 
     def ordinals(self) -> int:
         """How many groups can exist at once, surge included."""

@@ -56,7 +56,8 @@ def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
             lanes = [_lane(role, dset.lws_name(index, role), found.get(role.name, [])) for role in roles]
             if roles[0].lockstep:
                 lanes += [_lane(None, "", members) for name, members in found.items() if name not in demands]
-            cohorts.append(_Builder(dset, fleet, index, roles[0], demands).cohort(lanes))
+            builder = _Builder(dset=dset, fleet=fleet, slice=index, first=roles[0], demands=demands)
+            cohorts.append(builder.cohort(lanes))
     return cohorts
 
 

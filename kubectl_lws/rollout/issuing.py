@@ -58,7 +58,7 @@ def largest_pods_first(state: State, moves: Moves, placing: int) -> Moves:
 
 
 def _for_pending_small_pods(state: State, moves: Moves) -> Moves:
-    """A pending pod that cannot be withdrawn takes the first gap that opens. So let that be its own role's."""
+    """A pending pod that cannot be withdrawn takes the first gap that opens, which must be its own role's."""
     return {
         role.name: Move(remove=remove)
         for role in state.roles

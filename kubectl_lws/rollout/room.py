@@ -112,11 +112,17 @@ def limit_of(gpus: int) -> int:
     return (gpus + 1) * GPU - 1
 
 
-def fleets(state: State) -> list[list[Holding]]:
-    """What the new revision holds at its full size, and then what each old one does."""
-    new = [Holding(demand=role.demand, groups=role.target) for role in state.roles]
-    old = (
+def new_fleet(state: State) -> list[Holding]:
+    """What the new revision holds at its full size."""
+    return [Holding(demand=role.demand, groups=role.target) for role in state.roles]
+
+
+def old_fleets(state: State) -> list[list[Holding]]:
+    return [
         [Holding(demand=role.demand_of(name), groups=role.initial(name)) for role in state.roles]
         for name in state.order
-    )
-    return [new, *old]
+    ]
+
+
+def fleets(state: State) -> list[list[Holding]]:
+    return [new_fleet(state), *old_fleets(state)]

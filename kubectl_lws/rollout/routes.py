@@ -10,7 +10,7 @@ from kubectl_lws.rollout.goals import Goal, drained, reached
 from kubectl_lws.rollout.packing import fills_a_gap
 from kubectl_lws.rollout.pinning import pinned, retreating
 from kubectl_lws.rollout.relaxing import mildest_route
-from kubectl_lws.rollout.room import UNLIMITED, Holding, fleets, holdings, weight
+from kubectl_lws.rollout.room import UNLIMITED, Holding, holdings, new_fleet, old_fleets, weight
 from kubectl_lws.rollout.rules import Relief
 from kubectl_lws.rollout.runs import NEW, total
 from kubectl_lws.rollout.search import Problem, Route, Step
@@ -126,7 +126,7 @@ def _is_back(state: State, goals: object) -> bool:
 
 def _as_far_as_fits(problem: Problem) -> Route | None:
     """On a cluster that has lost nodes, not even the old fleet fits. Its groups can still be replaced."""
-    new, *old = map(weight, fleets(problem.state))
+    new, old = weight(new_fleet(problem.state)), map(weight, old_fleets(problem.state))
     if problem.room == UNLIMITED or new > max(old, default=0):
         return None
     route = mildest_route(problem._replace(is_solved=drained, snug=False))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import gcd
 
 from kubectl_lws.rollout.goals import goals_for
-from kubectl_lws.rollout.room import Room, Shortage, fleets, gpus, holdings, limit_of, weight
+from kubectl_lws.rollout.room import Room, Shortage, fleets, gpus, holdings, limit_of, old_fleets, weight
 from kubectl_lws.rollout.routes import best_route
 from kubectl_lws.rollout.search import Problem
 from kubectl_lws.rollout.state import State, advance
@@ -39,13 +39,13 @@ def enough_unavailable(states: Sequence[State], shortages: Sequence[Shortage]) -
     """The smallest max-unavailable with which every cohort finishes in the room that it has had."""
     bare = [advance(state, withdrawing_short(state)) for state in states]
     placed = [[holding for holding in holdings(state) if holding.placed] for state in bare]
-    resting = [min([own, *fleets(state)[1:]], key=weight) for state, own in zip(bare, placed, strict=True)]
+    resting = [min([own, *old_fleets(state)], key=weight) for state, own in zip(bare, placed, strict=True)]
 
     def will_do(unavailable: int) -> bool:
         for index, state in enumerate(bare):
             others = [holding for other, own in enumerate(resting) if other != index for holding in own]
             room = Room(
-                limit=max(map(weight, [placed[index], *fleets(state)[1:]])),
+                limit=max(map(weight, [placed[index], *old_fleets(state)])),
                 shortages=tuple(shortage.beside(others) for shortage in shortages),
             )
             roles = tuple(role._replace(unavailable=unavailable) for role in state.roles)

@@ -175,7 +175,7 @@ class Plane:
                 f"--secure-port={self.server.rpartition(':')[2]}",
             ),
             *("--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv"),
-            *("--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16"),
+            *("--authorization-mode=RBAC", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16"),
             *("--service-account-issuer=https://127.0.0.1", "--service-account-key-file=tls.key"),
             *("--service-account-signing-key-file=tls.key", "--enable-admission-plugins=PodNodeSelector"),
             # No controller runs that would take the not-ready taint off a new node.

@@ -15,6 +15,9 @@ from tests.rollout.world import Nodes
 from tests.support import both_strategies
 
 DONE, SHORT = {Verdict.DONE}, {Verdict.SHORT}
+# Looking ahead makes these cost far more than the other properties.
+SHARE = 0.15
+FLEETS = RUNS * SHARE
 
 
 class Fleet:
@@ -49,7 +52,7 @@ class Fleet:
 @both_strategies
 def test_it_finishes_whenever_a_search_does_in_at_most_one_startup_more(strategy):
     gaps = Counter()
-    for seed in seeds():
+    for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy)
             fleet.rollout.begin(fleet.version("b"))
@@ -60,13 +63,13 @@ def test_it_finishes_whenever_a_search_does_in_at_most_one_startup_more(strategy
                 assert fleet.rollout.startups <= best + 1
                 gaps[fleet.rollout.startups - best] += 1
     print(f"{strategy}: fleets by start-ups beyond the search's best: {dict(sorted(gaps.items()))}")
-    assert gaps.total() > RUNS / 2
+    assert gaps.total() > FLEETS / 2
 
 
 @both_strategies
 def test_a_revert_or_a_newer_revision_finishes_from_any_state_along_the_way(strategy):
     tried = 0
-    for seed in seeds():
+    for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy)
             if not fleet.best():
@@ -77,13 +80,13 @@ def test_a_revert_or_a_newer_revision_finishes_from_any_state_along_the_way(stra
             assert drive(fleet.rollout, rng)
             fleet.rollout.assert_finished()
             tried += 1
-    assert tried > RUNS / 2
+    assert tried > FLEETS / 2
 
 
 @both_strategies
 def test_what_a_driver_that_ignores_room_has_wedged_is_finished(strategy):
     wedged = 0
-    for seed in seeds():
+    for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy)
             if not fleet.best():
@@ -95,13 +98,13 @@ def test_what_a_driver_that_ignores_room_has_wedged_is_finished(strategy):
             fleet.rollout.begin(fleet.version(rng.choice("abc")))
             assert fleet.rollout.run() == DONE
             fleet.rollout.assert_finished()
-    assert wedged > RUNS / 20
+    assert wedged > FLEETS / 20
 
 
 @both_strategies
 def test_where_no_order_exists_the_advice_works_and_so_does_a_new_node(strategy):
     stuck = 0
-    for seed in seeds():
+    for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy)
             rollout = fleet.rollout
@@ -116,12 +119,12 @@ def test_where_no_order_exists_the_advice_works_and_so_does_a_new_node(strategy)
             assert advised.run() == DONE
             rollout.nodes.sizes.append(sum(fleet.weights))
             assert rollout.run() == DONE
-    assert stuck > RUNS / 20
+    assert stuck > FLEETS / 20
 
 
 @both_strategies
 def test_slices_share_the_room(strategy):
-    for seed in seeds(share=0.5):
+    for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy, slices=rng.randint(2, 4))
             if fleet.best():
@@ -132,7 +135,7 @@ def test_slices_share_the_room(strategy):
 
 @both_strategies
 def test_spare_gpus_is_never_exceeded(strategy):
-    for seed in seeds(share=0.5):
+    for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy, slices=rng.randint(1, 3))
             rollout = Rollout(fleet.version("a"))
@@ -145,7 +148,7 @@ def test_spare_gpus_is_never_exceeded(strategy):
 
 @both_strategies
 def test_small_pods_do_not_split_the_nodes_that_large_ones_need(strategy):
-    for seed in seeds(share=0.5):
+    for seed in seeds(SHARE):
         with seed as rng:
             small, surge = rng.choice((2, 4)), rng.randint(0, 2)
             shape = {

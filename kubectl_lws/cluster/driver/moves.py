@@ -1,5 +1,7 @@
 """Asks the planner for the next moves, and says what comes of each cohort's answer."""
 
+from functools import cached_property
+
 from kubectl_lws.cluster.driver.actions import (
     Action,
     Decision,
@@ -95,10 +97,11 @@ def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
 def _placing(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
     """No more old groups go while a new one may be about to be refused. A group whose predecessor is still
     terminating is not waited for, since that can take many minutes."""
-    current = {lane.name for lane in cohort.lanes} if cohort.state.order else set()
-    for entry in snapshot.memory.unplaced:
-        if entry.state is State.WAITING and entry.lws in current:
-            group = snapshot.lws[entry.lws].groups.get(entry.group)
+    waiting = [entry for entry in snapshot.memory.unplaced if entry.state is State.WAITING]
+    for live in (snapshot.lws[lane.name] for lane in cohort.lanes if lane.current and cohort.state.order):
+        new = {slot.group for slot in live.slots if slot.revision == live.revision} if waiting else set()
+        for entry in (entry for entry in waiting if entry.lws == live.name and entry.group in new):
+            group = live.groups.get(entry.group)
             if not (group and any(pod.terminating for pod in group.pods)):
                 return report(
                     Reason.PLACING, f"{waiting_words(cohort.state, Verdict.PLACING)} ({entry.detail})"
@@ -137,7 +140,11 @@ class _Follower:
             return report(Reason.YIELDING, waiting_words(cohort.state, Verdict.YIELDING))
         if known.in_doubt:
             return report(Reason.PLACING, waiting_words(cohort.state, Verdict.PLACING))
-        return report(Reason.SHORT_OF_ROOM, dead_end(self.wanted.dset, self.cohorts, known))
+        return report(Reason.SHORT_OF_ROOM, self._dead_end)
+
+    @cached_property
+    def _dead_end(self) -> str:
+        return dead_end(self.wanted.dset, self.cohorts, self.known)
 
 
 def _delete_drained(cohort: Cohort, snapshot: Snapshot) -> list[Action]:

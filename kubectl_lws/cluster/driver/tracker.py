@@ -8,9 +8,10 @@ from kubectl_lws.cluster.observe.evidence import seconds_of
 from kubectl_lws.cluster.observe.health import spells_of
 from kubectl_lws.cluster.observe.inquiry import Inquiry
 from kubectl_lws.cluster.observe.memory import GroupId, Memory, Turn
+from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.scheduling import unplaced
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS, State
+from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS, State, Unplaced
 from kubectl_lws.cluster.write.retries import Retries
 from kubectl_lws.rollout.room import Shortage
 
@@ -27,10 +28,10 @@ class Tracker:
     def follow(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """The snapshot with its memory."""
         snapshot, now = self._inquiry.follow(snapshot), snapshot.at
-        groups = unplaced(snapshot, now)
+        groups = [group for group in unplaced(snapshot, now) if not _is_stranded(group, snapshot)]
         refused = [group for group in groups if group.state is State.REFUSED]
         self._retries.retry(refused)
-        if any(pod.deadline and seconds_of(pod.deadline) + _OVERDUE_SECONDS > now for pod in snapshot.pods):
+        if _is_freeing_room(snapshot):
             self.room_freed()
         keys = (GroupId(lws=group.lws, group=group.group) for group in refused)
         self._refused_since = {key: self._refused_since.get(key, now) for key in keys}
@@ -49,3 +50,21 @@ class Tracker:
 
     def remember(self, shortages: tuple[Shortage, ...]) -> None:
         self._memory = replace(self._memory, shortages=shortages)
+
+
+def _is_overdue(pod: Pod, now: float) -> bool:
+    return pod.terminating and now > seconds_of(pod.deadline) + _OVERDUE_SECONDS
+
+
+def _is_stranded(group: Unplaced, snapshot: Snapshot) -> bool:
+    """Whether it waits for a predecessor on a lost node. That may take for ever, and is no matter of room."""
+    present = snapshot.lws[group.lws].groups.get(group.group)
+    return present is not None and any(_is_overdue(pod, snapshot.at) for pod in present.pods)
+
+
+def _is_freeing_room(snapshot: Snapshot) -> bool:
+    """A pod that comes back as it was, as in a crash loop, frees none."""
+    terminating = [pod for pod in snapshot.pods if pod.terminating and not _is_overdue(pod, snapshot.at)]
+    lives = snapshot.lws.values() if terminating else ()
+    returning = {pod.uid for live in lives for slot in live.slots for pod in live.pods_of(slot)}
+    return any(pod.uid not in returning for pod in terminating)

@@ -11,6 +11,8 @@ from kubectl_lws.cluster.observe.pods import Pod
 ANSWER_SECONDS = 5
 # cluster-autoscaler gives up on a node after this long, and Karpenter on a node that has not registered.
 _SCALE_UP_SECONDS = 15 * 60
+# A node that says this would refuse the pod even if it were empty.
+_WRONG_NODE = re.compile(r"didn't match Pod's node affinity/selector|untolerated taint")
 _QUOTA = re.compile(r"exceeded quota: (?P<name>[^,]+), (?P<amounts>.*)")
 
 
@@ -86,6 +88,9 @@ def of_scheduler(pod: Pod) -> Verdict:
     if "unbound immediate PersistentVolumeClaims" in message:
         return waiting(message)
     if re.search(r'"[^"]+" (not found|is being deleted)', message):
+        return stuck(message)
+    reasons = re.split(r", (?=\d)", message.partition("nodes are available: ")[2])
+    if all(map(_WRONG_NODE.search, reasons)):
         return stuck(message)
     return refused(Cause.NODES, message)
 

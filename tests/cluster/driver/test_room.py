@@ -3,6 +3,7 @@
 With their binaries in the environment, the same on the real Volcano scheduler and on the real Kueue.
 """
 
+import os
 import random
 import signal
 
@@ -130,6 +131,38 @@ def test_a_quota_is_named_and_no_group_is_given_up_for_a_bootstrap_that_cannot_f
     assert lab.judge.removed == []
     lab.apply(one_and_four("b", 2))
     lab.judge.assert_budgets(prefill=(1, 2), decode=(2, 4))
+
+
+@pytest.mark.skipif("EARLIER_RELEASE" not in os.environ, reason="needs EARLIER_RELEASE, a release's source")
+@both_strategies
+@pytest.mark.parametrize("then", ["b", "a"])
+def test_what_a_release_that_knew_nothing_of_room_left_wedged(lab, monkeypatch, strategy, then):
+    each = {"container": gpus(4)}
+    lab.nodes.add(8, 8, 8, 8)
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", os.environ["EARLIER_RELEASE"])
+        lab.given(version("a", strategy, (5, 3), each))
+        wedged = lab.start(version("b", strategy, (5, 3), each, progress_deadline="6s")).result()
+    wedged.refused("no progress for 6s", "Insufficient nvidia.com/gpu", code=1)
+    lab.apply(version(then, strategy, (5, 3), each))
+    assert_rolled(lab, then, 5, 3)
+
+
+def test_a_node_that_vanishes_costs_no_other_group_and_its_successor_lets_the_rollout_go_on(lab):
+    lab.nodes.add(*[8] * 5)
+    lab.given(version("a", "partition", max_surge=0))
+    lab.node.start = lambda pod: None if image_of(pod) == "b" else 0
+    driver = lab.start(version("b", "partition", max_surge=0))
+    lab.judge.await_groups("b", prefill=1, decode=1)
+    lab.judge.start()
+    lab.nodes.remove(lab.get("pods", "llm-0-decode-0")["spec"]["nodeName"])
+    driver.says("no room for 1 group of decode")
+    lab.nodes.add(8)
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=1)
+    assert lab.judge.removed == []
+    lab.node.start = lambda pod: 0
+    driver.succeeds()
+    lab.judge.assert_only("b", prefill=3, decode=2)
 
 
 def test_hash_identity_withdraws_the_group_that_has_no_room(lab):

@@ -70,7 +70,11 @@ def _first_document(path: str, findings: Findings) -> Spot | None:
     documents = list(Reader(findings).parts(content, path))
     if len(documents) > 1:
         cause = "only the first document of a kubeconfig counts"
-        findings.add(Problem(path, "", cause, "list separate files in KUBECONFIG", "warning"))
+        findings.add(
+            Problem(
+                place=path, path="", cause=cause, fix="list separate files in KUBECONFIG", severity="warning"
+            )
+        )
     return findings.at(documents[0]) if documents else None
 
 
@@ -81,7 +85,9 @@ def _entries(data: Obj, kind: str, root: Spot) -> dict[str, Entry]:
         if name in entries:
             spot.at("name").error(f"the file has two {kind}s named {name}", "rename or remove one")
         fields = {key: value for key, value in item.get(kind, {}).items() if value}
-        entries[name] = Entry(name, _with_absolute_paths(fields, root.document.source), spot.at(kind))
+        entries[name] = Entry(
+            name=name, fields=_with_absolute_paths(fields, root.document.source), spot=spot.at(kind)
+        )
     return entries
 
 

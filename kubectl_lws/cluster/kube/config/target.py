@@ -48,7 +48,7 @@ def choose(flags: ConfigFlags, say: Callable[[str], None]) -> Target:
     if target is None:
         if pod is None:
             raise _no_cluster(paths, context)
-        target = Target(pod.cluster, pod.user)
+        target = Target(cluster=pod.cluster, user=pod.user)
     # In a pod, kubectl takes the pod's namespace even for a context that leads to another cluster.
     namespace = (context and context.fields.get("namespace")) or (pod and pod.namespace) or "default"
     return target._replace(
@@ -105,7 +105,7 @@ def _target_of(context: Entry, config: Kubeconfig, paths: list[str]) -> Target |
         _report_missing(context, "cluster")
         return None
     check_cluster(cluster)
-    target = Target(cluster.fields, user={}, context=context.name, paths=tuple(paths))
+    target = Target(cluster=cluster.fields, user={}, context=context.name, paths=tuple(paths))
     if user := config.users.get(context.fields.get("user", "")):
         check_user(user, cluster)
         return target._replace(user=user.fields, user_name=user.name, user_file=user.spot.document.source)

@@ -36,7 +36,10 @@ def retreating(state: State) -> State | None:
     roles = []
     for role in state.roles:
         present = total(run for run in role.runs if run.revision == baseline)
-        wide = _keeping_the_last(role._replace(pin=role.initial(baseline) and max(present, role.baseline)))
+        # In place a group is down while it goes back. If none may be, one more has to serve meanwhile.
+        cover = not role.unavailable and not role.draining
+        keep = role.initial(baseline) and max(present, role.baseline + cover)
+        wide = _keeping_the_last(role._replace(pin=keep))
         roles.append(_without(wide, set(state.order) - {baseline}, baseline)._replace(pin=role.pin))
     return state._replace(roles=tuple(roles), retreating=True)
 

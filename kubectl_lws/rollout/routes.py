@@ -15,6 +15,7 @@ from kubectl_lws.rollout.rules import Relief
 from kubectl_lws.rollout.runs import NEW, total
 from kubectl_lws.rollout.search import Problem, Route, Step
 from kubectl_lws.rollout.state import STAY, State, advance
+from kubectl_lws.rollout.waivers import measure
 from kubectl_lws.rollout.withdrawal import is_briefly_down, withdrawing
 
 
@@ -106,7 +107,8 @@ def _by_way_of_the_baseline(problem: Problem) -> Route | None:
     if len(state.order) < 2 or NEW in serving(state).revisions or is_briefly_down(state):
         return None
     clearing = withdrawing({role.name: total(role.top_new) for role in state.roles})
-    back = retreating(advance(state, clearing))
+    cleared = advance(state, clearing)
+    back = retreating(cleared)
     if back is None or any(role.new for role in back.roles):
         return None
     goals = tuple(Goal(new=0) for _ in back.roles)
@@ -116,7 +118,8 @@ def _by_way_of_the_baseline(problem: Problem) -> Route | None:
     again = pinned(first.end)
     if (then := mildest_route(problem._replace(state=again))) is None:
         return None
-    steps = (Step(state=state, moves=clearing),) if clearing else ()
+    waivers = measure(state, clearing, cleared, problem.goals)
+    steps = (Step(state=state, moves=clearing, waivers=waivers),) if clearing else ()
     return Route(steps=steps + first.steps + then.steps, end=then.end)
 
 

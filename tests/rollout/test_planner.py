@@ -62,7 +62,7 @@ def test_scale_changes_and_changed_roles(strategy):
 @both_strategies
 def test_interruptions(strategy):
     # The extra seeds reach the rarest ways out.
-    for seed in seeds(also=(332, 476, 810, 854, 868, 1456)):
+    for seed in seeds(also=(332, 476, 810, 854, 868, 1297, 1456)):
         with seed as rng:
             roles, options = random_roles(rng), random_options(rng, strategy)
             shape = random_shape(rng, roles)

@@ -16,8 +16,8 @@ from kubectl_lws.manifests.yaml import writer
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.render import core
-from kubectl_lws.rollout.outlook import for_old_version, forecasts
-from kubectl_lws.rollout.plan_writers import plan_json
+from kubectl_lws.rollout.forecast.outlook import for_old_version, forecasts
+from kubectl_lws.rollout.forecast.writers import plan_json
 
 __all__ = ["InputError", "Problem", "diff", "plan", "render", "to_yaml", "validate"]
 

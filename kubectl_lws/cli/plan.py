@@ -5,9 +5,9 @@ from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.yaml.writer import to_json
-from kubectl_lws.rollout.forecast import Forecast
-from kubectl_lws.rollout.outlook import for_old_version, forecasts
-from kubectl_lws.rollout.plan_writers import plan_json, plan_text
+from kubectl_lws.rollout.forecast.costs import Forecast
+from kubectl_lws.rollout.forecast.outlook import for_old_version, forecasts
+from kubectl_lws.rollout.forecast.writers import plan_json, plan_text
 
 
 def print_plans(plans: list[Forecast], output: str) -> None:

@@ -10,7 +10,7 @@ from kubectl_lws.model.revision import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering
-from kubectl_lws.rollout.fleet import NO_FLEET, assumed_fleet
+from kubectl_lws.rollout.groups.fleet import NO_FLEET, assumed_fleet
 
 
 class _Entry(NamedTuple):

@@ -7,12 +7,12 @@ from kubectl_lws.model.gangs import family
 from kubectl_lws.model.revision import revision
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.objects import Obj, identity
-from kubectl_lws.rollout.cohorts import target_of
-from kubectl_lws.rollout.fleet import Fleet
-from kubectl_lws.rollout.footprint import Footprint, accelerator_words, footprint, together
-from kubectl_lws.rollout.forecast import Forecast, forecast
-from kubectl_lws.rollout.plan_writers import spare_words
-from kubectl_lws.rollout.runs import total
+from kubectl_lws.rollout.forecast.costs import Forecast, forecast
+from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_words, footprint, together
+from kubectl_lws.rollout.forecast.writers import spare_words
+from kubectl_lws.rollout.groups.cohorts import target_of
+from kubectl_lws.rollout.groups.fleet import Fleet
+from kubectl_lws.rollout.groups.runs import total
 from kubectl_lws.text import count, series
 
 

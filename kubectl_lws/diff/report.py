@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from kubectl_lws.objects import Obj
-from kubectl_lws.rollout.forecast import Spare
-from kubectl_lws.rollout.rules import Waiver
+from kubectl_lws.rollout.forecast.costs import Spare
+from kubectl_lws.rollout.rules.relief import Waiver
 
 GATES = ("rollout", "downtime", "delete", "forbidden")
 

@@ -10,7 +10,7 @@ from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.sections import hide_secrets, sections
 from kubectl_lws.manifests.yaml.writer import document_yaml, to_json
 from kubectl_lws.objects import Obj, name_of, namespace_of
-from kubectl_lws.rollout.plan_writers import spare_json, waivers_json
+from kubectl_lws.rollout.forecast.writers import spare_json, waivers_json
 from kubectl_lws.text import markdown, paint, printable
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}

@@ -4,15 +4,15 @@ from copy import copy
 from fractions import Fraction
 
 from kubectl_lws.model.values import Pause
-from kubectl_lws.rollout.batches import due_step
-from kubectl_lws.rollout.cohorts import cohorts_of
-from kubectl_lws.rollout.decision import Verdict
-from kubectl_lws.rollout.demand import demand_of
-from kubectl_lws.rollout.fleet import Fleet, Member
-from kubectl_lws.rollout.learning import Request, learn
-from kubectl_lws.rollout.planner import Limits, decide
-from kubectl_lws.rollout.runs import Run, Scheduling, merged
-from kubectl_lws.rollout.settings import settings_for
+from kubectl_lws.rollout.groups.cohorts import cohorts_of
+from kubectl_lws.rollout.groups.demand import demand_of
+from kubectl_lws.rollout.groups.fleet import Fleet, Member
+from kubectl_lws.rollout.groups.runs import Run, Scheduling, merged
+from kubectl_lws.rollout.groups.settings import settings_for
+from kubectl_lws.rollout.planner.batches import due_step
+from kubectl_lws.rollout.planner.decide import Limits, decide
+from kubectl_lws.rollout.planner.decision import Verdict
+from kubectl_lws.rollout.planner.learning import Request, learn
 from tests.rollout.checker import Census, Rules, budget_violations, undeclared, violations
 from tests.rollout.world import Group, Lws
 from tests.support import gpus, make_set, parsed, role, rolling

@@ -5,7 +5,7 @@ import random
 from contextlib import contextmanager
 
 from kubectl_lws.model.values import Pause
-from kubectl_lws.rollout.decision import Verdict
+from kubectl_lws.rollout.planner.decision import Verdict
 
 RUNS = int(os.environ.get("PROPERTY_RUNS", 200))
 FIRST = int(os.environ.get("PROPERTY_FIRST", 0))

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from kubectl_lws.model.values import Pause
-from kubectl_lws.rollout.decision import Verdict
-from kubectl_lws.rollout.shortfall import enough_unavailable
+from kubectl_lws.rollout.planner.decision import Verdict
+from kubectl_lws.rollout.routes.shortfall import enough_unavailable
 from tests.rollout.exhaustive import fewest_startups
 from tests.rollout.harness import Rollout, shaped
 from tests.rollout.seeded import RUNS, drive, seeds

@@ -27,8 +27,8 @@ from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering, render_set
-from kubectl_lws.rollout.forecast import Forecast, forecast
-from kubectl_lws.rollout.outlook import refuse
+from kubectl_lws.rollout.forecast.costs import Forecast, forecast
+from kubectl_lws.rollout.forecast.outlook import refuse
 
 # Checking this many sets takes long enough to need a word.
 _MANY_SETS = 20

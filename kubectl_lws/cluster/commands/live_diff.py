@@ -23,7 +23,7 @@ from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, bare, dig, name_of, namespace_of, put
 from kubectl_lws.render.core import Rendering, render_set
-from kubectl_lws.rollout.cohorts import cohorts_of
+from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
 
 def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[str], None]) -> Report:

@@ -12,11 +12,11 @@ from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.render.permissions import driver_permissions
-from kubectl_lws.rollout.cohorts import cohorts_of
-from kubectl_lws.rollout.forecast import forecast
-from kubectl_lws.rollout.obstacles import cautions, refusals
-from kubectl_lws.rollout.outlook import refuse
-from kubectl_lws.rollout.shortfall import needs_spare
+from kubectl_lws.rollout.forecast.costs import forecast
+from kubectl_lws.rollout.forecast.obstacles import cautions, refusals
+from kubectl_lws.rollout.forecast.outlook import refuse
+from kubectl_lws.rollout.groups.cohorts import cohorts_of
+from kubectl_lws.rollout.routes.shortfall import needs_spare
 from kubectl_lws.text import count, series
 
 

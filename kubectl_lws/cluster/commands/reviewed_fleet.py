@@ -8,7 +8,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.model.fields import immutable_changes
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig, labels_of, put
-from kubectl_lws.rollout.fleet import Fleet, Member
+from kubectl_lws.rollout.groups.fleet import Fleet, Member
 
 
 def reviewed_fleet(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> Fleet:

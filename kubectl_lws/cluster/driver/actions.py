@@ -12,7 +12,7 @@ from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.write.lws import Change
 from kubectl_lws.model.types import Role
 from kubectl_lws.objects import Obj
-from kubectl_lws.rollout.room import Shortage
+from kubectl_lws.rollout.rules.room import Shortage
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Headway, Reason
-from kubectl_lws.rollout.cohorts import Cohort, cohorts_of
+from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 
 
 def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) -> Decision:

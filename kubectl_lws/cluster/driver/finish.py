@@ -7,7 +7,7 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
-from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.text import count
 
 

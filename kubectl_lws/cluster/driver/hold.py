@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
 from kubectl_lws.cluster.write.lws import Metadata, change_of
 from kubectl_lws.cluster.write.owners import owned_by, owners_with
 from kubectl_lws.objects import Obj, annotate, labels_of, put
-from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.groups.cohorts import Cohort
 
 
 def hold(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action]:

@@ -19,12 +19,12 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.verdicts import State
 from kubectl_lws.cluster.status.outcome import Notice, Reason
 from kubectl_lws.model.values import Amount
-from kubectl_lws.rollout import decision as planned
-from kubectl_lws.rollout import planner
-from kubectl_lws.rollout.cohorts import Cohort
-from kubectl_lws.rollout.decision import BLOCKED_FIX, Verdict, blocked_cause, waiting_words
-from kubectl_lws.rollout.waivers import describe
-from kubectl_lws.rollout.waves import takes_steps
+from kubectl_lws.rollout.groups.cohorts import Cohort
+from kubectl_lws.rollout.planner import decision as planned
+from kubectl_lws.rollout.planner.decide import Limits, decide
+from kubectl_lws.rollout.planner.decision import BLOCKED_FIX, Verdict, blocked_cause, waiting_words
+from kubectl_lws.rollout.planner.waves import takes_steps
+from kubectl_lws.rollout.rules.waivers import describe
 
 # Which cohort's outcome stands for the set's. An ordinary wait, which is not listed, has rank 0.
 _RANK = {
@@ -55,7 +55,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
             return report(Reason.PLACING, waiting_words(cohorts[0].state, Verdict.PLACING) + detail)
         if (known.shortages or options.spare_gpus is not None) and (wait := next(filter(None, waits), None)):
             return wait
-    limits = planner.Limits(
+    limits = Limits(
         concurrent_slices=options.max_concurrent_slices,
         spare_gpus=None if options.spare_gpus is None else max(0, options.spare_gpus - turn.spare_taken),
         shortages=known.shortages,
@@ -63,7 +63,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         live=True,
         yielding=turn.yielding,
     )
-    plans = planner.decide(cohorts, share, limits)
+    plans = decide(cohorts, share, limits)
     follower = _Follower(wanted, snapshot, cohorts, known)
     decisions = [
         wait or follower.follow(cohort, plan, last=not (share and takes_steps(cohort.state)))

@@ -10,7 +10,7 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.write.lws import Change
 from kubectl_lws.objects import Obj, dig, put
-from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.groups.cohorts import Cohort
 
 
 def held(spec: Obj, *, replicas: int, partition: int, unavailable: int = 1) -> Obj:

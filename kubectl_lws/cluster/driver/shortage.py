@@ -6,11 +6,11 @@ from typing import NamedTuple
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.verdicts import Cause, State, Unplaced
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.cohorts import Cohort
-from kubectl_lws.rollout.learning import Request, learn
-from kubectl_lws.rollout.room import Shortage
-from kubectl_lws.rollout.runs import NEW, Scheduling
-from kubectl_lws.rollout.shortfall import enough_unavailable
+from kubectl_lws.rollout.groups.cohorts import Cohort
+from kubectl_lws.rollout.groups.runs import NEW, Scheduling
+from kubectl_lws.rollout.planner.learning import Request, learn
+from kubectl_lws.rollout.routes.shortfall import enough_unavailable
+from kubectl_lws.rollout.rules.room import Shortage
 from kubectl_lws.text import count, series
 
 

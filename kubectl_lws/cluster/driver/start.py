@@ -8,7 +8,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.cohorts import cohorts_of
+from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
 
 class Start(NamedTuple):

@@ -8,8 +8,8 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.model.values import Pause
-from kubectl_lws.rollout.batches import due_step, is_short_of, share_reached
-from kubectl_lws.rollout.cohorts import Cohort
+from kubectl_lws.rollout.groups.cohorts import Cohort
+from kubectl_lws.rollout.planner.batches import due_step, is_short_of, share_reached
 
 
 def follow_steps(

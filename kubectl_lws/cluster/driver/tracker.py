@@ -13,7 +13,7 @@ from kubectl_lws.cluster.observe.scheduling import unplaced
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS, State, Unplaced
 from kubectl_lws.cluster.write.retries import Retries
-from kubectl_lws.rollout.room import Shortage
+from kubectl_lws.rollout.rules.room import Shortage
 
 # A pod that is still there this long after its grace period has ended is on a lost node, and frees nothing.
 _OVERDUE_SECONDS = 30

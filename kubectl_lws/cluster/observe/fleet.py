@@ -9,10 +9,10 @@ from kubectl_lws.cluster.observe.verdicts import State
 from kubectl_lws.cluster.state.record import HISTORY_LENGTH, Record
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import annotations_of, labels_of
-from kubectl_lws.rollout.cohorts import target_of
-from kubectl_lws.rollout.demand import Demand, demand_of
-from kubectl_lws.rollout.fleet import Fleet, Member
-from kubectl_lws.rollout.runs import Run, Scheduling, merged, total
+from kubectl_lws.rollout.groups.cohorts import target_of
+from kubectl_lws.rollout.groups.demand import Demand, demand_of
+from kubectl_lws.rollout.groups.fleet import Fleet, Member
+from kubectl_lws.rollout.groups.runs import Run, Scheduling, merged, total
 
 # A group that help is coming for, or that room would not help, is left alone as if it had nodes.
 _SCHEDULING = {State.WAITING: Scheduling.PLACING, State.REFUSED: Scheduling.SHORT}

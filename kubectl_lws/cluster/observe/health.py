@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe.pods import Cause, Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.fleet import EARLIER
+from kubectl_lws.rollout.groups.fleet import EARLIER
 
 PATIENCE_SECONDS = 5 * 60
 # A kubelet reports Ready=False as it takes a pod on. A later report means that the pod has been Ready since.

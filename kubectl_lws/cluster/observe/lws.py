@@ -7,7 +7,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
 from kubectl_lws.model.types import group_size, is_hashed
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
-from kubectl_lws.rollout.fleet import EARLIER
+from kubectl_lws.rollout.groups.fleet import EARLIER
 
 
 class Leaders(NamedTuple):

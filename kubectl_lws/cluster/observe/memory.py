@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.verdicts import Unplaced
-from kubectl_lws.rollout.room import Shortage
+from kubectl_lws.rollout.rules.room import Shortage
 
 
 class GroupId(NamedTuple):

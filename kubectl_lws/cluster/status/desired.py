@@ -15,8 +15,8 @@ from kubectl_lws.model.fields import GROUP, without_defaults
 from kubectl_lws.model.types import DisaggregatedSet, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
 from kubectl_lws.render.core import render
-from kubectl_lws.rollout.cohorts import target_of
-from kubectl_lws.rollout.fleet import NO_FLEET
+from kubectl_lws.rollout.groups.cohorts import target_of
+from kubectl_lws.rollout.groups.fleet import NO_FLEET
 
 
 class DesiredRole(NamedTuple):

@@ -1,0 +1,1 @@
+"""A rollout simulated, for `plan` and `diff`."""

@@ -1,0 +1,228 @@
+"""What a rollout of one set will cost: its steps, start-ups, lowest capacity and peak size."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from kubectl_lws.errors import Fault
+from kubectl_lws.model.options import PARTITION
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.values import Amount, Pause
+from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, footprint, highest, together
+from kubectl_lws.rollout.forecast.obstacles import cautions, refusals
+from kubectl_lws.rollout.forecast.simulation import Round, Simulation, simulate
+from kubectl_lws.rollout.groups.cohorts import Cohort, Lane, cohorts_of
+from kubectl_lws.rollout.groups.fleet import Fleet
+from kubectl_lws.rollout.groups.runs import IN_PLACE, total
+from kubectl_lws.rollout.groups.settings import partition_of
+from kubectl_lws.rollout.groups.state import RoleState
+from kubectl_lws.rollout.planner.decide import Limits
+from kubectl_lws.rollout.planner.decision import BLOCKED_FIX, Verdict, blocked_cause
+from kubectl_lws.rollout.planner.waves import wave_size
+from kubectl_lws.rollout.routes.shortfall import least_spare
+from kubectl_lws.rollout.rules.availability import serving
+from kubectl_lws.rollout.rules.relief import Waiver
+from kubectl_lws.rollout.rules.room import fleets, gpus, holdings
+from kubectl_lws.rollout.rules.waivers import describe, largest
+
+_ALL = Amount(value=100, percent=True)
+
+
+class RoleStep(NamedTuple):
+    old: int
+    new: int
+    partition: int | None
+
+
+class PlanStep(NamedTuple):
+    roles: dict[str, RoleStep]
+    pauses: tuple[Pause, ...]
+    waivers: tuple[Waiver, ...]
+
+
+class Spare(NamedTuple):
+    """Accelerators beyond the larger of the old and the new fleet."""
+
+    # What the plan holds at its peak, and the fewest with which the rollout can finish.
+    wanted: int
+    needed: int
+    noun: str
+
+
+class Forecast(NamedTuple):
+    dset: DisaggregatedSet
+    # Of the slice with the most to do, or if `summed`, of all slices together.
+    steps: list[PlanStep]
+    summed: bool
+    concurrent_slices: int
+    startups: int
+    downtime: bool
+    # In percent of the smaller of the old and the new size, for the worst role.
+    lowest_capacity: int
+    peak: Footprint
+    # None where there are no accelerators to count.
+    spare: Spare | None
+    replaced: Footprint
+    replaced_by_role: dict[str, int]
+    waivers: tuple[Waiver, ...]
+    refusals: list[Fault]
+    warnings: list[str]
+
+
+class _Kind(NamedTuple):
+    """Cohorts that roll alike, and so are simulated once."""
+
+    cohort: Cohort
+    slices: list[int]
+
+
+def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
+    cohorts = cohorts_of(dset, fleet)
+    options = dset.options
+    wave = wave_size(cohorts, options.max_concurrent_slices)
+    in_turns = dset.slices > 1 and (wave is not None or options.spare_gpus is not None)
+    kinds = _kinds(cohorts, in_turns=in_turns)
+    limits = Limits(
+        concurrent_slices=options.max_concurrent_slices if wave else _ALL, spare_gpus=options.spare_gpus
+    )
+    simulation = simulate([kind.cohort for kind in kinds], options.steps, limits)
+    rounds = simulation.rounds
+    peak = _peak(kinds, rounds)
+    spare = _spare(kinds, simulation, peak)
+    capacity = _Capacity(kinds, rounds)
+    waivers = largest(waiver for each in rounds for waiver in each.waivers)
+    warnings = [*cautions(cohorts), *map(describe, waivers)]
+    if capacity.downtime and any(role.target for cohort in cohorts for role in cohort.state.roles):
+        fix = "Use max-surge 1 and max-unavailable 0" + ", or fewer concurrent slices," * (dset.slices > 1)
+        warnings.insert(0, f"downtime: for a time no revision has every role Ready. {fix} to keep serving")
+    busiest = max(cohorts, key=lambda cohort: sum(role.old for role in cohort.state.roles)).slice
+    shown = [index for index, kind in enumerate(kinds) if in_turns or busiest in kind.slices]
+    replaced = _replaced(kinds, rounds[-1])
+    return Forecast(
+        dset=dset,
+        steps=[_step(dset, kinds, shown, each) for each in rounds],
+        summed=in_turns,
+        concurrent_slices=wave or dset.slices,
+        startups=sum(each.starts for each in rounds[1:]),
+        downtime=capacity.downtime,
+        lowest_capacity=capacity.lowest,
+        peak=peak,
+        spare=spare,
+        replaced=together(replaced.values()),
+        replaced_by_role={name: size.groups for name, size in replaced.items() if size.groups},
+        waivers=waivers,
+        refusals=refusals(dset, fleet, cohorts) or _dead_ends(dset, simulation, spare),
+        warnings=warnings,
+    )
+
+
+def _kinds(cohorts: list[Cohort], *, in_turns: bool) -> list[_Kind]:
+    alike: dict[object, _Kind] = {}
+    for index, cohort in enumerate(cohorts):
+        key = index if in_turns else cohort.state
+        alike.setdefault(key, _Kind(cohort=cohort, slices=[])).slices.append(cohort.slice)
+    return list(alike.values())
+
+
+def _dead_ends(dset: DisaggregatedSet, simulation: Simulation, spare: Spare | None) -> list[Fault]:
+    if Verdict.BLOCKED in simulation.verdicts:
+        state = simulation.rounds[-1].states[simulation.verdicts.index(Verdict.BLOCKED)]
+        return [Fault(cause=f"the rollout would be blocked: {blocked_cause(state)}", fix=BLOCKED_FIX)]
+    if spare and Verdict.SHORT in simulation.verdicts:
+        cause = f"spare-gpus {dset.options.spare_gpus} is too few for these budgets"
+        return [Fault(cause=cause, fix=f"the fewest that work are {spare.needed}, or raise max-unavailable")]
+    return []
+
+
+def _spare(kinds: list[_Kind], simulation: Simulation, peak: Footprint) -> Spare | None:
+    if not peak.accelerators or not any(kind.cohort.state.order for kind in kinds):
+        return None
+    base = sum(max(map(gpus, fleets(kind.cohort.state))) * len(kind.slices) for kind in kinds)
+    held = max(
+        sum(gpus(holdings(state)) * len(kind.slices) for kind, state in zip(kinds, each.states, strict=True))
+        for each in simulation.rounds
+    )
+    wanted = max(0, held - base)
+    enough = base if Verdict.SHORT in simulation.verdicts else wanted
+    needed = max(least_spare(state, enough) for state in {kind.cohort.state for kind in kinds})
+    return Spare(wanted=max(wanted, needed), needed=needed, noun=accelerator_noun(peak))
+
+
+def _step(dset: DisaggregatedSet, kinds: list[_Kind], shown: list[int], now: Round) -> PlanStep:
+    alike: dict[str, list[RoleState]] = {}
+    for index in shown:
+        for role in now.states[index].roles:
+            alike.setdefault(role.name, []).append(role)
+    in_place = {role.name for role in dset.roles if dset.strategy == PARTITION}
+    roles = {
+        name: RoleStep(
+            old=sum([role.old for role in own]),
+            new=sum([role.new for role in own]),
+            partition=sum([partition_of(role.current) for role in own]) if name in in_place else None,
+        )
+        for name, own in alike.items()
+    }
+    return PlanStep(roles=roles, pauses=now.pauses, waivers=largest(now.waivers))
+
+
+class _Capacity:
+    """Of the whole set: a role's usable groups are summed over the slices."""
+
+    def __init__(self, kinds: list[_Kind], rounds: list[Round]) -> None:
+        moments = [self._usable(kinds, each) for each in rounds]
+        teams = {frozenset(role.name for role in kind.cohort.state.roles) for kind in kinds}
+        self.downtime = any(
+            any(moments[0][name] for name in team) and not any(moment[name] for name in team)
+            for team in teams
+            for moment in moments
+        )
+        baselines: Counter[str] = Counter()
+        for kind in kinds:
+            baselines.update(
+                {role.name: role.baseline * len(kind.slices) for role in kind.cohort.state.roles}
+            )
+        # A slice with no old groups has no baseline, and adds nothing to the shares.
+        rolling = [index for index, kind in enumerate(kinds) if kind.cohort.state.order]
+        if len(rolling) < len(kinds):
+            rounds = [each._replace(states=tuple(each.states[index] for index in rolling)) for each in rounds]
+            moments = [self._usable([kinds[index] for index in rolling], each) for each in rounds]
+        shares = [100 * min(moment[name] for moment in moments) // n for name, n in baselines.items() if n]
+        self.lowest = 0 if self.downtime else min([100, *shares])
+
+    @staticmethod
+    def _usable(kinds: list[_Kind], now: Round) -> Counter[str]:
+        groups: Counter[str] = Counter()
+        for kind, state in zip(kinds, now.states, strict=True):
+            view = serving(state)
+            for role in state.roles:
+                groups[role.name] += view.usable(role) * len(kind.slices)
+        return groups
+
+
+def _old_group(lane: Lane, role: RoleState) -> Footprint:
+    if not role.old:
+        return together([])
+    index = role.old_runs[0].lws
+    return footprint(lane.current.spec if lane.current and index == IN_PLACE else lane.draining[index].spec)
+
+
+def _replaced(kinds: list[_Kind], end: Round) -> dict[str, Footprint]:
+    """By role: the old groups that go and have a successor."""
+    replaced: dict[str, list[Footprint]] = {}
+    for kind, state in zip(kinds, end.states, strict=True):
+        for lane, start, role in zip(kind.cohort.lanes, kind.cohort.state.roles, state.roles, strict=True):
+            staying = min(role.old, start.old - total(start.leaving) + total(role.leaving))
+            gone = max(0, min(start.old, role.target or start.old) - staying)
+            replaced.setdefault(role.name, []).append(_old_group(lane, start).times(gone * len(kind.slices)))
+    return {name: together(parts) for name, parts in replaced.items()}
+
+
+def _peak(kinds: list[_Kind], rounds: list[Round]) -> Footprint:
+    moments: list[list[Footprint]] = [[] for _ in rounds]
+    for index, kind in enumerate(kinds):
+        for place, (lane, start) in enumerate(zip(kind.cohort.lanes, kind.cohort.state.roles, strict=True)):
+            old = _old_group(lane, start).times(len(kind.slices))
+            new = footprint(lane.role.spec, len(kind.slices)) if lane.role else together([])
+            for moment, each in zip(moments, rounds, strict=True):
+                role = each.states[index].roles[place]
+                moment += [old.times(role.old), new.times(role.new)]
+    return highest(list(map(together, moments)))

@@ -1,0 +1,207 @@
+"""Sorts a fleet into cohorts: the roles of one slice that move together."""
+
+from typing import NamedTuple
+
+from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.rollout.groups.demand import Demand, demand_of
+from kubectl_lws.rollout.groups.fleet import Fleet, Member
+from kubectl_lws.rollout.groups.pinning import pinned
+from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, merged, total
+from kubectl_lws.rollout.groups.state import Fallback, Revision, RoleState, State
+
+
+class Lane(NamedTuple):
+    """One role of one slice. A removed role has no `role`, and no `name` of an LWS to end in."""
+
+    role: Role | None
+    name: str
+    current: Member | None
+    # The role's other LWS, which only drain. `Run.lws` is an index into these.
+    draining: tuple[Member, ...]
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return (self.current, *self.draining) if self.current else self.draining
+
+
+class Cohort(NamedTuple):
+    slice: int
+    lanes: tuple[Lane, ...]
+    state: State
+
+
+class _Seniority(NamedTuple):
+    """Of an old revision. The lowest drains last."""
+
+    worthless: bool
+    applied: int
+    created: str
+    name: str
+
+
+def target_of(role: Role, fleet: Fleet) -> int:
+    return fleet.targets.get(role.name, max(role.fewest, 1)) if role.replicas is None else role.replicas
+
+
+def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
+    """LWS of removed slices are in no cohort; nor are removed roles when no roles are in lockstep."""
+    by_slice: dict[int, dict[str, list[Member]]] = {}
+    for member in fleet.members:
+        by_slice.setdefault(member.slice, {}).setdefault(member.role, []).append(member)
+    demands = {role.name: demand_of(role.spec, role.labels) for role in dset.roles}
+    cohorts = []
+    for index in range(dset.slices):
+        found = by_slice.get(index, {})
+        for roles in dset.cohorts():
+            lanes = [_lane(role, dset.lws_name(index, role), found.get(role.name, [])) for role in roles]
+            if roles[0].lockstep:
+                lanes += [_lane(None, "", members) for name, members in found.items() if name not in demands]
+            builder = _Builder(dset=dset, fleet=fleet, slice=index, first=roles[0], demands=demands)
+            cohorts.append(builder.cohort(lanes))
+    return cohorts
+
+
+def _lane(role: Role | None, name: str, members: list[Member]) -> Lane:
+    current = next((member for member in members if member.name == name), None)
+    others = tuple(member for member in members if member is not current)
+    return Lane(role=role, name=name, current=current, draining=others)
+
+
+class _Builder(NamedTuple):
+    dset: DisaggregatedSet
+    fleet: Fleet
+    slice: int
+    # Any of the cohort's roles.
+    first: Role
+    demands: dict[str, Demand]
+
+    def cohort(self, lanes: list[Lane]) -> Cohort:
+        members = [member for lane in lanes for member in lane.members]
+        ranks = self._seniorities(members)
+        lanes = [
+            lane._replace(
+                draining=tuple(sorted(lane.draining, key=lambda m: ranks[m.revision], reverse=True))
+            )
+            for lane in lanes
+        ]
+        roles = [self._groups(lane) for lane in lanes]
+        names = {run.revision for role in roles for run in role.old_runs}
+        order = _drain_order(roles, sorted(names, key=ranks.__getitem__, reverse=True))
+        roles = [self._with_sizes(role, lane, order) for role, lane in zip(roles, lanes, strict=True)]
+        if share := next((role for role in roles if role.pin), None):
+            # A removed role keeps its share, or the pinned revision could not serve.
+            roles = [
+                role
+                if role.target
+                else role._replace(pin=min(role.old, -(-role.size * share.pin // share.target)))
+                for role in roles
+            ]
+        protected = {name for member in members for name in member.protected}
+        state = State(
+            roles=tuple(roles),
+            order=order,
+            rolling=bool(order) or any(lane.current and lane.current.initial is not None for lane in lanes),
+            protected=frozenset(
+                protected.intersection(order) | ({NEW} if self.first.revision in protected else set())
+            ),
+            max_skew=self.dset.options.max_skew.value if self.dset.options.max_skew else 0,
+            stepped=self.first.lockstep,
+        )
+        return Cohort(slice=self.slice, lanes=tuple(lanes), state=pinned(state))
+
+    def _seniorities(self, members: list[Member]) -> dict[str, _Seniority]:
+        runs = [run for member in members for run in member.groups]
+        valued = {run.revision for run in runs if run.ready or run.protected}
+        applied = {name: rank for rank, name in enumerate(self.fleet.sizes)}
+        created = {member.revision: member.created for member in sorted(members, key=lambda m: m.created)}
+        return {
+            name: _Seniority(
+                worthless=name not in valued,
+                applied=applied.get(name, -1),
+                created=created.get(name, ""),
+                name=name,
+            )
+            for name in {*created, *(run.revision for run in runs)}
+        }
+
+    def _groups(self, lane: Lane) -> RoleState:
+        """Groups of any other LWS are old, even with the new hash, as after a change of strategy."""
+        current = merged(
+            run._replace(revision=NEW, protected=False) if run.revision == self.first.revision else run
+            for run in (lane.current.groups if lane.current else ())
+        )
+        draining = merged(
+            run._replace(lws=index) for index, member in enumerate(lane.draining) for run in member.groups
+        )
+        if (role := lane.role) is None:
+            removed = RoleState(name=lane.draining[0].role, target=0, surge=0, unavailable=1, demand=Demand())
+            return removed.holding(current, draining)
+        target = target_of(role, self.fleet)
+        budget = role.budget(target)
+        window = self.dset.options.sliding_window if role.lockstep else None
+        state = RoleState(
+            name=role.name,
+            target=target,
+            surge=budget.surge,
+            unavailable=budget.unavailable,
+            demand=self._located(self.demands[role.name]),
+            extra=bool(lane.current and lane.current.extra),
+            sliding_window=max(1, window.up(target)) if window else None,
+        ).holding(current, draining)
+        return state._replace(pin=role.pinned(target) if state.old else 0)
+
+    def _located(self, demand: Demand) -> Demand:
+        """A placement policy gives each slice nodes of its own."""
+        return demand._replace(pool=f"{demand.pool} slice {self.slice}") if self.dset.placement else demand
+
+    def _with_sizes(self, role: RoleState, lane: Lane, order: tuple[str, ...]) -> RoleState:
+        demands = {name: demand for member in lane.members for name, demand in member.demands.items()}
+        sizes = self._initial_sizes(lane, role.name, order)
+        revisions = tuple(
+            Revision(
+                name=name, size=size, demand=self._located(demands[name]) if name in demands else role.demand
+            )
+            for name, size in sorted(sizes.items())
+        )
+        return role._replace(revisions=revisions, fallback=_fallback(role, lane)).holding(
+            role.current, role.draining
+        )
+
+    def _initial_sizes(self, lane: Lane, role: str, order: tuple[str, ...]) -> dict[str, int]:
+        recorded = self.fleet.sizes
+        sizes = {name: recorded[name][role] for name in order if role in recorded.get(name, {})}
+        for member in lane.members:
+            revisions = {run.revision for run in member.groups}
+            if member is not lane.current:
+                revisions.add(member.revision)
+            elif lane.role:
+                revisions.discard(lane.role.revision)
+            for name in revisions.intersection(order):
+                if member.initial is None:
+                    sizes[name] = total(member.groups) or sizes.get(name, 0)
+                elif name not in sizes or (member is not lane.current and name == member.revision):
+                    sizes[name] = member.initial
+        return sizes
+
+
+def _fallback(role: RoleState, lane: Lane) -> Fallback | None:
+    """Old groups are added to the LWS that drains last: on its template, or in place below the partition."""
+    if not role.old:
+        return None
+    if (index := role.old_runs[-1].lws) != IN_PLACE:
+        return Fallback(revision=lane.draining[index].revision, lws=index)
+    return Fallback(revision=lane.current.held, lws=IN_PLACE) if lane.current and lane.current.held else None
+
+
+def _drain_order(roles: list[RoleState], wished: list[str]) -> tuple[str, ...]:
+    """As wished, except that a revision cannot go before one whose groups lie above its own."""
+
+    def is_on_top(name: str) -> bool:
+        stacks = ([run.revision == name for run in role.leaving if run.revision in wished] for role in roles)
+        return all(stack == sorted(stack, reverse=True) for stack in stacks)
+
+    order = []
+    while wished:
+        order.append(next(filter(is_on_top, wished), wished[0]))
+        wished = [name for name in wished if name != order[-1]]
+    return tuple(order)

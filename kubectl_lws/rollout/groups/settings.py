@@ -1,0 +1,51 @@
+"""Turns a move back into what each LWS must be set to."""
+
+from typing import NamedTuple
+
+from kubectl_lws.rollout.groups.cohorts import Lane
+from kubectl_lws.rollout.groups.runs import NEW, Fate, Runs, total
+from kubectl_lws.rollout.groups.state import RoleState
+
+
+class Setting(NamedTuple):
+    replicas: int
+    # None for an LWS that only drains, whose partition stays.
+    partition: int | None = None
+    # The ordinals below the partition whose groups must restart, which brings them back on the baseline.
+    recall: tuple[int, ...] = ()
+
+
+def settings_for(lane: Lane, before: RoleState, after: RoleState) -> dict[str, Setting]:
+    """By the name of the LWS."""
+    settings = {
+        member.name: Setting(replicas=total(run for run in after.draining if run.lws == index))
+        for index, member in enumerate(lane.draining)
+    }
+    if lane.role:
+        recall = _to_recall(before.current)
+        settings[lane.name] = Setting(
+            replicas=total(after.current),
+            partition=partition_of(after.current),
+            recall=recall[: len(recall) - len(_to_recall(after.current))],
+        )
+    return settings
+
+
+def partition_of(groups: Runs) -> int:
+    """Just above the highest old group."""
+    top = total(groups)
+    for run in groups:
+        if run.revision != NEW:
+            break
+        top -= run.groups
+    return top
+
+
+def _to_recall(groups: Runs) -> tuple[int, ...]:
+    ordinals: list[int] = []
+    start = 0
+    for run in reversed(groups):
+        if run.fate is Fate.RECALL:
+            ordinals += range(start, start + run.groups)
+        start += run.groups
+    return tuple(ordinals)

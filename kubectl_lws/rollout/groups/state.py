@@ -1,0 +1,243 @@
+"""What the planner sees of the roles that move together, and what a move does to them."""
+
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import NamedTuple, Self
+
+from kubectl_lws.rollout.groups.demand import Demand
+from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Fate, Run, Runs, Scheduling, merged, split, total
+
+
+class Revision(NamedTuple):
+    """One role's part of an old revision."""
+
+    name: str
+    # The groups that it was meant to have.
+    size: int
+    demand: Demand
+
+
+class Fallback(NamedTuple):
+    """The revision that added old groups would have, and the LWS that they would be in."""
+
+    revision: str
+    lws: int
+
+
+class RoleState(NamedTuple):
+    name: str
+    target: int
+    surge: int
+    unavailable: int
+    demand: Demand
+    revisions: tuple[Revision, ...] = ()
+    sliding_window: int | None = None
+    # The old groups that the pin asks for, and how many of them it can have.
+    pin: int = 0
+    keep: int = 0
+    fallback: Fallback | None = None
+    # Whether a waiver has given it one group beyond its surge, which it may then keep.
+    extra: bool = False
+    # The groups of the LWS that the role ends in, and those of its other LWS.
+    current: Runs = ()
+    draining: Runs = ()
+
+    # `holding` works out the fields from here on.
+    old: int = 0
+    new: int = 0
+    new_ready: int = 0
+    # The old groups that have to go, in the order in which they can.
+    leaving: Runs = ()
+    # The larger and the smaller of the old and the new size.
+    size: int = 0
+    baseline: int = 0
+
+    def holding(self, current: Runs, draining: Runs) -> Self:
+        old = new = new_ready = 0
+        leaving: list[Run] = []
+        for run in current + draining:
+            if run.revision == NEW:
+                new, new_ready = new + run.groups, new_ready + run.groups * run.ready
+                continue
+            old += run.groups
+            if run.fate is not Fate.KEEP:
+                leaving.insert(0 if run.fate is Fate.RECALL else len(leaving), run)
+        initial = max([revision.size for revision in self.revisions], default=0)
+        return self._replace(
+            current=current,
+            draining=draining,
+            old=old,
+            new=new,
+            new_ready=new_ready,
+            leaving=tuple(leaving),
+            size=max(self.target, initial),
+            baseline=min(self.target, initial),
+        )
+
+    @property
+    def ceiling(self) -> int:
+        """The surge rule: the most groups of all revisions together."""
+        return self.size + self.surge
+
+    @property
+    def runs(self) -> Runs:
+        return self.current + self.draining
+
+    @property
+    def old_runs(self) -> Runs:
+        return tuple(run for run in self.runs if run.revision != NEW)
+
+    @property
+    def missing(self) -> int:
+        """Old groups to add, because the pin keeps more than there are."""
+        if not self.keep:
+            return 0
+        return self.keep - total(run for run in self.old_runs if run.fate is not Fate.LEAVE)
+
+    @property
+    def top_new(self) -> Runs:
+        """The new groups with no old one above them. Only these can be withdrawn."""
+        return tuple(takewhile(lambda run: run.revision == NEW, self.current))
+
+    @property
+    def top_starting(self) -> int:
+        """How many of those can be withdrawn before the first that is Ready."""
+        return total(takewhile(lambda run: not run.ready, self.top_new))
+
+    @property
+    def top_old(self) -> int:
+        """The leaving groups with no other above them. Only these can go without being replaced."""
+        return total(takewhile(lambda run: run.revision != NEW and run.fate is Fate.LEAVE, self.current))
+
+    def initial(self, revision: str) -> int:
+        for entry in self.revisions:
+            if entry.name == revision:
+                return entry.size
+        return 0
+
+    def demand_of(self, revision: str) -> Demand:
+        for entry in self.revisions:
+            if entry.name == revision:
+                return entry.demand
+        return self.demand
+
+    def recalled(self, remove: int) -> int:
+        """How many of the next so many leaving groups come back on the baseline revision."""
+        return min(remove, total(run for run in self.leaving if run.fate is Fate.RECALL)) if self.keep else 0
+
+    def released(self, remove: int) -> int:
+        """How many of the next so many leaving groups give their ordinal to a new group."""
+        return min(remove, total([run for run in self.leaving if run.lws == IN_PLACE])) - self.recalled(
+            remove
+        )
+
+
+class State(NamedTuple):
+    roles: tuple[RoleState, ...]
+    # The old revisions that still have groups, the one to drain first at the front.
+    order: tuple[str, ...]
+    # Stays true after the last old group has gone, until the rollout has ended.
+    rolling: bool
+    # The revisions whose Ready groups count even while another of their roles is down.
+    protected: frozenset[str] = frozenset()
+    max_skew: int = 0
+    # Whether the set's `steps` apply.
+    stepped: bool = True
+    # Whether the fates are those of a retreat, in which later old revisions go back to the baseline.
+    retreating: bool = False
+
+    @property
+    def starting(self) -> bool:
+        """Whether waiting would bring more Ready groups."""
+        return any(_is_starting(run) for role in self.roles for run in role.runs)
+
+
+class Move(NamedTuple):
+    """One role's part of a step, in groups."""
+
+    remove: int = 0
+    # New groups, those that replace a removed one in place included.
+    add: int = 0
+    withdraw: int = 0
+    # Old groups to add.
+    regrow: int = 0
+
+
+STAY = Move()
+# By role name. A role that stays has no entry.
+Moves = Mapping[str, Move]
+
+
+def advance(state: State, moves: Moves) -> State:
+    """The state just after `moves` were issued."""
+    roles = [_moved(role, moves[role.name]) if role.name in moves else role for role in state.roles]
+    left = {run.revision for role in roles for run in role.runs}
+    if not left.issuperset(state.order):
+        roles = [
+            role._replace(revisions=tuple(r for r in role.revisions if r.name in left)).holding(
+                role.current, role.draining
+            )
+            for role in roles
+        ]
+    return state._replace(roles=tuple(roles), order=tuple(name for name in state.order if name in left))
+
+
+def _moved(role: RoleState, move: Move) -> RoleState:
+    recalled, released = role.recalled(move.remove), role.released(move.remove)
+    replaced = min(released, move.add)
+    fresh = Run(revision=NEW, ready=False, groups=move.add - replaced, scheduling=Scheduling.PLACING)
+    current = split(role.current, move.withdraw + released - replaced).rest
+    current = (fresh, *_swapped(current, Fate.LEAVE, replaced, fresh))
+    draining = role.draining
+    if drained := move.remove - recalled - released:
+        draining = tuple(_swapped(draining, Fate.LEAVE, drained, None))
+    if role.fallback and (recalled or move.regrow):
+        back = fresh._replace(
+            revision=role.fallback.revision,
+            groups=move.regrow,
+            lws=role.fallback.lws,
+            protected=True,
+            fate=Fate.KEEP,
+        )
+        if back.lws == IN_PLACE:
+            current = (back, *reversed(list(_swapped(current[::-1], Fate.RECALL, recalled, back))))
+        else:
+            draining = tuple(sorted((back, *draining), key=lambda run: run.lws))
+    after = role.holding(merged(current), merged(draining))
+    waived = after.old + after.new > max(role.ceiling, role.old + role.new)
+    return after._replace(extra=True) if waived else after
+
+
+def _swapped(runs: Runs, fate: Fate, groups: int, successor: Run | None) -> Iterator[Run]:
+    """`runs`, with the first so many old groups of that fate replaced, or with no successor dropped."""
+    for run in runs:
+        taken = min(groups, run.groups) if run.revision != NEW and run.fate is fate else 0
+        groups -= taken
+        if taken and successor:
+            yield successor._replace(groups=taken)
+        if taken < run.groups:
+            yield run._replace(groups=run.groups - taken) if taken else run
+
+
+def _is_starting(run: Run) -> bool:
+    return not run.ready and (run.protected or run.revision == NEW)
+
+
+def once_ready(state: State, *, all_fit: bool = True) -> State:
+    """The state one start-up later. Without `all_fit`, groups that have no nodes yet stay as they are."""
+
+    def started(runs: Runs) -> Runs:
+        return merged(
+            Run(revision=run.revision, ready=True, groups=run.groups, lws=run.lws, fate=run.fate)
+            if _is_starting(run) and (all_fit or run.scheduling is Scheduling.PLACED)
+            else run
+            for run in runs
+        )
+
+    roles = (
+        role.holding(started(role.current), started(role.draining))
+        if any(map(_is_starting, role.runs))
+        else role
+        for role in state.roles
+    )
+    return state._replace(roles=tuple(roles))

@@ -1,0 +1,163 @@
+"""The steps worth trying from one state. With room to spare there is usually one: the furthest."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from itertools import product
+from math import prod
+
+from kubectl_lws.rollout.groups.runs import IN_PLACE
+from kubectl_lws.rollout.groups.state import STAY, Moves, State, advance
+from kubectl_lws.rollout.moves.solver import Solver
+from kubectl_lws.rollout.moves.withdrawal import affordable, shed, trim, withdrawing
+from kubectl_lws.rollout.rules.availability import removal_limits
+from kubectl_lws.rollout.rules.goals import Goal, reached
+from kubectl_lws.rollout.rules.pace import new_window
+from kubectl_lws.rollout.rules.relief import STRICT, Relaxation, Relief, Slack
+from kubectl_lws.rollout.rules.room import UNLIMITED, Room
+
+# With at most this many ways to start fewer groups than the furthest move does, all are tried.
+_FEW = 40
+
+
+def furthest(state: State, goals: Sequence[Goal], slack: Slack = STRICT) -> Moves:
+    """The one step that a rollout with no obstacle takes."""
+    solver = Solver(state, goals, slack)
+    return max(map(solver.furthest, removal_limits(state)), key=_length) or trim(state, goals)
+
+
+def batch_is_over(state: State, goals: Sequence[Goal]) -> bool:
+    """A share can be out of reach: in place, 90% of 4 groups is all of them, and the old revision must keep
+    one. The batch then ends as near as the rules allow, since no waiver is worth a rounder number."""
+    if reached(state, goals):
+        return True
+    return (
+        not any(goal.last for goal in goals)
+        and all(role.new or not role.target for role in state.roles)
+        and all(run.ready for role in state.roles for run in role.runs)
+        and not furthest(
+            state,
+            goals,
+            Slack([Relaxation(relief=Relief.FINISHED_ROLES), Relaxation(relief=Relief.ANY_ORDER)]),
+        )
+    )
+
+
+def choices(state: State, goals: Sequence[Goal], room: Room, slack: Slack, *, snug: bool) -> Iterator[Moves]:
+    """The best guess first. They may repeat, and need not fit. No moves at all means waiting."""
+    if moves := shed(state):
+        yield moves
+        return
+    limits = list(removal_limits(state))
+    for allowed in (STRICT, slack) if slack else (STRICT,):
+        solver = Solver(state, goals, allowed, frugal=state.retreating or room != UNLIMITED, snug=snug)
+        best = {index: solver.furthest(removable) for index, removable in enumerate(limits)}
+        for index in sorted(best, key=lambda index: -_length(best[index])):
+            yield from filter(None, _variants(solver, limits[index], best[index], room))
+    if moves := trim(state, goals):
+        yield moves
+    if room != UNLIMITED:
+        yield from _making_room(state, room, slack)
+    yield {}
+
+
+def _length(moves: Moves) -> int:
+    return sum([move.remove + move.add + move.regrow for move in moves.values()])
+
+
+def _variants(solver: Solver, removable: list[int], most: Moves, room: Room) -> Iterator[Moves]:
+    """The furthest move, and where it could lead into a dead end, shorter ones."""
+    state = solver.state
+    starts = [move.add + move.regrow for move in (most.get(role.name, STAY) for role in state.roles)]
+    if not is_even(state, most):
+        yield solver.furthest(removable, _evened(solver, removable, starts))
+    yield most
+    if room == UNLIMITED:
+        return
+    if prod(number + 1 for number in starts) <= _FEW:
+        fewer = sorted(product(*(range(number, -1, -1) for number in starts)), key=sum, reverse=True)
+        yield from (solver.furthest(removable, addable) for addable in fewer[1:])
+        return
+
+    def fits(addable: list[int]) -> bool:
+        return room.fits(advance(state, solver.furthest(removable, addable)))
+
+    yield from (solver.furthest(removable, addable) for addable in _some_of(state, starts, fits))
+
+
+def _some_of(state: State, starts: list[int], fits: Callable[[list[int]], bool]) -> Iterator[list[int]]:
+    """For large fleets: spend the room on the roles that are furthest behind, or start one group."""
+    indexes = range(len(starts))
+    by_progress: dict[Fraction, list[int]] = {}
+    for index, role in enumerate(state.roles):
+        for new in range(role.new, role.new + starts[index]):
+            by_progress.setdefault(Fraction(new, role.target or 1), []).append(index)
+    turns = [index for progress in sorted(by_progress) for index in by_progress[progress]]
+
+    def first(number: int) -> list[int]:
+        return [turns[:number].count(index) for index in indexes]
+
+    fitting = bisect_left(range(1, len(turns) + 1), True, key=lambda number: not fits(first(number)))
+    fair = first(fitting)
+    filled = fair
+    for index in turns[fitting + 1 : fitting + _FEW]:
+        more = [number + (index == other) for other, number in enumerate(filled)]
+        filled = more if fits(more) else filled
+    yield from (filled, fair, first(fitting // 2))
+    yield from ([int(other == index) for other in indexes] for index in indexes if starts[index])
+
+
+def _surge_limits(state: State) -> dict[str, int]:
+    """In place, a role's surge stays between its old and its new side until the end. If it is a much larger
+    share than another role's, no later step may fit both windows. These totals are safe from that."""
+    window = new_window(state)
+    in_place = {
+        index: role for index, role in enumerate(state.roles) if any(r.lws == IN_PLACE for r in role.leaving)
+    }
+    alike = {i: role for i, role in in_place.items() if role.target and role.size == role.baseline}
+    least = min((role.surge * window.units[index] for index, role in alike.items()), default=0)
+    limits = {r.name: r.target + (least + window.width) // window.units[i] for i, r in alike.items()}
+    if any(role.keep for role in state.roles):
+        caps = window.caps([role.target - role.keep for role in state.roles])
+        for index, role in in_place.items():
+            if (cap := caps[index]) is not None:
+                most = max(role.target + 1, cap + role.keep)
+                limits[role.name] = min(most, limits.get(role.name, most))
+    return limits
+
+
+def is_even(state: State, moves: Moves) -> bool:
+    """Whether each role is within `_surge_limits` after `moves`."""
+    surging = {
+        role.name: groups
+        for role in state.roles
+        for move in [moves.get(role.name, STAY)]
+        if (groups := role.old + role.new + move.add - move.remove) > role.target
+    }
+    limits = _surge_limits(state) if surging else {}
+    return all(groups <= limits.get(name, groups) for name, groups in surging.items())
+
+
+def _evened(solver: Solver, removable: list[int], starts: list[int]) -> list[int]:
+    """Caps on the groups to start that add no surge beyond `_surge_limits`."""
+    limits = _surge_limits(solver.state)
+    while True:
+        moves = solver.furthest(removable, starts)
+        fewer = [
+            min(most, moves.get(role.name, STAY).remove + max(0, limits[role.name] - role.old - role.new))
+            if role.name in limits
+            else most
+            for role, most in zip(solver.roles, starts, strict=True)
+        ]
+        if fewer == starts:
+            return starts
+        starts = fewer
+
+
+def _making_room(state: State, room: Room, slack: Slack) -> Iterator[Moves]:
+    """A new group that is still starting may be withdrawn as soon as it is in another's way."""
+    anything = slack.allows(Relief.WITHDRAWAL)
+    if anything or room.is_news or room.exceeded(state) or not room.fits(state):
+        for role in state.roles:
+            most = affordable(state, role, role.new) if anything else role.top_starting
+            yield from (withdrawing({role.name: 2**power}) for power in range(most.bit_length()))

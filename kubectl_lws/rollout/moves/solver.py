@@ -1,0 +1,148 @@
+"""Finds the furthest move that keeps the rules.
+
+Each rule caps one role's move by an amount that only grows with the other roles' moves. So there is one
+furthest move, and lowering every role to its caps until nothing changes finds it.
+"""
+
+from collections.abc import Sequence
+
+from kubectl_lws.rollout.groups.runs import IN_PLACE, total
+from kubectl_lws.rollout.groups.state import Move, Moves, RoleState, State
+from kubectl_lws.rollout.rules.goals import Goal
+from kubectl_lws.rollout.rules.pace import allowances, new_window, old_window
+from kubectl_lws.rollout.rules.packing import has_larger_pods
+from kubectl_lws.rollout.rules.relief import Relief, Slack
+
+
+class Solver:
+    def __init__(
+        self, state: State, goals: Sequence[Goal], slack: Slack, *, frugal: bool = False, snug: bool = False
+    ) -> None:
+        """If `frugal`, an old group at the top of its LWS may go before there is room for its successor.
+        If `snug`, none with larger pods than another role's may."""
+        self.state, self.roles, self.goals, self.slack = state, state.roles, goals, slack
+        self.allowances = allowances(state)
+        self.wider = slack.allows(Relief.WIDER_WINDOW)
+        self.ignores_finished = slack.allows(Relief.FINISHED_ROLES)
+        self.leaving = [total(role.leaving) for role in self.roles]
+        self.wanted = [max(0, n - goal.leaving) for n, goal in zip(self.leaving, goals, strict=True)]
+        self.snug = [index for index, role in enumerate(self.roles) if snug and has_larger_pods(state, role)]
+        self.droppable = [
+            role.top_old if frugal else max(0, min(role.top_old, total(role.current) - role.target))
+            for role in self.roles
+        ]
+
+    def furthest(self, removable: Sequence[int], addable: Sequence[int] | None = None) -> Moves:
+        """`removable` is what availability lets each role lose. `addable` caps the groups that it starts."""
+        remove = list(map(min, removable, self.wanted))
+        while True:
+            before = remove
+            remove = self._cap_old_side(remove)
+            moves = [self._most(index, n, addable) for index, n in enumerate(remove)]
+            add = self._cap_new_side([move.add for move in moves])
+            # In place, an old group cannot go without a new one starting.
+            remove = [
+                n if role.released(n) <= added + droppable else role.recalled(n) + added + droppable
+                for role, n, added, droppable in zip(self.roles, remove, add, self.droppable, strict=True)
+            ]
+            for index in self.snug:
+                role = self.roles[index]
+                if role.new + add[index] < self.goals[index].new:
+                    surplus = max(0, role.old + role.new - role.target - role.surge)
+                    remove[index] = min(remove[index], add[index] + moves[index].regrow + surplus)
+            if remove == before:
+                return {
+                    role.name: move if move.add == added else move._replace(add=added)
+                    for role, move, added in zip(self.roles, moves, add, strict=True)
+                    if move.remove or move.regrow or added
+                }
+
+    def _cap_old_side(self, remove: list[int]) -> list[int]:
+        """The lockstep, whole-revisions and drain-order rules, for one old revision after another."""
+        out_of_turn = False
+        for revision in self.state.order:
+            have = [total([run for run in role.runs if run.revision == revision]) for role in self.roles]
+            taken = [_taken(role, n, revision) for role, n in zip(self.roles, remove, strict=True)]
+            all_of_it = [_taken(role, n, revision) for role, n in zip(self.roles, self.wanted, strict=True)]
+            gone = [role.initial(revision) - n for role, n in zip(self.roles, have, strict=True)]
+            caps = old_window(self.state, revision).caps(
+                list(map(int.__add__, gone, taken)),
+                list(map(int.__ge__, taken, all_of_it)) if self.ignores_finished else (),
+            )
+            keeps_one = taken != have and not self.slack.allows(Relief.PARTIAL_REVISIONS)
+            most = [
+                0 if out_of_turn else min(n - keeps_one, n if cap is None else cap + self.wider - already)
+                for n, cap, already in zip(have, caps, gone, strict=True)
+            ]
+            remove = [
+                n if k <= limit else _reach(role, max(0, limit), revision)
+                for role, n, k, limit in zip(self.roles, remove, taken, most, strict=True)
+            ]
+            if len(self.state.order) > 1 and not self.slack.allows(Relief.ANY_ORDER):
+                out_of_turn |= any(
+                    _taken(role, n, revision) < _taken(role, everything, revision)
+                    for role, n, everything in zip(self.roles, remove, self.leaving, strict=True)
+                )
+        return remove
+
+    def _cap_new_side(self, add: list[int]) -> list[int]:
+        """The lockstep rule."""
+        if not self.state.order:
+            return add
+        new = [role.new + n for role, n in zip(self.roles, add, strict=True)]
+        finished = (
+            [n >= goal.new for n, goal in zip(new, self.goals, strict=True)] if self.ignores_finished else ()
+        )
+        caps = new_window(self.state).caps(new, finished)
+        return [
+            n if cap is None else max(0, min(n, cap + self.wider - role.new))
+            for role, n, cap in zip(self.roles, add, caps, strict=True)
+        ]
+
+    def _most(self, index: int, remove: int, addable: Sequence[int] | None) -> Move:
+        """The surge and pipelining rules: what one role may start if it removes so many."""
+        role, goal = self.roles[index], self.goals[index]
+        free = role.ceiling - (role.old + role.new - remove + role.recalled(remove))
+        if self.slack:
+            free += self.slack.allows(Relief.EXTRA_GROUP, role.name) or (
+                not role.new and free <= 0 and self.slack.allows(Relief.BOOTSTRAP, role.name)
+            )
+        regrow = max(0, min(role.missing, free, free if addable is None else addable[index]))
+        forced = max(0, role.released(remove) - self.droppable[index])
+        needed = goal.new - role.new
+        add = min(max(free - regrow, forced), max(needed, forced) if goal.last else needed)
+        starting = role.new - role.new_ready
+        if remove < self.leaving[index]:
+            add = min(add, self.allowances[index] - starting)
+        if role.sliding_window and self.state.rolling:
+            add = min(add, role.sliding_window - starting)
+        if addable is not None:
+            add = min(add, addable[index] - regrow)
+        # A partition can add old groups only below every new one.
+        if role.missing > regrow and role.fallback and role.fallback.lws == IN_PLACE:
+            add = 0
+        return Move(remove=remove, add=max(0, add), regrow=regrow)
+
+
+def _taken(role: RoleState, remove: int, revision: str) -> int:
+    """How many of the role's next so many leaving groups are of `revision`."""
+    groups = 0
+    for run in role.leaving:
+        if run.revision == revision:
+            groups += min(remove, run.groups)
+        remove -= run.groups
+        if remove <= 0:
+            break
+    return groups
+
+
+def _reach(role: RoleState, most: int, revision: str) -> int:
+    """How many leaving groups can go in their order, if at most so many may be of `revision`."""
+    groups = 0
+    for run in role.leaving:
+        if run.revision == revision:
+            if most < run.groups:
+                return groups + most
+            most -= run.groups
+        groups += run.groups
+    return groups

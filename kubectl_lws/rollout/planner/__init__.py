@@ -1,0 +1,1 @@
+"""The next moves of a whole set."""

@@ -1,0 +1,101 @@
+"""How a step is put to a real scheduler: in which order, and around the requests that are already pending."""
+
+from collections.abc import Sequence
+
+from kubectl_lws.rollout.groups.runs import NEW, Scheduling
+from kubectl_lws.rollout.groups.state import STAY, Move, Moves, State, advance
+from kubectl_lws.rollout.moves.solver import Solver
+from kubectl_lws.rollout.moves.withdrawal import withdrawing
+from kubectl_lws.rollout.routes.course import best_route
+from kubectl_lws.rollout.routes.search import Problem, Step
+from kubectl_lws.rollout.rules.goals import Goal
+from kubectl_lws.rollout.rules.relief import Relaxation, Relief, Rule, Slack
+from kubectl_lws.rollout.rules.room import Room, fleets, holdings, weight
+from kubectl_lws.rollout.rules.waivers import measure
+
+
+def growth_only(step: Step, goals: Sequence[Goal]) -> Step:
+    """The part of a step that needs no old group to go."""
+    state = step.state
+    waived = (waiver.role for waiver in step.waivers if waiver.rule is Rule.SURGE)
+    slack = Slack(Relaxation(relief=Relief.EXTRA_GROUP, role=role) for role in waived)
+    addable = [
+        move.regrow + max(0, move.add - role.released(move.remove))
+        for role in state.roles
+        for move in [step.moves.get(role.name, STAY)]
+    ]
+    moves = Solver(state, goals, slack).furthest([0] * len(state.roles), addable)
+    return Step(state=state, moves=moves, waivers=measure(state, moves, advance(state, moves), goals))
+
+
+def needs_a_probe(step: Step, goals: tuple[Goal, ...]) -> bool:
+    """Whether a first step gives up old groups although it is not known that the rest would fit. Its growth
+    then goes first, since the scheduler answers in seconds and a lost group takes a start-up to replace."""
+    state = step.state
+    if all(role.new_ready for role in state.roles if role.target) or not any(
+        m.remove for m in step.moves.values()
+    ):
+        return False
+    proven = max(map(weight, [[holding for holding in holdings(state) if holding.placed], *fleets(state)]))
+    return best_route(Problem(state=state, goals=goals, room=Room(limit=proven), hasty=True)) is None
+
+
+def largest_pods_first(state: State, moves: Moves, placing: int) -> Moves:
+    """A small pod can land on the node that a large one has just freed, and leave no gap for its successor.
+    So smaller pods wait until larger ones have nodes. `placing` is the largest pod that waits for one."""
+    sizes = {role.name: role.demand.largest_pod for role in state.roles}
+    if making_way := _for_pending_small_pods(state, moves):
+        return making_way
+    largest = max([placing, *(sizes[name] for name, move in moves.items() if move.add)])
+    staged = dict(moves)
+    for role in state.roles:
+        move = moves.get(role.name, STAY)
+        if move.add and 0 < sizes[role.name] < largest:
+            released = role.released(move.remove)
+            remove = min(move.remove, role.top_old) if released else move.remove
+            staged[role.name] = move._replace(add=0, remove=remove)
+    return {name: move for name, move in staged.items() if move != STAY}
+
+
+def _for_pending_small_pods(state: State, moves: Moves) -> Moves:
+    """A pending pod that cannot be withdrawn takes the first gap that opens, which must be its own role's."""
+    return {
+        role.name: Move(remove=remove)
+        for role in state.roles
+        if any(run.revision == NEW and run.scheduling is Scheduling.SHORT for run in role.current)
+        and any(
+            other.demand.largest_pod > role.demand.largest_pod and moves.get(other.name, STAY).remove
+            for other in state.roles
+        )
+        and (remove := moves.get(role.name, STAY).remove)
+        and not role.released(remove)
+    }
+
+
+def largest_placing(states: Sequence[State]) -> int:
+    return max(
+        (
+            role.demand_of(run.revision).largest_pod
+            for state in states
+            for role in state.roles
+            for run in role.runs
+            if run.scheduling is Scheduling.PLACING
+        ),
+        default=0,
+    )
+
+
+def around(pending: Moves, state: State, moves: Moves) -> Moves:
+    """`moves` were planned from `state`, which leaves out the requests that `pending` would withdraw.
+
+    Those that `moves` would issue anyway stay. The others go, before room is freed that they could take.
+    """
+    if not pending:
+        return moves
+    withdraw, rest = {}, {}
+    for role in state.roles:
+        move, standing = moves.get(role.name, STAY), pending.get(role.name, STAY).withdraw
+        reused = min(standing, max(0, move.add - role.released(move.remove)))
+        withdraw[role.name] = standing - reused + move.withdraw
+        rest[role.name] = Move(remove=move.remove, add=move.add - reused, regrow=move.regrow)
+    return withdrawing(withdraw) or {name: move for name, move in rest.items() if move != STAY}

@@ -1,0 +1,50 @@
+"""Learns the room from the requests that the cluster refuses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kubectl_lws.rollout.groups.demand import Demand
+from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.rules.room import Holding, Shortage, holdings, weight
+
+
+class Request(NamedTuple):
+    """A group that is short of room."""
+
+    demand: Demand
+    # Without gang scheduling, some of its pods may have nodes.
+    placed_pods: int = 0
+    by_quota: bool = False
+
+    @property
+    def placed(self) -> Holding:
+        demand, pods = self.demand, self.placed_pods
+        # Which of its pods they are is not known, so count the least that they can hold.
+        gpus = max(0, demand.gpus - (demand.pods - pods) * demand.largest_pod)
+        return Holding(demand=demand._replace(gpus=gpus, pods=pods), groups=1)
+
+
+def learn(
+    known: Sequence[Shortage], states: Sequence[State], short: Sequence[Request]
+) -> tuple[Shortage, ...]:
+    """`known`, with what is `short` now, and without what the groups that have nodes disprove."""
+    held = [holding for state in states for holding in holdings(state) if holding.placed]
+    shortages = [shortage for shortage in known if not shortage.refuses(held)]
+    for shortage in shortages_of(states, short):
+        if not any(other.implies(shortage) for other in shortages):
+            shortages = [*(other for other in shortages if not shortage.implies(other)), shortage]
+    return tuple(shortages)
+
+
+def shortages_of(states: Sequence[State], short: Sequence[Request]) -> list[Shortage]:
+    held = [holding for state in states for holding in holdings(state) if holding.placed]
+    shortages = []
+    for index, request in enumerate(short):
+        parts = [other.placed for place, other in enumerate(short) if other.placed_pods and place != index]
+        asked = [*held, *parts, Holding(demand=request.demand, groups=1)]
+        pool = None if request.by_quota else request.demand.pool
+        largest_pod = 0 if request.by_quota else request.demand.largest_pod
+        shortages.append(
+            Shortage(pool=pool, largest_pod=largest_pod, in_pool=weight(asked, pool), in_all=weight(asked))
+        )
+    return shortages

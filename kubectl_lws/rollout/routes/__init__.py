@@ -1,0 +1,1 @@
+"""Whole ways to the end of one cohort's batch."""

@@ -1,0 +1,67 @@
+"""How much room a rollout needs at the least, and which budget would do with the room that there is."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from math import gcd
+
+from kubectl_lws.rollout.groups.state import State, advance
+from kubectl_lws.rollout.moves.withdrawal import withdrawing_short
+from kubectl_lws.rollout.routes.course import best_route
+from kubectl_lws.rollout.routes.search import Problem
+from kubectl_lws.rollout.rules.goals import goals_for
+from kubectl_lws.rollout.rules.room import (
+    Room,
+    Shortage,
+    fleets,
+    gpus,
+    holdings,
+    limit_of,
+    old_fleets,
+    weight,
+)
+
+
+def _finishes(state: State, room: Room) -> bool:
+    return best_route(Problem(state=state, goals=goals_for(state, None), room=room, hasty=True)) is not None
+
+
+def least_spare(state: State, enough: int) -> int:
+    """The fewest accelerators beyond the larger fleet with which the cohort finishes. `enough` will do."""
+    held = fleets(state)
+    unit = gcd(*(holding.demand.gpus for fleet in held for holding in fleet))
+    if not (enough and unit and state.order):
+        return 0
+    base = max(map(gpus, held))
+
+    def will_do(spare: int) -> bool:
+        return _finishes(state, Room(limit=limit_of(base + spare)))
+
+    return 0 if will_do(0) else unit + unit * bisect_left(range(unit, enough, unit), True, key=will_do)
+
+
+def needs_spare(state: State) -> bool:
+    """Whether the cohort needs more than the larger fleet, also where its accelerators cannot be counted."""
+    return bool(state.order) and not _finishes(state, Room(limit=max(map(weight, fleets(state)))))
+
+
+def enough_unavailable(states: Sequence[State], shortages: Sequence[Shortage]) -> int | None:
+    """The smallest max-unavailable with which every cohort finishes in the room that it has had."""
+    bare = [advance(state, withdrawing_short(state)) for state in states]
+    placed = [[holding for holding in holdings(state) if holding.placed] for state in bare]
+    resting = [min([own, *old_fleets(state)], key=weight) for state, own in zip(bare, placed, strict=True)]
+
+    def will_do(unavailable: int) -> bool:
+        for index, state in enumerate(bare):
+            others = [holding for other, own in enumerate(resting) if other != index for holding in own]
+            room = Room(
+                limit=max(map(weight, [placed[index], *old_fleets(state)])),
+                shortages=tuple(shortage.beside(others) for shortage in shortages),
+            )
+            roles = tuple(role._replace(unavailable=unavailable) for role in state.roles)
+            if not _finishes(state._replace(roles=roles), room):
+                return False
+        return True
+
+    budgets = range(1, max(role.size for state in states for role in state.roles) + 1)
+    index = bisect_left(budgets, True, key=will_do)
+    return budgets[index] if index < len(budgets) else None

@@ -1,0 +1,1 @@
+"""What a step must keep, one rule or a few in each module."""

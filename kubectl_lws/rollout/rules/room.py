@@ -1,0 +1,128 @@
+"""The room rule: groups are issued only where they fit. It is never waived.
+
+The planner has no model of the scheduler. It knows what `spare-gpus` allows, and which requests were refused.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubectl_lws.rollout.groups.demand import GPU, Demand
+from kubectl_lws.rollout.groups.runs import NEW, Scheduling
+from kubectl_lws.rollout.groups.state import State
+
+
+class Holding(NamedTuple):
+    demand: Demand
+    groups: int
+    placed: bool = True
+    # Without nodes and at the top of its LWS, so that it can be issued after larger pods have theirs.
+    can_wait: bool = False
+
+
+class Shortage(NamedTuple):
+    """A request that found no room. It says nothing of smaller pods, which may fit the gaps on the nodes, of
+    other pools, or of a request that would leave the set holding less."""
+
+    # None for a quota, which all of the set's groups share.
+    pool: str | None
+    largest_pod: int
+    # The weight that the set would have held with it, in that pool and in all.
+    in_pool: int
+    in_all: int
+
+    def covers(self, demand: Demand) -> bool:
+        return self.pool in (None, demand.pool) and demand.largest_pod >= self.largest_pod
+
+    def implies(self, other: "Shortage") -> bool:
+        return (
+            self.pool == other.pool
+            and self.largest_pod <= other.largest_pod
+            and self.in_pool <= other.in_pool
+            and self.in_all <= other.in_all
+        )
+
+    def refuses(self, held: list[Holding]) -> bool:
+        """Whether these holdings are as much as was refused, or more."""
+        return weight(held, self.pool) >= self.in_pool and weight(held) >= self.in_all
+
+    def beside(self, others: list[Holding]) -> "Shortage":
+        """As it applies to one cohort, when the rest of the set holds `others`."""
+        return self._replace(
+            in_pool=self.in_pool - weight(others, self.pool), in_all=self.in_all - weight(others)
+        )
+
+
+class Room(NamedTuple):
+    # The most weight that may be held.
+    limit: int | None = None
+    shortages: tuple[Shortage, ...] = ()
+    # Whether one of them has only just been found, so that what was issued before may have been a bad choice.
+    is_news: bool = False
+
+    def exceeded(self, state: State) -> bool:
+        return self.limit is not None and weight(holdings(state)) > self.limit
+
+    def fits(self, state: State) -> bool:
+        """Whether the groups that have no nodes yet would get them. Larger pods are placed first."""
+        if self == UNLIMITED:
+            return True
+        held = holdings(state)
+        waiting = {holding.demand for holding in held if not holding.placed}
+        if waiting and self.limit is not None and weight(held) > self.limit:
+            return False
+        return not any(
+            shortage.refuses(
+                [h for h in held if not h.can_wait or h.demand.largest_pod >= demand.largest_pod]
+            )
+            for demand in waiting
+            for shortage in self.shortages
+            if shortage.covers(demand)
+        )
+
+
+UNLIMITED = Room()
+
+
+def holdings(state: State) -> list[Holding]:
+    return list(_holdings(state))
+
+
+def _holdings(state: State) -> Iterator[Holding]:
+    for role in state.roles:
+        on_top = True
+        for run in role.runs:
+            placed = run.scheduling is Scheduling.PLACED
+            on_top &= run.revision == NEW and not placed
+            # An old group that has been without nodes for long may never want them.
+            if placed or run.protected or run.revision == NEW:
+                demand = role.demand_of(run.revision)
+                yield Holding(demand=demand, groups=run.groups, placed=placed, can_wait=on_top)
+
+
+def weight(held: list[Holding], pool: str | None = None) -> int:
+    return sum([h.demand.weight * h.groups for h in held if pool is None or pool == h.demand.pool])
+
+
+def gpus(held: list[Holding]) -> int:
+    return sum([holding.demand.gpus * holding.groups for holding in held])
+
+
+def limit_of(gpus: int) -> int:
+    """The limit that allows so many accelerators, in any number of pods."""
+    return (gpus + 1) * GPU - 1
+
+
+def new_fleet(state: State) -> list[Holding]:
+    """What the new revision holds at its full size."""
+    return [Holding(demand=role.demand, groups=role.target) for role in state.roles]
+
+
+def old_fleets(state: State) -> list[list[Holding]]:
+    return [
+        [Holding(demand=role.demand_of(name), groups=role.initial(name)) for role in state.roles]
+        for name in state.order
+    ]
+
+
+def fleets(state: State) -> list[list[Holding]]:
+    return [new_fleet(state), *old_fleets(state)]

@@ -15,7 +15,7 @@ from tests.rollout.exhaustive import fewest_startups
 from tests.support import STRATEGIES, gpus, pair, rolling
 
 SHAPES = (((4, 2), (1, 1)), ((5, 3), (1, 1)), ((5, 2), (2, 1)), ((8, 4), (2, 2)))
-SPARE_GROUPS = (0, 1)
+SPARE_GROUPS = (0, 1, 2)
 # Well above the seconds that it takes to find a shortage, as a real start-up is.
 START_SECONDS = 30
 
@@ -31,15 +31,22 @@ def startups(lab, sizes, budget, spare, strategy):
             lab.start(pair(*sizes, image, each=each, strategy=strategy))
         else:
             lab.kubectl("apply", "-f", lab.file(pair(*sizes, image, each=each)))
-        while +lab.judge.now.ready != {("prefill", image): sizes[0], ("decode", image): sizes[1]}:
-            seen = len(lab.judge.moments)
-            for _ in range(3 * START_SECONDS):
-                time.sleep(1)
-                if len(lab.judge.moments) > seen:
-                    break
-            else:
-                return "hangs"
+        if image == "a":
+            lab.judge.await_groups("a", ready=True, prefill=sizes[0], decode=sizes[1])
+    while +lab.judge.now.ready != {("prefill", "b"): sizes[0], ("decode", "b"): sizes[1]}:
+        if not _anything_happens(lab):
+            pending = sum(not pod["spec"].get("nodeName") for pod in lab.items("pods"))
+            return f"hangs, {pending} Pending"
     return chain.finished
+
+
+def _anything_happens(lab):
+    seen = len(lab.judge.moments)
+    for _ in range(3 * START_SECONDS):
+        time.sleep(1)
+        if len(lab.judge.moments) > seen:
+            return True
+    return False
 
 
 def best(sizes, budget, spare, strategy):

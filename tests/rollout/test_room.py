@@ -190,6 +190,17 @@ def test_slices_that_stop_serving_roll_in_waves(strategy, option, least):
 
 
 @both_strategies
+def test_slices_that_never_served_are_all_replaced_at_once(strategy):
+    shape = {"p": (1, 0, 1), "d": (1, 0, 1)}
+    rollout = Rollout(shaped(shape, "a", strategy=strategy, slices=4))
+    rollout.served.clear()
+    for group in rollout.groups():
+        group.ready, group.dead = False, True
+    rollout.begin(shaped(shape, "b", strategy=strategy, slices=4))
+    assert (rollout.run(), rollout.startups) == (DONE, 1)
+
+
+@both_strategies
 def test_steps_in_waves_can_stop_after_one_slice(strategy):
     shape = {"p": (1, 0, 1), "d": (1, 0, 1)}
     rollout = Rollout(shaped(shape, "a", strategy=strategy, slices=8))

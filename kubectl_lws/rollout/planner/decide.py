@@ -50,9 +50,8 @@ def decide(
     cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, known: Known | None = None
 ) -> list[Decision]:
     """Each cohort's next step towards `share` of the groups updated, or with None towards the pin."""
-    size = wave_size(cohorts, limits.concurrent_slices)
-    shares = shares_of(cohorts, share, size)
-    waiting = queued(cohorts, shares, size)
+    shares = shares_of(cohorts, share, wave_size(cohorts, limits.concurrent_slices))
+    waiting = queued(cohorts, shares, limits.concurrent_slices)
     # Requests that found no room hold nothing of value, so plan as if they had not been made.
     pending = [withdrawing_short(cohort.state) if limits.shortages else {} for cohort in cohorts]
     claimants = [

@@ -47,21 +47,23 @@ def takes_steps(state: State) -> bool:
     return state.stepped and state.rolling and not at_pin
 
 
-def queued(cohorts: Sequence[Cohort], shares: Sequence[Amount | None], size: int | None) -> set[int]:
-    """The slices that wait for their turn. Those that are down or have begun go first, then the lowest."""
-    if size is None:
+def queued(cohorts: Sequence[Cohort], shares: Sequence[Amount | None], option: Amount | None) -> set[int]:
+    """The slices that wait for their turn. Those that have begun or are down go first, then the lowest."""
+    if (size := wave_size(cohorts, option)) is None:
         return set()
     unfinished = [
         cohort
         for cohort, share in zip(cohorts, shares, strict=True)
         if cohort.state.rolling and not batch_is_over(cohort.state, goals_for(cohort.state, share))
     ]
-    unfinished.sort(key=lambda cohort: (_serves(cohort.state), not has_begun(cohort.state), cohort.slice))
-    return set(list(dict.fromkeys(cohort.slice for cohort in unfinished))[size:])
+    unfinished.sort(key=lambda each: (not has_begun(each.state), _may_serve(each.state), each.slice))
+    later = set(list(dict.fromkeys(cohort.slice for cohort in unfinished))[size:])
+    # The default wave only keeps slices serving, so one that has nothing to lose need not wait.
+    return later if option else later.intersection(c.slice for c in unfinished if _may_serve(c.state))
 
 
-def _serves(state: State) -> bool:
-    return bool(serving(state).revisions)
+def _may_serve(state: State) -> bool:
+    return bool(serving(state).revisions or state.protected.intersection(state.order))
 
 
 def has_begun(state: State) -> bool:

@@ -23,33 +23,35 @@ class Tracker:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
         self._inquiry, self._retries = Inquiry(api, warn), Retries(api, namespace, warn)
         self._memory = Memory()
-        self._refused_since: dict[GroupId, float] = {}
 
     def follow(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """The snapshot with its memory."""
-        snapshot, now = self._inquiry.follow(snapshot), snapshot.at
-        groups = [group for group in unplaced(snapshot, now) if not _is_stranded(group, snapshot)]
-        refused = [group for group in groups if group.state is State.REFUSED]
-        self._retries.retry(refused)
-        if _is_freeing_room(snapshot):
-            self.room_freed()
-        keys = (GroupId(lws=group.lws, group=group.group) for group in refused)
-        self._refused_since = {key: self._refused_since.get(key, now) for key in keys}
-        self._memory = replace(
-            self._memory,
-            spells=spells_of(snapshot, self._memory.spells),
-            turn=turn,
-            unplaced=tuple(groups),
-            refusals_stand=all(now - since >= ANSWER_SECONDS for since in self._refused_since.values()),
-        )
+        snapshot = self._inquiry.follow(snapshot)
+        self._memory = replace(updated(self._memory, snapshot), turn=turn)
+        self._retries.retry(group for group in self._memory.unplaced if group.state is State.REFUSED)
         return replace(snapshot, memory=self._memory)
 
     def room_freed(self) -> None:
         """The scheduler's earlier refusals say nothing of the room that there is now."""
-        self._refused_since = {}
+        self._memory = replace(self._memory, refused_since={})
 
     def remember(self, shortages: tuple[Shortage, ...]) -> None:
         self._memory = replace(self._memory, shortages=shortages)
+
+
+def updated(memory: Memory, snapshot: Snapshot) -> Memory:
+    now = snapshot.at
+    groups = [group for group in unplaced(snapshot, now) if not _is_stranded(group, snapshot)]
+    refused = (GroupId(lws=group.lws, group=group.group) for group in groups if group.state is State.REFUSED)
+    before = {} if _is_freeing_room(snapshot) else memory.refused_since
+    since = {key: before.get(key, now) for key in refused}
+    return replace(
+        memory,
+        spells=spells_of(snapshot, memory.spells),
+        unplaced=tuple(groups),
+        refused_since=since,
+        refusals_stand=all(now - start >= ANSWER_SECONDS for start in since.values()),
+    )
 
 
 def _is_overdue(pod: Pod, now: float) -> bool:

@@ -39,6 +39,7 @@ class Memory:
     spells: Mapping[GroupId, Spell] = field(default_factory=dict)
     # The groups that have no nodes now.
     unplaced: tuple[Unplaced, ...] = ()
+    refused_since: Mapping[GroupId, float] = field(default_factory=dict)
     # Whether their refusals have lasted long enough to be no mere race with pods that are on their way out.
     refusals_stand: bool = False
     shortages: tuple[Shortage, ...] = ()

@@ -5,7 +5,6 @@ The annotation pod-deletion-cost decides only among the leaders that are equal i
 """
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
@@ -16,35 +15,13 @@ from kubectl_lws.cluster.observe.placement import REMOVE_FIRST
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.objects import annotations_of
 
-_PHASES = {"Pending": 0, "Unknown": 1, "Running": 2}
-
-
-class _Rank(NamedTuple):
-    """The lowest goes first."""
-
-    has_node: bool
-    phase: int
-    ready: bool
-
-
-def _rank(leader: Pod) -> _Rank:
-    placement = leader.placement
-    return _Rank(has_node=bool(placement.node), phase=_PHASES[placement.phase], ready=leader.ready)
+_COUNTED = ("Pending", "Unknown", "Running")
 
 
 def _leaders(live: LiveLws) -> list[Pod]:
     """Those that the ReplicaSet counts."""
     leaders = (group.leader for group in live.groups.values())
-    return [leader for leader in leaders if leader and leader.placement.phase in _PHASES]
-
-
-def removed_instead(live: LiveLws, groups: Collection[str]) -> list[str]:
-    """The other groups that the ReplicaSet would remove before one of `groups`, whatever their cost."""
-    leaders = _leaders(live)
-    last = max((_rank(leader) for leader in leaders if leader.group in groups), default=None)
-    return [
-        leader.group for leader in leaders if last and leader.group not in groups and _rank(leader) < last
-    ]
+    return [leader for leader in leaders if leader and leader.placement.phase in _COUNTED]
 
 
 class DeletionCosts:

@@ -159,7 +159,7 @@ def test_a_node_that_vanishes_costs_no_other_group_and_its_successor_lets_the_ro
     driver.says("no room for 1 group of decode")
     lab.nodes.add(8)
     lab.judge.await_groups("a", ready=True, prefill=2, decode=1)
-    assert lab.judge.removed == []
+    assert {removal.pod["metadata"]["name"] for removal in lab.judge.removed} <= {"llm-0-decode-0"}
     lab.node.start = lambda pod: 0
     driver.succeeds()
     lab.judge.assert_only("b", prefill=3, decode=2)

@@ -15,6 +15,7 @@ from tests.support import gpus
 
 NO_GPU = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu"
 FULL = f"{NO_GPU}. no new claims to deallocate, preemption: 0/3 nodes are available: 3 No victims."
+WRONG_NODES = "1 node(s) had untolerated taint {a: b}, 2 node(s) didn't match Pod's node affinity/selector"
 QUOTA = (
     'create Pod d-0 in StatefulSet d failed error: pods "d-0" is forbidden: exceeded quota: gpus, '
     "requested: requests.nvidia.com/gpu=8, used: requests.nvidia.com/gpu=16, "
@@ -91,6 +92,8 @@ def brief(found):
         ({"age": 1}, "WAITING None"),
         ({"refusal": FULL}, "REFUSED NODES"),
         ({"refusal": FULL, "status": {"nominatedNodeName": "n"}}, "HELPED NODES"),
+        ({"refusal": f"{NO_GPU}, {WRONG_NODES}."}, "REFUSED NODES"),
+        ({"refusal": f"0/3 nodes are available: {WRONG_NODES}."}, "STUCK None"),
         ({"refusal": "binding rejected", "reason": "SchedulerError"}, "WAITING None"),
         ({"refusal": "Scheduling is blocked", "reason": "SchedulingGated"}, "WAITING None"),
         ({"refusal": '0/3 nodes are available: persistentvolumeclaim "m" not found.'}, "STUCK None"),

@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_lws.cluster.write.deletion_cost import DeletionCosts, removed_instead
+from kubectl_lws.cluster.write.deletion_cost import DeletionCosts
 from tests.cluster.client import until
 from tests.cluster.room import Room, account, create
 from tests.support import make_set, role
@@ -39,7 +39,6 @@ def test_the_marked_groups_go_unless_others_are_less_far_along(lab):
     assert [
         key for key, group in sorted(settled(6, ready=6).groups.items()) if group.leader.placement.marked
     ] == [second, third]
-    assert removed_instead(live, [second, third]) == []
     scale(live, 4)
     live = settled(4, ready=4)
     assert sorted(live.groups) == [first, *rest]
@@ -47,6 +46,5 @@ def test_the_marked_groups_go_unless_others_are_less_far_along(lab):
     lab.unready(live.groups[rest[0]].leader.name)
     live = settled(4, ready=3)
     assert costs.mark(live, [first])
-    assert removed_instead(live, [first]) == [rest[0]]
     scale(live, 3)
     assert sorted(settled(3, ready=3).groups) == [first, *rest[1:]]

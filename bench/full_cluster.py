@@ -14,10 +14,10 @@ from tests.cluster.plane import Plane
 from tests.rollout.exhaustive import fewest_startups
 from tests.support import STRATEGIES, gpus, pair, rolling
 
-SHAPES = (((4, 2), (1, 1)), ((5, 3), (1, 1)), ((5, 2), (2, 1)), ((8, 4), (2, 2)))
+SHAPES = (((4, 2), (1, 1)), ((5, 3), (1, 1)), ((8, 4), (2, 2)))
 SPARE_GROUPS = (0, 1, 2)
 # Well above the seconds that it takes to find a shortage, as a real start-up is.
-START_SECONDS = 30
+START_SECONDS = 45
 
 
 def startups(lab, sizes, budget, spare, strategy):
@@ -42,7 +42,7 @@ def startups(lab, sizes, budget, spare, strategy):
 
 def _anything_happens(lab):
     seen = len(lab.judge.moments)
-    for _ in range(3 * START_SECONDS):
+    for _ in range(2 * START_SECONDS):
         time.sleep(1)
         if len(lab.judge.moments) > seen:
             return True

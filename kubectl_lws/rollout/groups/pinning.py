@@ -3,6 +3,8 @@
 The baseline is the revision that drains last, as a rule the one that was last rolled out.
 """
 
+from collections.abc import Iterator
+
 from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Fate, Run, Runs, merged, split, total
 from kubectl_lws.rollout.groups.state import RoleState, State
 
@@ -16,7 +18,7 @@ def pinned(state: State) -> State:
     if not (state.retreating or any(role.pin for role in state.roles)):
         return state
     roles = [_keeping_the_last(role) for role in state.roles]
-    baseline = _baseline(state)
+    baseline = next(_whole(state), None)
     kept = [{run.revision for run in role.old_runs if run.fate is Fate.KEEP} for role in roles]
     strays = {
         revision
@@ -27,11 +29,10 @@ def pinned(state: State) -> State:
 
 
 def retreating(state: State) -> State | None:
-    """The state in which all old groups are to end on the baseline, if each role can get more of those."""
-    baseline = _baseline(state)
+    """The state in which all old groups are to end on the revision that each role can get more of."""
+    growing = (n for n in _whole(state) if all(_can_grow(r, n) for r in state.roles if r.initial(n)))
+    baseline = next(growing, None)
     if not baseline or len(state.order) < 2:
-        return None
-    if not all(_can_grow(r, baseline) for r in state.roles if r.initial(baseline)):
         return None
     roles = []
     for role in state.roles:
@@ -44,11 +45,13 @@ def retreating(state: State) -> State | None:
     return state._replace(roles=tuple(roles), retreating=True)
 
 
-def _baseline(state: State) -> str | None:
+def _whole(state: State) -> Iterator[str]:
+    """The old revisions that have a group of each of their roles, the one that drains last at the front."""
+
     def is_whole(name: str) -> bool:
         return all(any(run.revision == name for run in r.runs) for r in state.roles if r.initial(name))
 
-    return next(filter(is_whole, reversed(state.order)), None)
+    return filter(is_whole, reversed(state.order))
 
 
 def _can_grow(role: RoleState, baseline: str | None) -> bool:

@@ -75,7 +75,7 @@ class Solver:
                 for n, cap, already in zip(have, caps, gone, strict=True)
             ]
             remove = [
-                n if k <= limit else _reach(role, max(0, limit), revision)
+                n if k <= max(0, limit) else _reach(role, max(0, limit), revision)
                 for role, n, k, limit in zip(self.roles, remove, taken, most, strict=True)
             ]
             if len(self.state.order) > 1 and not self.slack.allows(Relief.ANY_ORDER):

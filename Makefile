@@ -9,7 +9,7 @@ example: .venv/installed
 	@$(BIN)/kubectl-lws render -f examples/small.yaml
 
 test: .venv/dev
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 6 --dist loadgroup $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

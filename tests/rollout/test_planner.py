@@ -11,6 +11,7 @@ from kubectl_lws.rollout.rules.relief import Rule, Waiver
 from tests.rollout.checker import undeclared, violations
 from tests.rollout.harness import Rollout, shaped
 from tests.rollout.seeded import RUNS, drive, random_options, random_roles, random_shape, seeds
+from tests.rollout.world import Group
 from tests.support import both_strategies
 
 DONE = {Verdict.DONE}
@@ -183,6 +184,22 @@ def test_a_fix_for_a_canary_gets_through_when_the_canary_took_the_surge(strategy
     assert drive(rollout, random.Random(0))
     rollout.assert_finished()
     assert waived in {waiver.rule for waiver in rollout.waivers}
+
+
+def test_two_old_revisions_that_leave_no_way_keep_serving_until_the_surge_is_raised():
+    shape = {"prefill": (4, 1, 2), "decode": (1, 0, 2)}
+    b, c = (shaped(shape, image, strategy="partition") for image in "bc")
+    rollout = Rollout(b)
+    rollout.begin(c)
+    for lws in rollout.world.values():
+        lws.groups[1:] = [Group(c.revision, ready=True) for _ in range(shape[lws.role][0])]
+        # As when b never completed, so that no group can go back to it.
+        lws.held = None
+    serving = rollout.groups()
+    rollout.begin(shaped(shape, "d", strategy="partition"))
+    assert (rollout.run(), rollout.groups()) == ({Verdict.BLOCKED}, serving)
+    rollout.begin(shaped({**shape, "decode": (1, 1, 2)}, "d", strategy="partition"))
+    assert rollout.run() == DONE
 
 
 def test_a_revision_with_nothing_left_goes_before_a_newer_one():

@@ -26,6 +26,10 @@ def extend(spec):
     group = spec["leaderWorkerTemplate"]["properties"]
     template = group.setdefault("workerTemplate", {**open_map, "properties": {}})["properties"]
     pod = template.setdefault("spec", {**open_map, "properties": {}})["properties"]
+    # As in a real CRD, where a field that admission adds to a container therefore has no manager.
+    container = {**open_map, "required": ["name"], "properties": {"name": {"type": "string"}}}
+    by_name = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+    pod.setdefault("containers", {"type": "array", "items": container, **by_name})
     for fields in (spec, group, pod):
         fields.update(novel={"type": "string", "default": "crd"}, injected={"type": "string"})
     spec["podTerminationPolicy"] = {

@@ -28,7 +28,7 @@ def startups(lab, sizes, budget, spare, strategy):
     chain = Chain(lab)
     for image in "ab":
         if strategy:
-            lab.start(pair(*sizes, image, each=each, strategy=strategy))
+            driver = lab.start(pair(*sizes, image, each=each, strategy=strategy))
         else:
             lab.kubectl("apply", "-f", lab.file(pair(*sizes, image, each=each)))
         if image == "a":
@@ -37,6 +37,9 @@ def startups(lab, sizes, budget, spare, strategy):
         if not _anything_happens(lab):
             pending = sum(not pod["spec"].get("nodeName") for pod in lab.items("pods"))
             return f"hangs, {pending} Pending"
+    if strategy:
+        # In place, surge groups make up the full count while the lowest ordinals are still to start.
+        driver.succeeds()
     return chain.finished
 
 

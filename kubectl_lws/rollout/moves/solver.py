@@ -104,9 +104,10 @@ class Solver:
         role, goal = self.roles[index], self.goals[index]
         free = role.ceiling - (role.old + role.new - remove + role.recalled(remove))
         if self.slack:
-            free += self.slack.allows(Relief.EXTRA_GROUP, role.name) or (
-                not role.new and free <= 0 and self.slack.allows(Relief.BOOTSTRAP, role.name)
-            )
+            first = not role.new and free <= 0 and self.slack.allows(Relief.BOOTSTRAP, role.name)
+            free += self.slack.allows(Relief.EXTRA_GROUP, role.name) or first
+            # Old groups alone can exceed a lowered surge. Taking the place of one adds nothing to that.
+            free = max(free, 1) if first and role.released(remove) else free
         regrow = max(0, min(role.missing, free, free if addable is None else addable[index]))
         forced = max(0, role.released(remove) - self.droppable[index])
         needed = goal.new - role.new

@@ -63,7 +63,7 @@ def test_scale_changes_and_changed_roles(strategy):
 @both_strategies
 def test_interruptions(strategy):
     # The extra seeds reach the rarest ways out, such as between two old revisions that are both needed.
-    for seed in seeds(also=(332, 476, 810, 854, 868, 1297, 1456, 3429, 5264, 15064)):
+    for seed in seeds(also=(332, 476, 810, 854, 868, 1297, 1456, 3429, 5264, 13847, 15064)):
         with seed as rng:
             roles, options = random_roles(rng), random_options(rng, strategy)
             shape = random_shape(rng, roles)

@@ -29,9 +29,9 @@ def pinned(state: State) -> State:
 
 
 def retreating(state: State) -> State | None:
-    """The state in which all old groups are to end on the revision that each role can get more of."""
-    growing = (n for n in _whole(state) if all(_can_grow(r, n) for r in state.roles if r.initial(n)))
-    baseline = next(growing, None)
+    """The state in which all old groups are to end on the revision that most roles can get more of."""
+    growing = {name: sum(_can_grow(role, name) for role in state.roles) for name in _whole(state)}
+    baseline = max(filter(growing.get, growing), key=growing.__getitem__, default=None)
     if not baseline or len(state.order) < 2:
         return None
     roles = []

@@ -43,6 +43,6 @@ krew: .venv/installed
 
 .tools/installed:
 	micromamba create -y -q -p $(CURDIR)/.tools/k8s -c conda-forge --override-channels \
-		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize=5 kubernetes-helm=4 openssl
+		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize=5 kubernetes-helm=4 openssl prometheus
 	micromamba create -y -q -p $(CURDIR)/.tools/helm3 -c conda-forge --override-channels kubernetes-helm=3
 	@touch $@

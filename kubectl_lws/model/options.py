@@ -1,17 +1,22 @@
 """The option table. Each entry is an annotation, a flag, and an Argo CD or kustomize parameter."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Fault, InputError, Problem
+from kubectl_lws.manifests.document import Position
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model import values
-from kubectl_lws.model.values import Amount, Step
+from kubectl_lws.model.checks.check import Check
+from kubectl_lws.model.values import Amount, BadText, Step, TextFault
+from kubectl_lws.objects import path_text
 from kubectl_lws.text import series, shorten, suggest
 
 PARTITION, SIDE_BY_SIDE = "partition", "side-by-side"
+HOLD, ROLLBACK = "hold", "rollback"
 _STRATEGIES = ("auto", PARTITION, SIDE_BY_SIDE)
 _GANGS = ("none", "kubernetes", "kubernetes-v1alpha2", "volcano", "coscheduling")
 
@@ -21,6 +26,13 @@ class Option(NamedTuple):
     parse: Callable[[str], Any]
     help: str
     choices: tuple[str, ...] = ()
+
+
+def _checks(text: str) -> tuple[Check, ...]:
+    # Imported here, since it loads the YAML parser.
+    from kubectl_lws.model.checks.parse import parse_checks
+
+    return parse_checks(text)
 
 
 OPTIONS = {
@@ -67,8 +79,29 @@ OPTIONS = {
         "Most accelerators that a rollout may hold beyond the larger of the old and the new fleet.",
     ),
     "progress-deadline": Option(
-        "DURATION", values.seconds, "Fail after this long without progress (default 1h)."
+        "DURATION",
+        values.seconds,
+        "Fail after this long without progress. Default 1h, or if that is more, "
+        "the longest start that a startup probe allows plus 10m.",
     ),
+    "min-ready": Option(
+        "DURATION",
+        values.seconds_or_zero,
+        "How long a new group must stay Ready before it counts, and lets an old one go (default 0).",
+    ),
+    "failure-limit": Option(
+        "N|none", values.limit, "Fail once a new group has failed this many times in a row (default 5)."
+    ),
+    "checks": Option(
+        "YAML", _checks, "Prometheus queries and HTTP requests that a release must pass, as a YAML list."
+    ),
+    "on-failure": Option(
+        "NAME",
+        values.one_of((HOLD, ROLLBACK)),
+        "hold (default) leaves a failed rollout where it is; rollback returns to the stable revision.",
+        (HOLD, ROLLBACK),
+    ),
+    "restart": Option("TEXT", str, "Any text. A new value restarts every group, in lockstep."),
     "gang": Option(
         "NAME",
         values.one_of(_GANGS),
@@ -91,16 +124,23 @@ class Options(NamedTuple):
     sliding_window: Amount | None = None
     max_concurrent_slices: Amount | None = None
     spare_gpus: int | None = None
-    progress_deadline: float = 3600
+    # 0 until `with_gates` gives it its default.
+    progress_deadline: float = 0
+    min_ready: float = 0
+    failure_limit: int | None = 5
+    checks: tuple[Check, ...] = ()
+    on_failure: str = HOLD
+    restart: str = ""
     gang: str = "none"
 
 
 def check_overrides(overrides: Mapping[str, str], label: str) -> None:
     """Refuse bad flags or parameters. `label` names where one came from, with {} for its name."""
-    problems = []
-    for name, text in overrides.items():
-        if fault := _fault(name, text, ""):
-            problems.append(Problem(place=label.format(name), path="", cause=fault.cause, fix=fault.fix))
+    problems = [
+        Problem(place=label.format(name), path="", cause=_cause(fault), fix=fault.fix)
+        for name, text in overrides.items()
+        for fault in _faults(name, text, "")
+    ]
     if problems:
         raise InputError(*problems)
 
@@ -112,23 +152,58 @@ def read_options(annotations: Mapping[str, str], overrides: Mapping[str, str], s
             name = key.removeprefix(keys.PREFIX)
             if key == keys.MAX_REPLICAS:
                 spot.at(key).error("this annotation belongs to a role", "move it to the role's metadata")
-            elif fault := _fault(name, text, keys.PREFIX):
-                spot.at(key).error(fault.cause, fault.fix)
+            elif faults := _faults(name, text, keys.PREFIX):
+                for fault in faults:
+                    _report(spot.at(key), text, fault)
             else:
                 given[name] = text
     given.update(overrides)
-    return Options(
-        **{name.replace("-", "_"): OPTIONS[name].parse(text.strip()) for name, text in given.items()}
-    )
+    return Options(**{name.replace("-", "_"): _parse(name, text) for name, text in given.items()})
 
 
 @lru_cache(maxsize=256)
-def _fault(name: str, text: str, prefix: str) -> Fault | None:
+def _parse(name: str, text: str) -> Any:
+    # The indentation of a list's first line matters.
+    return OPTIONS[name].parse(text if name == "checks" else text.strip())
+
+
+@lru_cache(maxsize=256)
+def _faults(name: str, text: str, prefix: str) -> list[Fault] | list[TextFault]:
     if name not in OPTIONS:
-        fix = suggest(name, OPTIONS, f"use {series(OPTIONS, 'or')}").replace("mean ", f"mean {prefix}")
-        return Fault(cause=f"unknown option {shorten(name)}", fix=fix)
+        fix = suggest(name, OPTIONS, f"use {series(OPTIONS, 'or', 20)}").replace("mean ", f"mean {prefix}")
+        return [Fault(cause=f"unknown option {shorten(name)}", fix=fix)]
     try:
-        OPTIONS[name].parse(text.strip())
+        _parse(name, text)
+    except BadText as error:
+        return error.faults
     except ValueError as error:
-        return Fault(cause=f"'{shorten(text)}' is not a valid {name}", fix=str(error))
-    return None
+        return [Fault(cause=f"'{shorten(text)}' is not a valid {name}", fix=str(error))]
+    return []
+
+
+def _cause(fault: Fault | TextFault) -> str:
+    where = f", on line {fault.position.line + 1} of the value" if isinstance(fault, TextFault) else ""
+    return fault.cause + where
+
+
+def _report(spot: Spot, text: str, fault: Fault | TextFault) -> None:
+    if isinstance(fault, TextFault) and (place := _place_in_block(spot, text, fault.position)):
+        spot.findings.add(Problem(place=place, path=path_text(spot.path), cause=fault.cause, fix=fault.fix))
+    else:
+        spot.error(_cause(fault), fault.fix)
+
+
+def _place_in_block(spot: Spot, text: str, position: Position) -> str | None:
+    """Only a `|` block has the same lines in the file as in the value."""
+    document, path = spot.document, spot.document.prefix + spot.path
+    if not document.locate:
+        return None
+    key, lines = document.locate(document.text, [path])[path].line, document.text.split("\n")
+    # An error at the very end lies past the last line.
+    own = text.rstrip("\n").split("\n")
+    index = min(position.line, len(own) - 1)
+    line = key + 1 + index
+    if not re.search(r":\s+(&\S+\s+)?\|", lines[key]) or line >= len(lines):
+        return None
+    column = len(lines[line]) - len(own[index]) + position.column
+    return Position(line=line, column=column).in_file(document.source, document.first_line)

@@ -9,6 +9,7 @@ from kubectl_lws.model import values
 from kubectl_lws.model.autoscalers import Autoscalers, bounds
 from kubectl_lws.model.conform import conform
 from kubectl_lws.model.gangs import family
+from kubectl_lws.model.gates import with_gates
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, Options, read_options
 from kubectl_lws.model.revision import revision
 from kubectl_lws.model.rules import MAX_REPLICAS, check_set
@@ -84,7 +85,7 @@ def parse_set(
         autoscalers=tuple(scalers),
     )
     check_set(dset, spot)
-    return _with_revisions(dset) if findings.errors == errors else None
+    return with_gates(_with_revisions(dset)) if findings.errors == errors else None
 
 
 def _role(entry: Obj, options: Options, spot: Spot) -> Role:
@@ -142,7 +143,7 @@ def _with_bounds(role: Role, scalers: list[Document], spot: Spot) -> Role:
 def _with_revisions(dset: DisaggregatedSet) -> DisaggregatedSet:
     revisions: dict[str, str] = {}
     for cohort in dset.cohorts():
-        shared = revision(cohort, dset.placement, family(dset.options.gang))
+        shared = revision(cohort, dset.placement, family(dset.options.gang), dset.options.restart)
         revisions.update((role.name, shared) for role in cohort)
     roles = (
         role._replace(revision=revisions[role.name], annotations=without(role.annotations, keys.MAX_REPLICAS))

@@ -29,17 +29,21 @@ def _hashed(spec: Obj, annotations: dict[str, str]) -> Obj:
     return values
 
 
-def canonical_form(roles: Iterable[Role], placement: Placement | None, gang: str | None) -> Obj:
+def canonical_form(
+    roles: Iterable[Role], placement: Placement | None, gang: str | None, restart: str = ""
+) -> Obj:
     form: Obj = {"roles": {role.name: _hashed(_as_rendered(role, gang), role.annotations) for role in roles}}
     if placement:
         form["placement"] = placement._asdict()
     if gang:
         form["gang"] = gang
+    if restart:
+        form["restart"] = restart
     return form
 
 
-def revision(roles: Iterable[Role], placement: Placement | None, gang: str | None) -> str:
-    return digest(canonical_form(roles, placement, gang), 8)
+def revision(roles: Iterable[Role], placement: Placement | None, gang: str | None, restart: str = "") -> str:
+    return digest(canonical_form(roles, placement, gang, restart), 8)
 
 
 def _as_rendered(role: Role, gang: str | None) -> Obj:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kubectl_lws.manifests.document import Position
 from kubectl_lws.text import series, suggest
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -33,6 +34,21 @@ class Pause(NamedTuple):
 Step = Amount | Pause
 
 
+class TextFault(NamedTuple):
+    # Within the value.
+    position: Position
+    cause: str
+    fix: str
+
+
+class BadText(ValueError):
+    """The faults of a value that has lines of its own."""
+
+    def __init__(self, faults: list[TextFault]) -> None:
+        super().__init__(faults)
+        self.faults = faults
+
+
 def amount(text: str) -> Amount:
     digits = text.removesuffix("%")
     if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
@@ -54,6 +70,19 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def positive_number(text: str) -> int:
+    if not re.fullmatch("0*[1-9][0-9]{0,8}", text):
+        raise ValueError("write a count of 1 or more")
+    return int(text)
+
+
+def limit(text: str) -> int | None:
+    try:
+        return None if text == "none" else positive_number(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, or none") from None
+
+
 def percent(text: str) -> Amount:
     if not re.fullmatch("[0-9]+%", text):
         raise ValueError("write a percent such as 25%")
@@ -66,6 +95,10 @@ def seconds(text: str) -> float:
     if not re.fullmatch(f"(?:{part})+", text) or not total:
         raise ValueError("write a duration above zero, such as 90s, 15m or 1h30m")
     return total
+
+
+def seconds_or_zero(text: str) -> float:
+    return 0 if re.fullmatch("0(ms|s|m|h)?", text) else seconds(text)
 
 
 def steps(text: str) -> tuple[Step, ...]:

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from kubectl_lws.errors import Fault
+from kubectl_lws.model.gates import ONE_GROUP
 from kubectl_lws.model.options import PARTITION
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Amount, Pause
@@ -79,7 +80,8 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     cohorts = cohorts_of(dset, fleet)
     options = dset.options
     wave = wave_size(cohorts, options.max_concurrent_slices)
-    in_turns = dset.slices > 1 and (wave is not None or options.spare_gpus is not None)
+    uneven = wave is not None or options.spare_gpus is not None or ONE_GROUP in options.steps
+    in_turns = dset.slices > 1 and uneven
     kinds = _kinds(cohorts, in_turns=in_turns)
     limits = Limits(
         concurrent_slices=options.max_concurrent_slices if wave else _ALL, spare_gpus=options.spare_gpus

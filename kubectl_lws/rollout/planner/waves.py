@@ -27,7 +27,7 @@ def _may_stop_serving(state: State) -> bool:
 
 def shares_of(cohorts: Sequence[Cohort], share: Amount | None, size: int | None) -> list[Amount | None]:
     """Each cohort's part of a batch, None for all of it. In waves a share is of the whole set, and fills the
-    slices in order: 25% of eight slices is the first two."""
+    slices in order: 25% of eight slices is the first two. A count is of the first slice alone."""
     if share is None:
         return [None] * len(cohorts)
     slices = cohorts[-1].slice + 1
@@ -35,7 +35,11 @@ def shares_of(cohorts: Sequence[Cohort], share: Amount | None, size: int | None)
     for cohort in cohorts:
         percent = max(0, share.value * slices - 100 * cohort.slice) if size else share.value
         whole = not takes_steps(cohort.state) or (size and percent >= 100)
-        shares.append(None if whole else Amount(value=percent, percent=True))
+        if share.percent:
+            shares.append(None if whole else Amount(value=percent, percent=True))
+        else:
+            own = Amount(value=0) if cohort.slice else share
+            shares.append(own if takes_steps(cohort.state) else None)
     return shares
 
 

@@ -1,0 +1,75 @@
+"""The fields that say where a check's requests go. Every kind has them."""
+
+import re
+from urllib.parse import urlsplit
+
+from kubectl_lws.model import values
+from kubectl_lws.model.checks.check import VARIABLE, Endpoint, Service
+from kubectl_lws.model.checks.section import Section
+
+FIELDS = ("url", "service", "path", "headers", "headersFrom", "timeout")
+_TIMEOUT = 30.0
+_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+
+
+def read_endpoint(section: Section) -> Endpoint:
+    url, path = section.text("url"), section.text("path")
+    if section.has("url") == section.has("service"):
+        cause = "url and service exclude each other" if url else "the address is missing"
+        section.error("url", cause, "give either url, or service as NAMESPACE/NAME:PORT")
+    elif url is not None:
+        _check_url(section, url)
+        if path is not None:
+            section.error("path", "path goes with service", "write the path in the url")
+    elif path and (not path.startswith("/") or ".." in path.partition("?")[0].split("/") or " " in path):
+        section.error("path", "the path is not valid", "start it with /, and use neither .. nor a space")
+    headers = section.section("headers")
+    for name in headers.data:
+        if fault := header_fault(name, headers.text(name) or "", proxied=section.has("service")):
+            headers.error(name, fault, "remove or correct it")
+    return Endpoint(
+        url=url or path or "/",
+        service=section.parsed("service", _service, None),
+        headers={name: str(value).strip() for name, value in headers.data.items() if value is not None},
+        headers_from=section.parsed("headersFrom", secret_name, ""),
+        timeout=section.parsed("timeout", values.seconds, _TIMEOUT),
+    )
+
+
+def header_fault(name: str, value: str, *, proxied: bool) -> str | None:
+    """Why the header cannot be sent. The answer never holds the value, which may be a secret."""
+    if not re.fullmatch(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+", name):
+        return "this is not a header's name"
+    if not re.fullmatch(r"[\t -~]*", value.strip()):
+        return "a header's value is one line of ASCII"
+    if proxied and re.fullmatch("authorization|host|impersonate-.*", name.lower()):
+        return "the API server keeps this header for itself, so it reaches a service only by url"
+    return None
+
+
+def secret_name(text: str) -> str:
+    if not re.fullmatch("[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", text):
+        raise ValueError("write the name of a Secret in the set's namespace")
+    return text
+
+
+def _service(text: str) -> Service | None:
+    namespace = rf"{_LABEL}|\$\(NAMESPACE\)"
+    found = re.fullmatch(f"({namespace})/(?:(https):)?({_LABEL}):({_LABEL})", text)
+    if not found:
+        raise ValueError("write NAMESPACE/NAME:PORT, or for TLS NAMESPACE/https:NAME:PORT")
+    # An empty namespace is the set's own.
+    own = found[1].startswith("$")
+    return Service(namespace="" if own else found[1], scheme=found[2] or "", name=found[3], port=found[4])
+
+
+def _check_url(section: Section, url: str) -> None:
+    try:
+        parts = urlsplit(VARIABLE.sub("x", url))
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not re.fullmatch("[!-~]+", url):
+        section.error("url", "the url is not valid", "write it as in http://prometheus.monitoring:9090")
+    elif parts.username is not None:
+        section.error("url", "a password in the url would be stored and printed", "use headersFrom")

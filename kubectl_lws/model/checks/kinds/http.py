@@ -1,0 +1,57 @@
+"""An HTTP request that passes on 2xx: a smoke test, or with no body a webhook that approves each batch."""
+
+import json
+from typing import NamedTuple
+
+from kubectl_lws.model import values
+from kubectl_lws.model.checks.check import Grade, Measurement, Probe, Reply, Request, Subject
+from kubectl_lws.model.checks.section import Section
+from kubectl_lws.text import shorten
+
+FIELDS = ("method", "body", "contains")
+_METHODS = ("POST", "PUT", "PATCH", "GET", "HEAD")
+_BODILESS = ("GET", "HEAD")
+
+
+class Http(NamedTuple):
+    method: str
+    body: str | None
+    contains: str | None
+    # A model server that hangs is a bad release.
+    on_timeout: Grade = Grade.FAILED
+
+    def request(self, url: str, subject: Subject) -> Request:
+        if self.body is None and self.method in _BODILESS:
+            return Request(method=self.method, url=url)
+        body = _describe(subject) if self.body is None else subject.fill(self.body)
+        return Request(method=self.method, url=url, headers={"Content-Type": "application/json"}, body=body)
+
+    def judge(self, reply: Reply, subject: Subject) -> Measurement:
+        answered = f"it answered {reply.status}"
+        if 300 <= reply.status < 400:
+            return Measurement(grade=Grade.FAILED, detail=f"{answered}, a redirect, which is not followed")
+        if not 200 <= reply.status < 300:
+            return Measurement(grade=Grade.FAILED, detail=f"{answered}, not 2xx{reply.quote(reply.body)}")
+        if (wanted := subject.fill(self.contains or "")) not in reply.body:
+            lacking = f"{answered} without {shorten(wanted)!r}"
+            return Measurement(grade=Grade.FAILED, detail=lacking + reply.quote(reply.body))
+        return Measurement(grade=Grade.PASSED, detail=answered)
+
+
+def _describe(subject: Subject) -> str:
+    return json.dumps(
+        {
+            "set": subject.set,
+            "namespace": subject.namespace,
+            "revision": subject.revision,
+            "stableRevision": subject.stable_revision,
+            "step": subject.step,
+        }
+    )
+
+
+def read(section: Section) -> Probe:
+    method = section.parsed("method", lambda text: values.one_of(_METHODS)(text.upper()), "POST")
+    if method == "HEAD" and section.has("contains"):
+        section.error("contains", "the reply to HEAD has no body", "use GET")
+    return Http(method=method, body=section.text("body"), contains=section.text("contains"))

@@ -6,6 +6,7 @@ from typing import Any
 
 from kubectl_lws.manifests import quantity
 from kubectl_lws.manifests.findings import Spot
+from kubectl_lws.model.keyed_lists import EXIT_CODES, KEYS, duplicates
 from kubectl_lws.model.schema import CLOSED, TYPES
 from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.objects import Obj
@@ -27,6 +28,12 @@ _SIMPLE: dict[str, tuple[tuple[type, ...], str, str]] = {
 def conform(spot: Spot) -> Obj:
     """The set without nulls or void zeros, and with canonical quantities. Use it only if it has no error."""
     result: Obj = _Walk(spot).value(spot.document.data, "Set", None)
+    return result
+
+
+def conform_lws_spec(spot: Spot) -> Obj:
+    """The same for the spec of a plain LeaderWorkerSet."""
+    result: Obj = _Walk(spot).value(spot.document.data.get("spec"), "RoleSpec", (None, "spec"))
     return result
 
 
@@ -54,6 +61,8 @@ class _Walk:
                 self.mismatch(value, expected, fix, trail)
         elif kind[0] == "[":
             if type(value) is list:
+                if len(value) > 1 and kind[2:] in KEYS:
+                    self.unique(value, KEYS[kind[2:]], trail)
                 return [self.value(item, kind[2:], (trail, index)) for index, item in enumerate(value)]
             self.mismatch(value, "a list", "start each item with a dash", trail)
         elif kind[0] == "{":
@@ -89,11 +98,17 @@ class _Walk:
                 result[key] = self.value(value, field, (trail, key))
                 if value == 0 and key not in required and _go_omits(trail, key):
                     del result[key]
+        if kind == EXIT_CODES and type(mapping.get("values")) is list:
+            self.unique(mapping["values"], (), (trail, "values"))
         for key in required:
             if key not in result:
                 fix = "add it; LWS uses it even at size 1" if key == "workerTemplate" else "add it"
                 self.spot((trail, key)).error(f"{key} is required", fix)
         return result
+
+    def unique(self, items: list[Any], fields: tuple[str, ...], trail: Trail) -> None:
+        for duplicate in duplicates(items, fields):
+            self.spot((trail, duplicate.position)).error(duplicate.cause, duplicate.fix)
 
     def unknown(self, key: str, kind: str, trail: Trail) -> None:
         spot, name = self.spot(trail), shorten(key)

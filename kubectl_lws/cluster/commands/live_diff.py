@@ -5,6 +5,7 @@ from collections.abc import Callable
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.gang_diff import gang_diff
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
+from kubectl_lws.cluster.commands.live_updates import lws_change
 from kubectl_lws.cluster.commands.preflight import check_gang_api
 from kubectl_lws.cluster.commands.review import Review, Reviewer
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
@@ -21,7 +22,7 @@ from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.impact import judge
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, bare, dig, name_of, namespace_of, put
+from kubectl_lws.objects import Obj, bare, name_of, namespace_of
 from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
@@ -76,29 +77,17 @@ def _set_changes(
     kept = {member.name for cohort in pinned for lane in cohort.lanes for member in lane.draining}
     wanted = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
     changes = [
-        _lws(snapshot.lws[name].obj, review.expected.get(name, obj))
+        lws_change(snapshot.lws[name].obj, review.expected.get(name, obj))
         if name in snapshot.lws
         else Change(old=None, new=obj)
         for name, obj in wanted.items()
     ]
     changes += [
-        Change(old=_lws(live.obj, live.obj).old, new=None)
+        Change(old=lws_change(live.obj, live.obj).old, new=None)
         for name, live in snapshot.lws.items()
         if name not in {*wanted, *kept}
     ]
     return changes + gang_diff(api, dset, snapshot, rendered, pinned=bool(pinned))
-
-
-def _lws(live: Obj, wanted: Obj) -> Change:
-    old = {**bare(live), "spec": drift.comparable_spec(live["spec"], wanted["spec"])}
-    new = {**old, "spec": drift.comparable_spec(wanted["spec"], wanted["spec"])}
-    for field in ("labels", "annotations"):
-        if changes := drift.metadata_changes(live, wanted, field):
-            merged = {**(dig(live, "metadata", field) or {}), **changes}
-            new = put(
-                new, ("metadata", field), {key: value for key, value in merged.items() if value is not None}
-            )
-    return Change(old=old, new=new)
 
 
 def _other(api: Api, obj: Obj, namespace: str) -> Change:

@@ -1,0 +1,135 @@
+"""Finds the selectors that lose a role's pods, because rendering overwrites the label `app`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings, Spot
+from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.objects import Obj, Path, dig, labels_of, name_of, namespace_of
+from kubectl_lws.text import series, shorten
+
+# By kind: the field of its spec that selects pods.
+_FIELDS = {
+    **dict.fromkeys(("Service", "PodDisruptionBudget", "InferencePool"), "selector"),
+    **dict.fromkeys(("PodMonitor", "PodMonitoring"), "selector"),
+    "NetworkPolicy": "podSelector",
+}
+# Labels that a pod gets after its template was written, so that a template says nothing about them.
+_ADDED_LATER = (keys.LWS_PREFIX, f"{keys.SET_GROUP}/", "statefulset.kubernetes.io/", "apps.kubernetes.io/")
+
+
+class _Pods(NamedTuple):
+    dset: DisaggregatedSet
+    role: Role
+    # As written.
+    labels: dict[str, str]
+
+
+class _Requirement(NamedTuple):
+    key: str
+    operator: str
+    values: list[str]
+
+    def holds(self, labels: dict[str, str]) -> bool:
+        if self.operator in ("Exists", "DoesNotExist"):
+            return (self.key in labels) == (self.operator == "Exists")
+        return (labels.get(self.key) in self.values) == (self.operator == "In")
+
+
+class _Selector(NamedTuple):
+    path: Path
+    value: Any
+
+
+def check_selectors(
+    documents: list[Document], sets: list[DisaggregatedSet], findings: Findings, namespace: str
+) -> None:
+    by_app: dict[str, list[_Pods]] = {}
+    for dset in sets:
+        for role in dset.roles:
+            for labels in map(labels_of, pod_templates(role.spec).values()):
+                if keys.APP in labels:
+                    by_app.setdefault(labels[keys.APP], []).append(_Pods(dset=dset, role=role, labels=labels))
+    for document in documents if by_app else ():
+        obj = document.data
+        space = namespace_of(obj) or namespace
+        # A monitor may look into other namespaces.
+        anywhere = not space or dig(obj, "spec", "namespaceSelector")
+        for selector in _selectors(obj):
+            requirements = _requirements(selector.value)
+            apps = [app for each in requirements if each.key == keys.APP for app in each.values]
+            lost = [
+                pods
+                for app in apps
+                for pods in by_app.get(app, ())
+                if (anywhere or pods.dset.namespace in ("", space)) and _loses(requirements, pods)
+            ]
+            if lost:
+                _warn(findings.at(document).at(*selector.path), lost)
+
+
+def _selectors(obj: Obj) -> Iterator[_Selector]:
+    if field := _FIELDS.get(obj["kind"]):
+        yield _Selector(path=("spec", field), value=dig(obj, "spec", field))
+    elif obj["kind"] == keys.SET_KIND and isinstance(roles := dig(obj, "spec", "roles"), list):
+        for index, role in enumerate(roles):
+            for template in ("leaderTemplate", "workerTemplate"):
+                for field in ("affinity", "topologySpreadConstraints"):
+                    path = ("spec", "leaderWorkerTemplate", template, "spec", field)
+                    yield from _label_selectors(dig(role, *path), ("spec", "roles", index, *path))
+
+
+def _label_selectors(value: Any, path: Path) -> Iterator[_Selector]:
+    if path[-1] == "labelSelector":
+        yield _Selector(path=path, value=value)
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _label_selectors(item, (*path, step))
+
+
+def _requirements(selector: Any) -> list[_Requirement]:
+    """Of a label selector, or of the plain map that a Service and an alpha InferencePool have."""
+    if not isinstance(selector, dict):
+        return []
+    is_map = not selector.keys() & {"matchLabels", "matchExpressions"}
+    labels, expressions = (
+        selector if is_map else selector.get("matchLabels"),
+        selector.get("matchExpressions"),
+    )
+    requirements = [
+        _Requirement(key=key, operator="In", values=[str(value)])
+        for key, value in (labels.items() if isinstance(labels, dict) else ())
+    ]
+    for entry in expressions if isinstance(expressions, list) else ():
+        values = dig(entry, "values")
+        requirements.append(
+            _Requirement(
+                key=str(dig(entry, "key")),
+                operator=str(dig(entry, "operator")),
+                values=list(map(str, values)) if isinstance(values, list) else [],
+            )
+        )
+    return requirements
+
+
+def _loses(requirements: list[_Requirement], pods: _Pods) -> bool:
+    dset, role = pods.dset, pods.role
+    written = {**pods.labels, keys.NAME: dset.name}
+    known = [each for each in requirements if each.key in written or not each.key.startswith(_ADDED_LATER)]
+    rendered = ({**written, keys.APP: f"{dset.name}-{index}-{role.name}"} for index in range(dset.slices))
+    return all(each.holds(written) for each in known) and not any(
+        all(each.holds(labels) for each in known) for labels in rendered
+    )
+
+
+def _warn(spot: Spot, lost: list[_Pods]) -> None:
+    obj, first = spot.document.data, lost[0]
+    roles = series(dict.fromkeys(pods.role.name for pods in lost if pods.dset is first.dset), "or")
+    subject = "this" if obj["kind"] == keys.SET_KIND else f"{obj['kind']} {shorten(name_of(obj))}"
+    spot.warn(
+        f"{subject} selects no pod of {roles}: their label app: {first.labels[keys.APP]} "
+        f"is overwritten, as with app: {first.dset.name}-0-{first.role.name}",
+        f"select {keys.NAME}: {first.dset.name}, or a label of your own",
+    )

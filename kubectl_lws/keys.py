@@ -17,9 +17,11 @@ ROLLING = ("rolloutStrategy", "rollingUpdateConfiguration")
 APP = "app"
 NAME = f"{SET_GROUP}/name"
 ROLE = f"{SET_GROUP}/role"
+SUBROLE = f"{SET_GROUP}/subrole"
 SLICE = f"{SET_GROUP}/slice"
 REVISION = f"{SET_GROUP}/revision"
 INITIAL_REPLICAS = f"{SET_GROUP}/initial-replicas"
+COMPUTE_DOMAIN = f"{SET_GROUP}/auto-compute-domain"
 CONTROLLER_REVISION = "controller-revision-hash"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 POD_LABELS = (APP, NAME, ROLE, SLICE, REVISION)
@@ -38,6 +40,7 @@ EXCLUSIVE_KEYS = (EXCLUSIVE_TOPOLOGY, SUBGROUP_EXCLUSIVE_TOPOLOGY)
 
 GANG = f"{PREFIX}gang"
 GANG_KEY = f"{PREFIX}gang-key"
+POOL = f"{PREFIX}pool"
 MAX_REPLICAS = f"{PREFIX}max-replicas"
 PHASE = f"{PREFIX}phase"
 MESSAGE = f"{PREFIX}message"
@@ -46,7 +49,13 @@ REQUEST = f"{PREFIX}request"
 RETRIED = f"{PREFIX}retried"
 SUSPENDED = f"{PREFIX}suspended"
 USED_BY = f"{PREFIX}used-by"
+ONLY_FOR = f"{PREFIX}only-for"
+DRIVER = f"{PREFIX}driver"
+HEALTH = f"{PREFIX}health"
+INPUT_HASH = f"{PREFIX}input-hash"
+WATCHED = f"{PREFIX}watched"
 
+VOLCANO_PREFIX = "volcano.sh/"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
 VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group"
@@ -58,6 +67,11 @@ LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 SYNC_WAVE = "argocd.argoproj.io/sync-wave"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
+HOOK = "argocd.argoproj.io/hook"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
+INSTALLATION_ID = "argocd.argoproj.io/installation-id"
+RESOURCE_POLICY = "helm.sh/resource-policy"
 
 
 def plural(kind: str) -> str:
@@ -74,9 +88,19 @@ def job_name(set_name: str) -> str:
     return f"{set_name}-lws-sync"
 
 
+def background_job_name(set_name: str) -> str:
+    """Not the hook's: when an app changes mode, Argo CD would take pruning one Job for running the other."""
+    return f"{set_name}-lws-roll"
+
+
 def state_name(set_name: str) -> str:
     return f"{set_name}-lws-state"
 
 
 def owned_labels(set_name: str) -> dict[str, str]:
     return {NAME: set_name, MANAGED_BY: TOOL}
+
+
+def role_of(labels: dict[str, str]) -> str:
+    """The `Role.name` of an LWS or a PodGroup: its role, or `<role>-<pool>` for a pool of `subRoles`."""
+    return "-".join(labels[key] for key in (ROLE, POOL) if key in labels)

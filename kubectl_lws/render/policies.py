@@ -81,7 +81,7 @@ def guard_policy() -> list[Obj]:
         label("object", keys.REVISION),
         f'oldObject.metadata.?annotations[?"{keys.PHASE}"].orValue("")',
     )
-    side_by_side = f'object.metadata.name.endsWith("-" + {revision} + "-" + {label("object", keys.ROLE)})'
+    side_by_side = f'object.metadata.name.contains("-" + {revision} + "-" + {label("object", keys.ROLE)})'
     held = f'{phase} in ["Progressing", "Paused", "Failed"] || ({phase} == "Pinned" && {side_by_side})'
     spec = {
         "failurePolicy": "Fail",

@@ -106,7 +106,7 @@ def _verdict(
         c.old and c.new and c.obj["kind"] == keys.LWS_KIND and _templates_differ(c.old, c.new)
         for c in changes
     )
-    held = staged and any(role.pin.value for role in new.roles)
+    held = staged and new.has_pin
     return "config", "no pod is touched" + "; the pin holds the new template back" * held
 
 

@@ -45,7 +45,7 @@ def sections(changes: list[Change]) -> list[Section]:
     folded: dict[tuple[Any, ...], list[Change]] = {}
     for change in map(hide_secrets, _with_successors(changes)):
         labels = labels_of(change.obj)
-        family = labels.get(keys.ROLE) if labels.get(keys.MANAGED_BY) == keys.TOOL else name_of(change.obj)
+        family = keys.role_of(labels) if labels.get(keys.MANAGED_BY) == keys.TOOL else name_of(change.obj)
         lines = tuple(_lines(change.old, change.new)) if change.old and change.new else ()
         folded.setdefault((change.obj["kind"], family, change.action, lines), []).append(change)
     result = []
@@ -67,7 +67,7 @@ def _with_successors(changes: list[Change]) -> list[Change]:
     def lane(change: Change) -> tuple[str | None, ...] | None:
         labels = labels_of(change.obj)
         ours = change.obj["kind"] == keys.LWS_KIND and labels.get(keys.MANAGED_BY) == keys.TOOL
-        return (labels.get(keys.NAME), labels.get(keys.SLICE), labels.get(keys.ROLE)) if ours else None
+        return (labels.get(keys.NAME), labels.get(keys.SLICE), keys.role_of(labels)) if ours else None
 
     leaving = {lane(change): change for change in changes if change.action == "delete" and lane(change)}
     result, replaced = [], set()

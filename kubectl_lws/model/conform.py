@@ -112,9 +112,7 @@ class _Walk:
 
     def unknown(self, key: str, kind: str, trail: Trail) -> None:
         spot, name = self.spot(trail), shorten(key)
-        if key == "subRoles":
-            spot.error("subRoles is a proposal that is not supported", "make each sub-role a role")
-        elif kind == "Role" and key in TYPES["RoleSpec"]:
+        if kind == "Role" and key in TYPES["RoleSpec"]:
             spot.error(f"unknown field {name}", "move it under the role's spec")
         elif kind in CLOSED:
             spot.error(

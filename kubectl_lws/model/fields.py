@@ -63,6 +63,8 @@ SPEC_FIELDS = _table(
         unset_but_hashed=("Sequential",),
     ),
     Field(name="scheduling", type="{}any", in_revision=True, restarts=True, immutable=True, by_presence=True),
+    # placement.py checks what is in it.
+    Field(name="placementPolicy", type="any", restarts=True, unset=({}, {"type": "None"})),
 )
 
 # Inside leaderWorkerTemplate, so each is in the revision and restarts pods.
@@ -86,6 +88,7 @@ ANNOTATIONS = _table(
     Field(name=keys.SUBGROUP_EXCLUSIVE_TOPOLOGY, type="string", in_revision=True, restarts=True),
 )
 
+_PLACEMENT_DEFAULTS = {"type": "None", "topology": "", "enforcement": "Required"}
 _NONE: Obj = {}
 _ABSENT = object()
 
@@ -123,6 +126,24 @@ def restarting_values(spec: Obj, annotations: dict[str, str]) -> Obj:
         **values_of(spec, (field for field in SPEC_FIELDS.values() if field.restarts)),
         **values_of(annotations, (field for field in ANNOTATIONS.values() if field.restarts)),
     }
+
+
+def restarts_outside_revision(old: Obj, new: Obj) -> list[str]:
+    """The fields in which two specs differ, for which LWS restarts pods although the revision stays."""
+    fields = (field for field in SPEC_FIELDS.values() if field.restarts and not field.in_revision)
+    return [field.name for field in fields if _in_effect(old, field) != _in_effect(new, field)]
+
+
+def _in_effect(spec: Obj, field: Field) -> Any:
+    """Without the defaults of `placementPolicy`, which the frozen `defaults.json` lacks."""
+
+    def plain(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        inner = {key: plain(item) for key, item in value.items()}
+        return {key: item for key, item in inner.items() if item not in ({}, _PLACEMENT_DEFAULTS.get(key))}
+
+    return plain(spec.get(field.name) or {})
 
 
 def immutable_changes(old: Obj, new: Obj) -> list[tuple[str, ...]]:

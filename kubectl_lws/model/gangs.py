@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
+from kubectl_lws.model.placement import is_exclusive
 from kubectl_lws.model.revision import digest
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.volcano import check_volcano
 from kubectl_lws.objects import Obj, annotations_of, dig
 
 
@@ -51,32 +53,41 @@ def gang_key(role: Role) -> str:
 
 def leader_goes_first(role: Role) -> bool:
     """Whether LWS makes the workers only once the leader is placed."""
-    waits = role.spec.get("startupPolicy") == "LeaderReady" or keys.EXCLUSIVE_TOPOLOGY in role.annotations
+    waits = role.spec.get("startupPolicy") == "LeaderReady" or is_exclusive(role)
     return waits and role.size > 1
 
 
-def check_gang(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
-    gang = dset.options.gang
-    if gang not in PROVIDERS:
-        return
+def check_gangs(dset: DisaggregatedSet, spot: Spot) -> None:
+    if dset.options.gang in PROVIDERS:
+        for role in dset.parents:
+            _check_role(dset.options.gang, role, spot.at(*role.path))
+        for role in dset.roles:
+            _check_ordinals(dset, role, spot.at(*role.pool_path))
+
+
+def _check_role(gang: str, role: Role, spot: Spot) -> None:
     if role.hashed:
         spot.at("spec", "groupIdentity").error(f"gang {gang} cannot name the random groups of Hash", _NATIVE)
     if "scheduling" in role.spec:
         spot.at("spec", "scheduling").error(f"gang {gang} conflicts with spec.scheduling", _NATIVE)
+    if gang != "volcano" and leader_goes_first(role):
+        cause = "with startupPolicy: LeaderReady or exclusive-topology, workers wait for the leader"
+        field = "startupPolicy" if "placementPolicy" not in role.spec else "placementPolicy"
+        spot.at("spec", field).error(f"{cause}, so a {gang} gang never starts", "remove it, or use volcano")
+    if gang == "volcano":
+        check_volcano(role, spot)
+    _check_templates(gang, role, spot.at("spec", "leaderWorkerTemplate"))
+
+
+def _check_ordinals(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
     if role.most is None:
         fix = f"add its autoscaler to the input, or the annotation {keys.MAX_REPLICAS} to the role"
         spot.at("scaling").error("an External role with gangs needs a known maximum", fix)
-    if gang != "volcano" and leader_goes_first(role):
-        cause = "with startupPolicy: LeaderReady or exclusive-topology, workers wait for the leader"
-        spot.at("spec", "startupPolicy").error(
-            f"{cause}, so a {gang} gang never starts", "remove it, or use volcano"
-        )
     longest = f"{dset.lws_name(dset.slices - 1, role)}-{max(role.ordinals() - 1, 0)}-{gang_key(role)}"
-    if gang == "coscheduling" and len(longest) > 63:
+    if dset.options.gang == "coscheduling" and len(longest) > 63:
         spot.at("name").error(
             f"the PodGroup name {longest} is a label of over 63 characters", "shorten a name"
         )
-    _check_templates(gang, role, spot.at("spec", "leaderWorkerTemplate"))
 
 
 def _check_templates(gang: str, role: Role, spot: Spot) -> None:

@@ -16,8 +16,7 @@ def with_gates(dset: DisaggregatedSet) -> DisaggregatedSet:
     deadline = options.progress_deadline or max(
         _DEADLINE, *(longest_start(role) + _BEFORE_PROBE for role in dset.roles)
     )
-    pinned = any(role.pin.value for role in dset.roles)
-    steps = options.steps if pinned or not options.checks else with_first_share(options.steps)
+    steps = options.steps if dset.has_pin or not options.checks else with_first_share(options.steps)
     return dset._replace(options=options._replace(progress_deadline=deadline, steps=steps))
 
 

@@ -40,12 +40,17 @@ def check_metadata(labels: dict[str, str], annotations: dict[str, str], spot: Sp
             spot.at("annotations", key).error("this is not a valid key", f"{_LABEL_FIX}, after any prefix/")
 
 
+def longest_name(dset: DisaggregatedSet, role: Role) -> str:
+    """Of the role's LWS, before its revision is known."""
+    return dset.lws_name(max(dset.slices - 1, 0), role._replace(revision="x" * 8))
+
+
 def check_length(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
     if role.hashed:
         limit = 54 if role.size == 1 else 43
     else:
         limit = 52 if role.size == 1 else 51 - len(str(max(role.ordinals() - 1, 0)))
-    name = dset.lws_name(max(dset.slices - 1, 0), role._replace(revision="x" * 8))
+    name = longest_name(dset, role)
     if len(name) > limit:
         cause = f"the LWS name {shorten(name, 80)} has {len(name)} characters, and its limit is {limit}"
         fix = f"cut {count(len(name) - limit, 'character')} from the set's name or the role's"

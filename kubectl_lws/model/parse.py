@@ -4,26 +4,23 @@ from collections.abc import Mapping
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings, Spot
-from kubectl_lws.model import values
-from kubectl_lws.model.autoscalers import Autoscalers, bounds
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.model.autoscalers import Autoscalers
 from kubectl_lws.model.conform import conform
 from kubectl_lws.model.gangs import family
 from kubectl_lws.model.gates import with_gates
-from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, Options, read_options
+from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, read_options
+from kubectl_lws.model.policies import read_canary, read_concurrent_slices, read_scaling_policy
 from kubectl_lws.model.revision import revision
-from kubectl_lws.model.rules import MAX_REPLICAS, check_set
-from kubectl_lws.model.types import DisaggregatedSet, Placement, Role, pod_templates
-from kubectl_lws.model.values import Amount
+from kubectl_lws.model.roles import read_roles, with_bounds
+from kubectl_lws.model.rules import check_set
+from kubectl_lws.model.types import DisaggregatedSet, Placement, Role
 from kubectl_lws.objects import (
     Obj,
     annotations_of,
     api_group,
-    dig,
-    labels_of,
     name_of,
     namespace_of,
-    put,
     without,
 )
 from kubectl_lws.text import shorten
@@ -61,12 +58,14 @@ def parse_set(
     roles: list[Role] = []
     scalers: list[tuple[str, Document]] = []
     for index, entry in enumerate(data["spec"]["roles"]):
-        role = _role(entry, options, spot.at("spec", "roles", index))
-        if role.replicas is None:
-            found = autoscalers.pop((namespace, f"{name}-{role.name}"), [])
-            role = _with_bounds(role, found, spot.at("spec", "roles", index))
-            scalers += [(role.name, scaler) for scaler in found]
-        roles.append(role)
+        for role in read_roles(entry, options, spot.at("spec", "roles", index)):
+            if role.replicas is None:
+                found = autoscalers.pop((namespace, f"{name}-{role.name}"), [])
+                role = with_bounds(role, found, spot)
+                scalers += [(role.name, scaler) for scaler in found]
+            roles.append(role)
+    concurrent = read_concurrent_slices(data["spec"], spot.at("spec"))
+    options = options._replace(max_concurrent_slices=options.max_concurrent_slices or concurrent)
     strategy = options.strategy
     if strategy == "auto":
         strategy = SIDE_BY_SIDE if any(role.hashed for role in roles) else PARTITION
@@ -83,61 +82,11 @@ def parse_set(
         document=document,
         overrides=dict(overrides),
         autoscalers=tuple(scalers),
+        canary=read_canary(data["spec"], spot.at("spec")),
+        scaling=read_scaling_policy(data["spec"], spot.at("spec")),
     )
     check_set(dset, spot)
     return with_gates(_with_revisions(dset)) if findings.errors == errors else None
-
-
-def _role(entry: Obj, options: Options, spot: Spot) -> Role:
-    spec = entry["spec"]
-    if spec["leaderWorkerTemplate"].get("restartPolicy") == "Default":
-        # LWS's webhook rewrites this old spelling, which Argo CD would show as drift.
-        spec = put(spec, ("leaderWorkerTemplate", "restartPolicy"), "None")
-    for field, template in pod_templates(spec).items():
-        if "spec" not in template:
-            spec = put(spec, ("leaderWorkerTemplate", field, "spec"), {})
-    lockstep = options.lockstep is None or entry["name"] in options.lockstep
-    shared = options if lockstep else Options()
-    path = keys.ROLLING
-    own = {}
-    for field, value in (dig(spec, *path) or {}).items():
-        if field in ("partition", "maxSurge", "maxUnavailable"):
-            try:
-                own[field] = values.amount(str(value))
-            except ValueError as error:
-                spot.at("spec", *path, field).error(
-                    f"'{shorten(str(value))}' is not a valid {field}", str(error)
-                )
-    replicas = None if dig(entry, "scaling", "mode") == "External" else spec.get("replicas", 1)
-    return Role(
-        name=entry["name"],
-        labels=labels_of(entry),
-        annotations=annotations_of(entry),
-        spec=spec,
-        replicas=replicas,
-        fewest=1 if replicas is None else replicas,
-        most=replicas,
-        lockstep=lockstep,
-        pin=shared.partition or own.get("partition") or Amount(0),
-        max_surge=shared.max_surge or own.get("maxSurge"),
-        max_unavailable=shared.max_unavailable or own.get("maxUnavailable"),
-    )
-
-
-def _with_bounds(role: Role, scalers: list[Document], spot: Spot) -> Role:
-    limits: list[tuple[object, object, Spot]] = [
-        (*bounds(scaler.data), spot.findings.at(scaler).at("spec")) for scaler in scalers
-    ]
-    if not limits and (text := role.annotations.get(keys.MAX_REPLICAS)) is not None:
-        number = int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
-        limits = [(1, number, spot.at("metadata", "annotations", keys.MAX_REPLICAS))]
-    for fewest, most, where in limits:
-        if type(fewest) is int and type(most) is int and 0 <= fewest <= most <= MAX_REPLICAS and most:
-            role = role._replace(fewest=fewest, most=max(most, role.most or 0))
-        else:
-            fix = f"give a maximum from 1 to {MAX_REPLICAS:,}, and no minimum above it"
-            where.error("the bounds on replicas are not valid", fix)
-    return role
 
 
 def _with_revisions(dset: DisaggregatedSet) -> DisaggregatedSet:

@@ -69,8 +69,8 @@ def _nearest(splits: list[_Split], pin: Amount, skew: int) -> str:
 
 def pin_spot(dset: DisaggregatedSet, spot: Spot) -> Spot:
     if dset.options.partition is None:
-        index = next((index for index, role in enumerate(dset.roles) if role.pin.value), 0)
-        return spot.at("spec", "roles", index, "spec", *keys.ROLLING, "partition")
+        role = next((role for role in dset.roles if role.pin.value), dset.roles[0])
+        return spot.at(*role.path, "spec", *keys.ROLLING, "partition")
     return spot.at("metadata", "annotations", f"{keys.PREFIX}partition")
 
 

@@ -32,7 +32,11 @@ def _hashed(spec: Obj, annotations: dict[str, str]) -> Obj:
 def canonical_form(
     roles: Iterable[Role], placement: Placement | None, gang: str | None, restart: str = ""
 ) -> Obj:
-    form: Obj = {"roles": {role.name: _hashed(_as_rendered(role, gang), role.annotations) for role in roles}}
+    form: Obj = {"roles": {}}
+    for role in {role.parent: role for role in roles}.values():
+        hashed = _hashed(_as_rendered(role, gang), role.annotations)
+        # Not the pools' names, so that adding or removing one restarts no other.
+        form["roles"][role.parent] = {**hashed, "subRoles": True} if role.pool else hashed
     if placement:
         form["placement"] = placement._asdict()
     if gang:
@@ -48,9 +52,9 @@ def revision(roles: Iterable[Role], placement: Placement | None, gang: str | Non
 
 def _as_rendered(role: Role, gang: str | None) -> Obj:
     """Drop what rendering overwrites or fills in, so that writing it out changes nothing."""
-    spec = role.spec
+    spec, overwritten = role.spec, (*keys.POD_LABELS, *[keys.SUBROLE] * bool(role.pool))
     for field, template in pod_templates(spec).items():
-        template = put(template, ("metadata", "labels"), without(labels_of(template), *keys.POD_LABELS))
+        template = put(template, ("metadata", "labels"), without(labels_of(template), *overwritten))
         if gang == "volcano" and template["spec"].get("schedulerName") == "volcano":
             template["spec"] = without(template["spec"], "schedulerName")
         spec = put(spec, ("leaderWorkerTemplate", field), template)

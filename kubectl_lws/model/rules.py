@@ -3,9 +3,13 @@
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model import names
-from kubectl_lws.model.gangs import check_gang
+from kubectl_lws.model.canary import check_canary
+from kubectl_lws.model.gangs import check_gangs
+from kubectl_lws.model.ignored import check_ignored
+from kubectl_lws.model.kueue import check_kueue
 from kubectl_lws.model.options import OPTIONS, PARTITION, SIDE_BY_SIDE
 from kubectl_lws.model.pins import check_pins
+from kubectl_lws.model.placement import check_placement
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import annotations_of, labels_of
@@ -21,21 +25,20 @@ def check_set(dset: DisaggregatedSet, spot: Spot) -> None:
     errors = spot.findings.errors
     _check_metadata(dset, spot.at("metadata"))
     _check_shape(dset, spot.at("spec"))
-    seen = set()
-    for index, role in enumerate(dset.roles):
-        where = spot.at("spec", "roles", index)
-        names.check_dns_label(role.name, where.at("name"))
-        if role.name in seen:
-            where.at("name").error(
-                f"duplicate role name {shorten(role.name)}", "give each role a unique name"
-            )
-        seen.add(role.name)
-        names.check_length(dset, role, where.at("name"))
-        _check_scale(dset, role, where)
-        _check_group(role, where)
+    _check_names(dset, spot)
+    _check_zeros(dset, spot)
+    for role in dset.parents:
+        where = spot.at(*role.path)
+        _check_group(role, max(each.most or 0 for each in dset.roles if each.path == role.path), where)
         _check_role_metadata(dset, role, where)
         _check_identity(dset, role, where.at("spec"))
-        check_gang(dset, role, where)
+        check_placement(dset, role, where)
+    for role in dset.roles:
+        _check_scale(dset, role, spot.at(*role.pool_path))
+    check_gangs(dset, spot)
+    check_canary(dset, spot)
+    check_kueue(dset, spot)
+    check_ignored(dset, spot)
     if spot.findings.errors == errors:
         check_pins(dset, spot)
         _check_spare(dset, spot.at("metadata", "annotations", f"{keys.PREFIX}spare-gpus"))
@@ -55,15 +58,10 @@ def _check_metadata(dset: DisaggregatedSet, spot: Spot) -> None:
         )
     if dset.namespace:
         names.check_dns_label(dset.namespace, spot.at("namespace"))
-    if keys.KUEUE_QUEUE in labels_of(dset.document.data) and any(
-        keys.KUEUE_QUEUE not in r.labels for r in dset.roles
-    ):
-        cause = "a label on the set reaches no LWS, so Kueue will not queue it"
-        spot.at("labels", keys.KUEUE_QUEUE).warn(cause, "move it to each role's metadata.labels")
     digits = (dset.wave or "0").removeprefix("-").removeprefix("+")
     if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
         spot.at("annotations", keys.SYNC_WAVE).error("a sync wave is a whole number", 'write it as in "1"')
-    known = [role.name for role in dset.roles]
+    known = [role.parent for role in dset.parents]
     where = spot.at("annotations", f"{keys.PREFIX}lockstep")
     for name in dset.options.lockstep or ():
         if name not in known:
@@ -79,8 +77,8 @@ def _check_metadata(dset: DisaggregatedSet, spot: Spot) -> None:
 
 
 def _check_shape(dset: DisaggregatedSet, spot: Spot) -> None:
-    if not 1 <= len(dset.roles) <= MAX_ROLES:
-        spot.at("roles").error(f"the set has {len(dset.roles)} roles", f"give it 1 to {MAX_ROLES}")
+    if not 1 <= len(dset.parents) <= MAX_ROLES:
+        spot.at("roles").error(f"the set has {len(dset.parents)} roles", f"give it 1 to {MAX_ROLES}")
     if not 1 <= dset.slices <= MAX_SLICES:
         spot.at("slices").error(f"the set has {dset.slices} slices", f"give it 1 to {MAX_SLICES}")
     if dset.slices > 1 and any(role.replicas is None for role in dset.roles):
@@ -90,26 +88,53 @@ def _check_shape(dset: DisaggregatedSet, spot: Spot) -> None:
         spot.at("placementPolicy", "topology").error(
             cause, "name a node label, such as topology.kubernetes.io/zone"
         )
-    if any(role.replicas for role in dset.roles):
-        for index, role in enumerate(dset.roles):
-            if role.replicas == 0:
-                cause = "replicas is 0 here but not in every role, so nothing could serve"
-                spot.at("roles", index, "spec", "replicas").error(cause, "make them all zero or all positive")
+
+
+def _check_names(dset: DisaggregatedSet, spot: Spot) -> None:
+    parents = set()
+    for role in dset.parents:
+        where = spot.at(*role.path, "name")
+        names.check_dns_label(role.parent, where)
+        if role.parent in parents:
+            where.error(f"duplicate role name {shorten(role.parent)}", "give each role a unique name")
+        parents.add(role.parent)
+    seen: dict[str, Role] = {}
+    for role in dset.roles:
+        where, other = spot.at(*role.pool_path, "name"), seen.setdefault(role.name, role)
+        if role.pool is not None:
+            names.check_dns_label(role.pool, where)
+        if other is not role and other.path == role.path:
+            where.error(
+                f"duplicate name {shorten(role.pool or '')}", "give each of the subRoles a unique name"
+            )
+        elif other.parent != role.parent:
+            cause = f"the roles {shorten(other.parent)} and {shorten(role.parent)} both get an LWS for"
+            where.error(f"{cause} {shorten(role.name)}", "rename one")
+        names.check_length(dset, role, where)
+
+
+def _check_zeros(dset: DisaggregatedSet, spot: Spot) -> None:
+    """Upstream refuses a mix of zero and positive replicas only among the roles that have no pools."""
+    if not any(role.replicas for role in dset.roles):
+        return
+    refused = any(role.replicas and not role.pool for role in dset.roles)
+    alive = {role.path for role in dset.roles if role.replicas != 0}
+    for role in (role for role in dset.parents if role.path not in alive):
+        where = spot.at(*role.path, "subRoles") if role.pool else spot.at(*role.path, "spec", "replicas")
+        report = where.error if refused and not role.pool else where.warn
+        report(
+            "replicas is 0 here but not in every role, so nothing could serve",
+            "make them all zero or all positive",
+        )
 
 
 def _check_scale(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
-    if not 0 <= (role.replicas or 0) <= MAX_REPLICAS:
-        spot.at("spec", "replicas").error(
-            f"{role.replicas} is past the limit", f"use 0 to {MAX_REPLICAS:,} replicas"
-        )
-    rolling = spot.at("spec", *keys.ROLLING)
+    rolling = spot if role.pool else spot.at("spec", *keys.ROLLING)
     surge, unavailable = role.max_surge, role.max_unavailable
     if surge and unavailable and not surge.value and not unavailable.value:
         rolling.error("maxSurge and maxUnavailable are both 0, so no group could be replaced", "raise one")
     if role.replicas is not None:
         return
-    if role.spec.get("replicas", 1) > 1:
-        spot.at("spec", "replicas").warn("an External role ignores replicas", "set its autoscaler's minimum")
     if role.pin.value and dset.strategy == SIDE_BY_SIDE:
         spot.at("scaling").error("side-by-side cannot pin an External role", "remove the partition")
     elif role.pin.value and role.pin.percent:
@@ -118,9 +143,9 @@ def _check_scale(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
         )
 
 
-def _check_group(role: Role, spot: Spot) -> None:
+def _check_group(role: Role, replicas: int, spot: Spot) -> None:
     where = spot.at("spec", "leaderWorkerTemplate")
-    if role.size < 1 or role.size * max(role.most or 0, 1) > _INT32:
+    if role.size < 1 or role.size * max(replicas, 1) > _INT32:
         where.at("size").error(
             f"size {role.size} is out of range", "use at least 1, and under 2^31 pods in all"
         )

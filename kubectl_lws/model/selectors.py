@@ -118,7 +118,7 @@ def _loses(requirements: list[_Requirement], pods: _Pods) -> bool:
     dset, role = pods.dset, pods.role
     written = {**pods.labels, keys.NAME: dset.name}
     known = [each for each in requirements if each.key in written or not each.key.startswith(_ADDED_LATER)]
-    rendered = ({**written, keys.APP: f"{dset.name}-{index}-{role.name}"} for index in range(dset.slices))
+    rendered = ({**written, keys.APP: f"{dset.name}-{index}-{role.parent}"} for index in range(dset.slices))
     return all(each.holds(written) for each in known) and not any(
         all(each.holds(labels) for each in known) for labels in rendered
     )
@@ -126,10 +126,10 @@ def _loses(requirements: list[_Requirement], pods: _Pods) -> bool:
 
 def _warn(spot: Spot, lost: list[_Pods]) -> None:
     obj, first = spot.document.data, lost[0]
-    roles = series(dict.fromkeys(pods.role.name for pods in lost if pods.dset is first.dset), "or")
+    roles = series(dict.fromkeys(pods.role.parent for pods in lost if pods.dset is first.dset), "or")
     subject = "this" if obj["kind"] == keys.SET_KIND else f"{obj['kind']} {shorten(name_of(obj))}"
     spot.warn(
         f"{subject} selects no pod of {roles}: their label app: {first.labels[keys.APP]} "
-        f"is overwritten, as with app: {first.dset.name}-0-{first.role.name}",
+        f"is overwritten, as with app: {first.dset.name}-0-{first.role.parent}",
         f"select {keys.NAME}: {first.dset.name}, or a label of your own",
     )

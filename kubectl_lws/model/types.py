@@ -1,12 +1,13 @@
 """A validated DisaggregatedSet, with its options resolved."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.model.options import SIDE_BY_SIDE, Options
 from kubectl_lws.model.values import Amount
-from kubectl_lws.objects import Obj, annotate, dig, put, without
+from kubectl_lws.objects import Obj, Path, annotate, dig, put, without
 
 
 class Budget(NamedTuple):
@@ -15,7 +16,15 @@ class Budget(NamedTuple):
 
 
 class Role(NamedTuple):
+    """What gets one LWS in each slice: a role, or one pool of a role that has `subRoles`."""
+
+    # `<parent>-<pool>` for a pool, and otherwise the same as `parent`.
     name: str
+    parent: str
+    pool: str | None
+    # Where the set has the role, and where it has the pool. Without a pool they are the same.
+    path: Path
+    pool_path: Path
     labels: dict[str, str]
     annotations: dict[str, str]
     # The LWS spec as written.
@@ -43,7 +52,13 @@ class Role(NamedTuple):
     def hashed(self) -> bool:
         return is_hashed(self.spec)
 
+    @property
+    def identity_labels(self) -> dict[str, str]:
+        """For its LWS and PodGroups. `keys.role_of` reads them."""
+        return {keys.ROLE: self.parent, **({keys.POOL: self.pool} if self.pool else {})}
+
     def pinned(self, replicas: int) -> int:
+        """By its own partition. `DisaggregatedSet.pinned` knows the canary too."""
         return min(replicas, self.pin.up(replicas))
 
     def budget(self, replicas: int) -> Budget:
@@ -72,6 +87,27 @@ class Placement(NamedTuple):
     topology: str
 
 
+class Canary(NamedTuple):
+    # The share on the new revision, below 100.
+    percent: int
+    dimension: str
+
+    @property
+    def by_slices(self) -> bool:
+        return self.dimension == "Slices"
+
+    def updated(self, total: int) -> int:
+        """Of so many groups or slices. It rounds up, and leaves the old revision at least one."""
+        return max(0, min(total - 1, -(-total * self.percent // 100)))
+
+
+class ScalingPolicy(NamedTuple):
+    """Which changes of size are Immediate in a rollout."""
+
+    up_at_once: bool = False
+    down_at_once: bool = False
+
+
 class DisaggregatedSet(NamedTuple):
     name: str
     namespace: str
@@ -85,15 +121,42 @@ class DisaggregatedSet(NamedTuple):
     overrides: dict[str, str]
     # The autoscalers of the input that target its roles, by role.
     autoscalers: tuple[tuple[str, Document], ...]
+    canary: Canary | None = None
+    scaling: ScalingPolicy = ScalingPolicy()
+    # Whether its render is applied as it is once the driver has ended, as it is after the Argo CD hook.
+    reapplied: bool = False
 
     def lws_name(self, slice_index: int, role: Role) -> str:
         revision = f"{role.revision}-" if self.strategy == SIDE_BY_SIDE else ""
         return f"{self.name}-{slice_index}-{revision}{role.name}"
 
     def cohorts(self) -> list[tuple[Role, ...]]:
-        """The roles that share a revision: those in lockstep first, then each other role alone."""
+        """The roles that share a revision: those in lockstep first, then each other role with its pools."""
         together = tuple(role for role in self.roles if role.lockstep)
-        return [together] * bool(together) + [(role,) for role in self.roles if not role.lockstep]
+        alone = groupby((role for role in self.roles if not role.lockstep), key=lambda role: role.parent)
+        return [together] * bool(together) + [tuple(pools) for _, pools in alone]
+
+    @property
+    def parents(self) -> list[Role]:
+        """One for each entry of `spec.roles`: the role, or its first pool, which has the same templates."""
+        return [next(pools) for _, pools in groupby(self.roles, key=lambda role: role.path)]
+
+    @property
+    def single_groups(self) -> list[str]:
+        """The roles that a canary cannot split."""
+        return [role.name for role in self.roles if role.lockstep and role.replicas == 1]
+
+    @property
+    def has_pin(self) -> bool:
+        return self.canary is not None or any(role.pin.value for role in self.roles)
+
+    def pinned(self, slice_index: int, role: Role, replicas: int) -> int:
+        """How many of the role's so many groups stay on the old revision, by its partition or the canary."""
+        if self.canary is None or not role.lockstep:
+            return role.pinned(replicas)
+        if self.canary.by_slices:
+            return 0 if slice_index < self.canary.updated(self.slices) else replicas
+        return replicas if self.single_groups else replicas - self.canary.updated(replicas)
 
     @property
     def revision(self) -> str:

@@ -11,6 +11,8 @@ from kubectl_lws.manifests.limits import MAX_OBJECTS, too_many_objects
 from kubectl_lws.model.autoscalers import index_autoscalers, retarget
 from kubectl_lws.model.parse import is_set, parse_set
 from kubectl_lws.model.pins import pin_spot, unreachable
+from kubectl_lws.model.renames import check_renames
+from kubectl_lws.model.selectors import check_selectors
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.render.gangs import gang_count, render_gangs
@@ -62,8 +64,13 @@ def render(
         for stray in (document for group in autoscalers.values() for document in group):
             cause = f"this {keys.SCALER_KIND} is no External role of the input, so nothing will be scaled"
             findings.at(stray).at("spec", "scaleTargetRef", "name").warn(
-                cause, "name <set>-<role> in its namespace"
+                cause, "name <set>-<role>, or <set>-<role>-<subRole>, in its namespace"
             )
+    for scaler in (document for document in documents if document.data["kind"] == keys.SCALER_KIND):
+        cause = f"nothing reads a {keys.SCALER_KIND} without the upstream controller, so it scales no role"
+        findings.at(scaler).at("kind").warn(cause, "remove it; autoscalers are pointed at the LWS")
+    check_selectors(documents, sets, findings, namespace)
+    check_renames(documents, sets, findings, namespace)
     items = _items(documents, sets, parsed)
     _check_unique(items, sets, findings, namespace)
     return Rendering(items, sets, findings.settle())

@@ -6,6 +6,7 @@ from kubectl_lws.model.gangs import PROVIDERS, family, gang_key, leader_goes_fir
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.resources import group_requests
 from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.model.volcano import pod_group_annotations, queue_of
 from kubectl_lws.objects import Obj, annotate, labels_of, manifest, put, without
 
 _TEMPLATE = "group"
@@ -33,17 +34,19 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
     if gang not in PROVIDERS:
         return []
     lws, key = dset.lws_name(slice_index, role), gang_key(role)
-    labels = {**keys.owned_labels(dset.name), keys.ROLE: role.name, keys.SLICE: str(slice_index)}
+    labels = {**keys.owned_labels(dset.name), **role.identity_labels, keys.SLICE: str(slice_index)}
+    annotations = pod_group_annotations(role.spec, role.annotations) if gang == "volcano" else {}
+    annotations |= {keys.SYNC_WAVE: dset.wave} if dset.wave else {}
 
     def make(kind: str, name: str, spec: Obj) -> Obj:
         obj = {**manifest(PROVIDERS[gang].api_version, kind, name, dset.namespace, labels), "spec": spec}
-        return annotate(obj, {keys.SYNC_WAVE: dset.wave}) if dset.wave else obj
+        return annotate(obj, annotations) if annotations else obj
 
     objects = []
     priority = {"priorityClassName": name} if (name := priority_class(role)) else {}
     spec: Obj = {"minMember": role.size}
     if gang == "volcano":
-        queue = {"queue": name} if (name := role.annotations.get(keys.VOLCANO_QUEUE, "")) else {}
+        queue = {"queue": name} if (name := queue_of(role.spec, role.annotations)) else {}
         spec = {"minMember": 1 if leader_goes_first(role) else role.size, **priority, **queue}
     elif family(gang) == "kubernetes":
         workload = f"{lws}-{key}"
@@ -56,16 +59,16 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
                 "workload": {"workloadName": workload, "podGroupTemplateName": _TEMPLATE}
             }
     reserving = with_min_resources(spec, min_resources(role.spec) if gang == "volcano" else None)
-    running = _running_ordinals(dset, role)
+    running = _running_ordinals(dset, slice_index, role)
     for ordinal in range(max(role.ordinals(), ordinals)):
         objects.append(make("PodGroup", f"{lws}-{ordinal}-{key}", reserving if ordinal in running else spec))
     return objects
 
 
-def _running_ordinals(dset: DisaggregatedSet, role: Role) -> range:
+def _running_ordinals(dset: DisaggregatedSet, slice_index: int, role: Role) -> range:
     """Those that are sure to run the rendered template. Volcano charges a PodGroup's `minResources` to its
     queue even while it has no pod, so the others go without."""
-    pinned = role.pinned(role.fewest)
+    pinned = dset.pinned(slice_index, role, role.fewest)
     return range(role.fewest - pinned) if dset.strategy == SIDE_BY_SIDE else range(pinned, role.fewest)
 
 

@@ -2,6 +2,7 @@
 
 from kubectl_lws import keys
 from kubectl_lws.model.options import SIDE_BY_SIDE
+from kubectl_lws.model.rules import MAX_REPLICAS
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, dig, labels_of, manifest, put, without
 from kubectl_lws.render.gangs import bind
@@ -10,9 +11,10 @@ from kubectl_lws.render.placement import place
 
 def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     labels = {
-        keys.APP: f"{dset.name}-{slice_index}-{role.name}",
+        keys.APP: f"{dset.name}-{slice_index}-{role.parent}",
         keys.NAME: dset.name,
-        keys.ROLE: role.name,
+        keys.ROLE: role.parent,
+        **({keys.SUBROLE: role.pool} if role.pool else {}),
         keys.SLICE: str(slice_index),
         keys.REVISION: role.revision,
     }
@@ -23,27 +25,33 @@ def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     spec = {
         **without(role.spec, "replicas"),
         "leaderWorkerTemplate": group,
-        "rolloutStrategy": _strategy(dset, role),
+        "rolloutStrategy": _strategy(dset, slice_index, role),
     }
     if role.replicas is not None:
         spec["replicas"] = role.replicas - (
-            role.pinned(role.replicas) if dset.strategy == SIDE_BY_SIDE else 0
+            dset.pinned(slice_index, role, role.replicas) if dset.strategy == SIDE_BY_SIDE else 0
         )
-    own_labels = {**role.labels, **labels, keys.MANAGED_BY: keys.TOOL}
+    own_labels = {**role.labels, **labels, **role.identity_labels, keys.MANAGED_BY: keys.TOOL}
     lws = manifest(keys.LWS_API, keys.LWS_KIND, dset.lws_name(slice_index, role), dset.namespace, own_labels)
     if annotations := {**({keys.SYNC_WAVE: dset.wave} if dset.wave else {}), **role.annotations}:
         lws["metadata"]["annotations"] = annotations
     return {**lws, "spec": spec}
 
 
-def _strategy(dset: DisaggregatedSet, role: Role) -> Obj:
+def at_full_size(lws: Obj, role: Role) -> Obj:
+    """A side-by-side canary renders only its own groups. With no old revision, the LWS needs them all."""
+    return lws if role.replicas is None else put(lws, ("spec", "replicas"), role.replicas)
+
+
+def _strategy(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     surge: int | str
     unavailable: int | str
     if role.replicas is None:
-        partition = role.pin.value
+        # Only the driver knows the size that a canary splits, so a plain apply must release no group.
+        partition = MAX_REPLICAS if dset.canary and role.lockstep else role.pin.value
         surge, unavailable = _external_budget(role)
     else:
-        partition = 0 if dset.strategy == SIDE_BY_SIDE else role.pinned(role.replicas)
+        partition = 0 if dset.strategy == SIDE_BY_SIDE else dset.pinned(slice_index, role, role.replicas)
         surge, unavailable = role.budget(role.replicas)
     if partition:
         # LWS would keep its surge groups for as long as the pin lasts.

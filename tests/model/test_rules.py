@@ -70,7 +70,7 @@ ERRORS = {
     "did you mean LeaderReady": one(spec={"startupPolicy": "leaderReady"}),
     "not a valid label value": one(metadata={"labels": {"model": "org/model"}}),
     "unknown field slice; did you mean slices": pair(spec={"slice": 2}),
-    "subRoles is a proposal": one(subRoles=[]),
+    "the role has 0 subRoles": one(subRoles=[]),
     "v1alpha1 is not supported": {**pair(), "apiVersion": "disaggregatedset.x-k8s.io/v1alpha1"},
     "unknown kind DisaggregatedSets": {**pair(), "kind": "DisaggregatedSets"},
     "did you mean kubectl-lws/max-surge": pair(maxsurge=1),
@@ -177,7 +177,7 @@ def test_newer_lws_fields_are_known():
     }
     dset = make_set(
         role("a", spec=spec, group={"maxGroupRestarts": 2, "restartBackoff": {}}),
-        spec={"scalingPolicy": {"a": 1}},
+        spec={"scalingPolicy": {"scaleUpDuringRollout": "Deferred"}},
     )
     assert problems(dset) == []
 
@@ -219,7 +219,6 @@ def test_no_wrong_value_anywhere_ends_in_a_traceback():
             "lws-docs-roles-missing-spec-nesting",
             ":8:5: error: spec.roles[0].replicas: unknown field replicas; move it under",
         ),
-        ("lws-kep960-subroles", ":8:7: error: spec.roles[0].subRoles"),
         ("lws-sample-2role-oldest", ":11:9: error: spec.roles[0].spec.leaderWorkerTemplate.workerTemplate"),
         ("lws-v1alpha1-roles-nginx", ":1:1: error: apiVersion: disaggregatedset.x-k8s.io/v1alpha1"),
     ],

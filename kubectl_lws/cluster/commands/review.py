@@ -8,12 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.commands.live_updates import check_updates
 from kubectl_lws.cluster.kube.access import Access, Attributes
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import LWS
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.expected import expected
+from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase
@@ -21,6 +23,8 @@ from kubectl_lws.cluster.write.lws import MAKE_IT_STABLE, ON_EVERY_WRITE, LwsWri
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, put
+from kubectl_lws.render.lws import at_full_size
+from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
 _NOT_ASKED = (
     "without permission to patch LeaderWorkerSets there is no dry run, so this assumes that the server "
@@ -49,7 +53,7 @@ class Reviewer:
         self._api, self._access = api, Access(api)
 
     def review(self, dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> Review:
-        renders = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
+        renders = _as_driven(dset, rendered, snapshot)
         lives = [live for live in snapshot.lws.values() if not live.deleted]
         lives.sort(key=lambda live: live.slice)
         asked = not lives or self._may_patch(dset, lives[0])
@@ -65,6 +69,9 @@ class Reviewer:
             if asked and live.name not in renders and live.replicas and live.slice == 0:
                 with suppress(ApiError):
                     self._ask_of_old(review, live)
+        updates = check_updates(snapshot, review.expected)
+        review.refusals += updates.refusals
+        review.warnings += updates.warnings
         return review
 
     def _may_patch(self, dset: DisaggregatedSet, live: LiveLws) -> bool:
@@ -106,7 +113,7 @@ class Reviewer:
                 review.refusals.append(Fault(cause=ON_EVERY_WRITE.format(live.name), fix=MAKE_IT_STABLE))
             else:
                 cause = f"{_rewritten(live)}, so this change would restart its pods outside the budgets"
-                fix = "change the pod template as well, if only by an annotation, so that they are rolled"
+                fix = f"give {keys.PREFIX}restart a new value as well, so that they are rolled"
                 review.refusals.append(Fault(cause=cause, fix=fix))
 
     def _ask_of_old(self, review: Review, live: LiveLws) -> None:
@@ -142,6 +149,17 @@ class Reviewer:
     def _any_write_restarts(self, live: LiveLws) -> bool:
         """As it does after a mutating policy has been installed or changed."""
         return drift.template_differs(self._updated(live, live.obj), live.obj)
+
+
+def _as_driven(dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> dict[str, Obj]:
+    """By name, each LWS as the driver will leave it."""
+    renders = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
+    if dset.canary:
+        for cohort in cohorts_of(dset, fleet_of(dset, snapshot, snapshot.record())):
+            for lane in cohort.lanes:
+                if lane.role and cohort.ignores_canary:
+                    renders[lane.name] = at_full_size(renders[lane.name], lane.role)
+    return renders
 
 
 def _rewritten(live: LiveLws) -> str:

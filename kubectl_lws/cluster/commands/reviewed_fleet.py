@@ -5,7 +5,7 @@ from kubectl_lws.cluster.commands.review import Review
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.model.fields import immutable_changes
+from kubectl_lws.model.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig, labels_of, put
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
@@ -24,8 +24,8 @@ def reviewed_fleet(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -
 
 def _reviewed(member: Member, live: Obj, wanted: Obj, written: Obj) -> Member:
     """`written` is the role's spec, which the checks before a rollout compare with the member's."""
-    spec, real = member.spec, immutable_changes(member.spec, wanted["spec"])
-    for path in set(immutable_changes(spec, written)).difference(real):
+    spec, real = member.spec, _refusable(member.spec, wanted["spec"])
+    for path in _refusable(spec, written) - real:
         value = dig(written, *path)
         spec = put(spec, path, value) if value is not None else _without(spec, path)
     groups = member.groups
@@ -33,6 +33,10 @@ def _reviewed(member: Member, live: Obj, wanted: Obj, written: Obj) -> Member:
     if member.revision == labels_of(wanted)[keys.REVISION] and drift.template_differs(live, wanted):
         groups = tuple(run._replace(revision=f"{run.revision}*") for run in groups)
     return member._replace(spec=spec, groups=groups)
+
+
+def _refusable(old: Obj, new: Obj) -> set[tuple[str, ...]]:
+    return {*immutable_changes(old, new), *((name,) for name in restarts_outside_revision(old, new))}
 
 
 def _without(obj: Obj, path: tuple[str, ...]) -> Obj:

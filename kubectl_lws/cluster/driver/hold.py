@@ -11,6 +11,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
 from kubectl_lws.cluster.write.lws import Metadata, change_of
 from kubectl_lws.cluster.write.owners import owned_by, owners_with
 from kubectl_lws.objects import Obj, annotate, labels_of, put
+from kubectl_lws.render.lws import at_full_size
 from kubectl_lws.rollout.groups.cohorts import Cohort
 
 
@@ -80,19 +81,21 @@ def restore(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Act
             owners = owners_with(live.obj, wanted.dset.name, wanted.owner) if wanted.owner else None
             patches.append(PatchLws(live=live, change=change_of(live, annotations=shared, owners=owners)))
         if lane.role:
-            patches.append(
-                _restore(
-                    wanted, snapshot.lws[lane.name], {**shared, keys.EXTRA_GROUP: None}, snapshot.written
-                )
-            )
+            live = snapshot.lws[lane.name]
+            rendered = wanted.expected(live)
+            if cohort.ignores_canary:
+                rendered = at_full_size(rendered, lane.role)
+            annotations = {**shared, keys.EXTRA_GROUP: None}
+            patches.append(_restore(wanted, live, rendered, annotations, snapshot.written))
     return [patch for patch in patches if patch.change]
 
 
-def _restore(wanted: RenderedSet, live: LiveLws, annotations: Metadata, written: Written) -> Restore:
+def _restore(
+    wanted: RenderedSet, live: LiveLws, rendered: Obj, annotations: Metadata, written: Written
+) -> Restore:
     owners = owners_with(live.obj, wanted.dset.name, None)
     if written.restored.get(live.uid) == live.generation:
         return Restore(live=live, change=change_of(live, annotations=annotations, owners=owners))
-    rendered = wanted.expected(live)
     # An External role's render has no replicas, so the live ones stay.
     spec = {"replicas": live.replicas, **rendered["spec"]} if drift.spec_differs(live.obj, rendered) else None
     annotations = {**annotations, **drift.replicas_let_go(live.obj, rendered)}

@@ -5,6 +5,7 @@ from kubectl_lws.cluster.state.codec import decode_condition, encode_condition
 from kubectl_lws.cluster.state.record import Condition
 from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.summary import Summary
+from kubectl_lws.cluster.status.upstream import MINIMUM_AVAILABLE, minimum_available, status_fields
 from kubectl_lws.objects import Obj, dig, put
 
 
@@ -17,7 +18,11 @@ def conditions_of(summary: Summary, flipped_at: str) -> tuple[Condition, ...]:
         since = next((old.since for old in before if old.type == kind and old.status == str(holds)), "")
         return Condition(type=kind, status=str(holds), since=since or flipped_at)
 
-    return condition("Available", summary.available), condition("Progressing", not summary.available)
+    return (
+        condition("Available", summary.available),
+        condition("Progressing", not summary.available),
+        condition(MINIMUM_AVAILABLE, minimum_available(summary).holds),
+    )
 
 
 def last_flip(summary: Summary, now: float) -> str:
@@ -40,19 +45,13 @@ def status_object(summary: Summary, conditions: tuple[Condition, ...], now: floa
         "message": explanation(summary, now),
         "observedGeneration": generation,
     }
-    roles = [
-        {
-            "name": role.name,
-            "desiredReplicas": role.desired,
-            "replicas": role.replicas,
-            "readyReplicas": role.ready,
-            "updatedReplicas": role.updated,
-        }
-        for role in summary.roles
-    ]
+    minimum = minimum_available(summary)
+    own = {MINIMUM_AVAILABLE: {"reason": minimum.reason, "message": minimum.message}}
     status = {
         "observedGeneration": generation,
-        "roleStatuses": roles,
-        "conditions": [{**encode_condition(condition), **details} for condition in conditions],
+        **status_fields(summary),
+        "conditions": [
+            {**encode_condition(each), **details, **own.get(each.type, {})} for each in conditions
+        ],
     }
     return {**put(summary.desired.manifest, ("metadata", "generation"), generation), "status": status}

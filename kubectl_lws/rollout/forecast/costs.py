@@ -9,7 +9,7 @@ from kubectl_lws.model.options import PARTITION
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Amount, Pause
 from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, footprint, highest, together
-from kubectl_lws.rollout.forecast.obstacles import cautions, refusals
+from kubectl_lws.rollout.forecast.obstacles import cautions, refusals, stopped_roles
 from kubectl_lws.rollout.forecast.simulation import Round, Simulation, simulate
 from kubectl_lws.rollout.groups.cohorts import Cohort, Lane, cohorts_of
 from kubectl_lws.rollout.groups.fleet import Fleet
@@ -81,6 +81,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     options = dset.options
     wave = wave_size(cohorts, options.max_concurrent_slices)
     uneven = wave is not None or options.spare_gpus is not None or ONE_GROUP in options.steps
+    uneven |= dset.canary is not None and dset.canary.by_slices
     in_turns = dset.slices > 1 and uneven
     kinds = _kinds(cohorts, in_turns=in_turns)
     limits = Limits(
@@ -90,7 +91,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     rounds = simulation.rounds
     peak = _peak(kinds, rounds)
     spare = _spare(kinds, simulation, peak)
-    capacity = _Capacity(kinds, rounds)
+    capacity, stopped = _Capacity(kinds, rounds), bool(stopped_roles(cohorts))
     waivers = largest(waiver for each in rounds for waiver in each.waivers)
     warnings = [*cautions(cohorts), *map(describe, waivers)]
     if capacity.downtime and any(role.target for cohort in cohorts for role in cohort.state.roles):
@@ -105,8 +106,8 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
         summed=in_turns,
         concurrent_slices=wave or dset.slices,
         startups=sum(each.starts for each in rounds[1:]),
-        downtime=capacity.downtime,
-        lowest_capacity=capacity.lowest,
+        downtime=capacity.downtime or stopped,
+        lowest_capacity=0 if stopped else capacity.lowest,
         peak=peak,
         spare=spare,
         replaced=together(replaced.values()),

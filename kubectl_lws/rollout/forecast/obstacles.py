@@ -1,17 +1,24 @@
 """Changes that no rollout can make, and those that need a word of warning."""
 
+from collections import Counter
+
+from kubectl_lws import keys
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.fields import immutable_changes
+from kubectl_lws.model.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE
 from kubectl_lws.model.pins import unreachable
-from kubectl_lws.model.types import DisaggregatedSet, group_size
-from kubectl_lws.objects import Obj
+from kubectl_lws.model.types import DisaggregatedSet, Role, group_size
 from kubectl_lws.rollout.groups.cohorts import Cohort
-from kubectl_lws.rollout.groups.fleet import Fleet
-from kubectl_lws.rollout.groups.runs import IN_PLACE
-from kubectl_lws.text import series
+from kubectl_lws.rollout.groups.fleet import Fleet, Member
+from kubectl_lws.rollout.groups.runs import IN_PLACE, ready
+from kubectl_lws.rollout.groups.state import RoleState
+from kubectl_lws.text import count, series
 
 _USE_SIDE_BY_SIDE = "set the strategy to side-by-side, which makes new LWS"
+_SHRINKING_CANARY = Fault(
+    cause="a side-by-side canary has no earlier revision to keep, so its render would shrink the fleet",
+    fix="remove the canary, or set it together with a template change",
+)
 
 
 def refusals(dset: DisaggregatedSet, fleet: Fleet, cohorts: list[Cohort]) -> list[Fault]:
@@ -22,41 +29,101 @@ def refusals(dset: DisaggregatedSet, fleet: Fleet, cohorts: list[Cohort]) -> lis
             if lane.role is None:
                 continue
             if lane.current and lane.current.spec is not lane.role.spec:
-                faults += _in_place_faults(
-                    state.name, lane.current.spec, lane.role.spec, bool(lane.current.groups)
-                )
-            if not lane.role.pinned(state.target):
-                continue
-            if dset.strategy == SIDE_BY_SIDE and not any(role.old for role in cohort.state.roles):
-                cause = "a side-by-side pin with no old revision would only shrink the fleet"
-                faults.append(
-                    Fault(cause=cause, fix="remove the pin, or set it together with a template change")
-                )
-            elif cohort.state.order and not state.old and not state.new:
-                cause = f"the new role {state.name} has no old groups to pin"
-                faults.append(Fault(cause=cause, fix="add it without a pin"))
-            elif dset.strategy == PARTITION and any(run.lws != IN_PLACE for run in state.old_runs):
-                cause = "a partition cannot pin groups of other LWS"
-                faults.append(Fault(cause=cause, fix="change the strategy without a pin"))
+                faults += _in_place_faults(lane.role, lane.current)
+            if fault := _pin_fault(dset, cohort, lane.role, state):
+                faults.append(fault)
     return list(dict.fromkeys(faults))
+
+
+def _pin_fault(dset: DisaggregatedSet, cohort: Cohort, role: Role, state: RoleState) -> Fault | None:
+    canary = dset.canary if role.lockstep else None
+    pin = "canary" if canary else "pin"
+    if cohort.ignores_canary:
+        return _SHRINKING_CANARY if dset.reapplied and dset.strategy == SIDE_BY_SIDE else None
+    splits = canary and canary.percent and not canary.by_slices and not dset.single_groups
+    if splits and cohort.state.order and role.replicas is None and state.target < 2:
+        cause = f"a canary cannot split the {count(state.target, 'group')} that the External {role.name} has"
+        return Fault(cause=cause, fix="raise its autoscaler's minimum to 2 first")
+    if not dset.pinned(cohort.slice, role, state.target):
+        return None
+    if dset.strategy == SIDE_BY_SIDE and not any(each.old for each in cohort.state.roles):
+        cause = "a side-by-side pin with no old revision would only shrink the fleet"
+        return Fault(cause=cause, fix="remove the pin, or set it together with a template change")
+    if cohort.state.order and not state.old and not state.new:
+        return Fault(
+            cause=f"the new role {role.name} has no old groups to pin", fix=f"add it without a {pin}"
+        )
+    if dset.strategy == PARTITION and any(run.lws != IN_PLACE for run in state.old_runs):
+        cause = "a partition cannot pin groups of other LWS"
+        return Fault(cause=cause, fix=f"change the strategy without a {pin}")
+    return None
 
 
 def _has_external(dset: DisaggregatedSet) -> bool:
     return any(role.replicas is None for role in dset.roles)
 
 
-def _in_place_faults(role: str, old: Obj, new: Obj, running: bool) -> list[Fault]:
+def _in_place_faults(role: Role, member: Member) -> list[Fault]:
+    old, new = member.spec, role.spec
+    if member.groups and member.revision == role.revision and (fields := restarts_outside_revision(old, new)):
+        cause = (
+            f"LWS restarts the groups of {role.parent} for a change of {series(fields)}, "
+            "outside lockstep, since the revision does not cover that"
+        )
+        return [Fault(cause=cause, fix=f"give {keys.PREFIX}restart a new value as well")]
     causes = [
-        f"{path[-1]} of {role} is immutable, so it cannot change in place"
+        f"{path[-1]} of {role.parent} is immutable, so it cannot change in place"
         for path in immutable_changes(old, new)
     ]
-    if running and (group_size(old) == 1) != (group_size(new) == 1):
-        causes.append(f"changing the size of {role} to or from 1 in place breaks its old groups")
+    if member.groups and (group_size(old) == 1) != (group_size(new) == 1):
+        causes.append(f"changing the size of {role.parent} to or from 1 in place breaks its old groups")
     return [Fault(cause=cause, fix=_USE_SIDE_BY_SIDE) for cause in causes]
 
 
 def cautions(cohorts: list[Cohort]) -> list[str]:
-    return [*_resized_in_place(cohorts), *_missed_pins(cohorts)]
+    return [
+        *_outages(cohorts),
+        *_resized_in_place(cohorts),
+        *_missed_pins(cohorts),
+        *_ignored_canary(cohorts),
+    ]
+
+
+def stopped_roles(cohorts: list[Cohort]) -> list[str]:
+    """The roles that scaling leaves without a Ready group, for good or until another pool has started."""
+    before: Counter[str] = Counter()
+    after: Counter[str] = Counter()
+    for cohort in cohorts:
+        for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
+            if lane.role:
+                before[lane.role.parent] += ready(role.runs)
+                after[lane.role.parent] += (
+                    role.target if cohort.state.order else min(role.target, role.new_ready)
+                )
+    return [name for name, groups in before.items() if groups and not after[name]]
+
+
+def _outages(cohorts: list[Cohort]) -> list[str]:
+    """Scaling the whole set to 0 needs no warning."""
+    stopped = stopped_roles(cohorts)
+    if not (stopped and any(role.target for cohort in cohorts for role in cohort.state.roles)):
+        return []
+    return [f"downtime: this takes every Ready group of {series(stopped)}. Keep one until others are Ready"]
+
+
+def _ignored_canary(cohorts: list[Cohort]) -> list[str]:
+    ignoring = [cohort for cohort in cohorts if cohort.ignores_canary]
+    if not ignoring:
+        return []
+    slices = series(str(cohort.slice) for cohort in ignoring)
+    where = f" in slice {slices}" * any(cohort.slice for cohort in cohorts)
+    warning = f"the canary has no earlier revision to keep{where}, so every group gets this one"
+    if ignoring[0].strategy == SIDE_BY_SIDE:
+        warning += (
+            ". The render has only the canary's groups, so a plain apply would shrink the fleet, "
+            "and the Argo CD hook refuses it"
+        )
+    return [warning]
 
 
 def _missed_pins(cohorts: list[Cohort]) -> list[str]:
@@ -79,7 +146,7 @@ def _resized_in_place(cohorts: list[Cohort]) -> list[str]:
     for lane in (lane for cohort in cohorts for lane in cohort.lanes):
         if not (lane.role and lane.current):
             continue
-        name, old, new = lane.role.name, group_size(lane.current.spec), lane.role.size
+        name, old, new = lane.role.parent, group_size(lane.current.spec), lane.role.size
         if old != new and 1 not in (old, new):
             warnings[name] = (
                 f"changing the size of {name} from {old} to {new} in place needs LWS v0.11.0 or later: "

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.model.options import SIDE_BY_SIDE
+from kubectl_lws.model.types import DisaggregatedSet, Role, ScalingPolicy
 from kubectl_lws.rollout.groups.demand import Demand, demand_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.pinning import pinned
@@ -28,6 +29,9 @@ class Cohort(NamedTuple):
     slice: int
     lanes: tuple[Lane, ...]
     state: State
+    strategy: str
+    # Whether a canary asks it to keep old groups, and it has none to keep or is on its way back.
+    ignores_canary: bool = False
 
 
 class _Seniority(NamedTuple):
@@ -55,10 +59,17 @@ def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
         for roles in dset.cohorts():
             lanes = [_lane(role, dset.lws_name(index, role), found.get(role.name, [])) for role in roles]
             if roles[0].lockstep:
-                lanes += [_lane(None, "", members) for name, members in found.items() if name not in demands]
+                removed = (_outdated(dset, members) for name, members in found.items() if name not in demands)
+                lanes += [_lane(None, "", members) for members in removed if members]
             builder = _Builder(dset=dset, fleet=fleet, slice=index, first=roles[0], demands=demands)
             cohorts.append(builder.cohort(lanes))
     return cohorts
+
+
+def _outdated(dset: DisaggregatedSet, members: list[Member]) -> list[Member]:
+    """A removed pool can have groups of today's revision. Nothing replaces those, so they go last."""
+    today = {role.revision for role in dset.roles}
+    return [m for m in members if today.isdisjoint([m.revision, *(run.revision for run in m.groups)])]
 
 
 def _lane(role: Role | None, name: str, members: list[Member]) -> Lane:
@@ -84,7 +95,13 @@ class _Builder(NamedTuple):
             )
             for lane in lanes
         ]
-        roles = [self._groups(lane) for lane in lanes]
+        pins = self._pins(lanes)
+        canary = self.dset.canary is not None and self.first.lockstep and any(pins.values())
+        returning = canary and self._returns_to_baseline(lanes)
+        roles = [self._groups(lane, 0 if returning else pins.get(lane.name, 0)) for lane in lanes]
+        # A role that takes the place of a removed one is no scale-up.
+        renamed = any(not role.target and role.old for role in roles)
+        roles = [role._replace(grows_at_once=False) if renamed and not role.old else role for role in roles]
         names = {run.revision for role in roles for run in role.old_runs}
         order = _drain_order(roles, sorted(names, key=ranks.__getitem__, reverse=True))
         roles = [self._with_sizes(role, lane, order) for role, lane in zip(roles, lanes, strict=True)]
@@ -107,7 +124,29 @@ class _Builder(NamedTuple):
             max_skew=self.dset.options.max_skew.value if self.dset.options.max_skew else 0,
             stepped=self.first.lockstep,
         )
-        return Cohort(slice=self.slice, lanes=tuple(lanes), state=pinned(state))
+        return Cohort(
+            slice=self.slice,
+            lanes=tuple(lanes),
+            state=pinned(state),
+            strategy=self.dset.strategy,
+            ignores_canary=returning or (canary and not order),
+        )
+
+    def _pins(self, lanes: list[Lane]) -> dict[str, int]:
+        """By lane, the groups that are to stay on an old revision."""
+        return {
+            lane.name: self.dset.pinned(self.slice, lane.role, target_of(lane.role, self.fleet))
+            for lane in lanes
+            if lane.role
+        }
+
+    def _returns_to_baseline(self, lanes: list[Lane]) -> bool:
+        """A canary that is left in git must not keep the revision that a revert takes away."""
+        if self.fleet.stable:
+            return self.first.revision in self.fleet.stable.split(",")
+        ours = [lane.current.created for lane in lanes if lane.current and lane.current.groups]
+        others = [member.created for lane in lanes for member in lane.draining if member.groups]
+        return self.dset.strategy == SIDE_BY_SIDE and bool(ours and others) and max(ours) < min(others)
 
     def _seniorities(self, members: list[Member]) -> dict[str, _Seniority]:
         runs = [run for member in members for run in member.groups]
@@ -124,7 +163,7 @@ class _Builder(NamedTuple):
             for name in {*created, *(run.revision for run in runs)}
         }
 
-    def _groups(self, lane: Lane) -> RoleState:
+    def _groups(self, lane: Lane, pin: int) -> RoleState:
         """Groups of any other LWS are old, even with the new hash, as after a change of strategy."""
         current = merged(
             run._replace(revision=NEW, protected=False) if run.revision == self.first.revision else run
@@ -139,6 +178,7 @@ class _Builder(NamedTuple):
         target = target_of(role, self.fleet)
         budget = role.budget(target)
         window = self.dset.options.sliding_window if role.lockstep else None
+        policy = self.dset.scaling if role.replicas else ScalingPolicy()
         state = RoleState(
             name=role.name,
             target=target,
@@ -147,8 +187,10 @@ class _Builder(NamedTuple):
             demand=self._located(self.demands[role.name]),
             extra=bool(lane.current and lane.current.extra),
             sliding_window=max(1, window.up(target)) if window else None,
+            grows_at_once=policy.up_at_once,
+            shrinks_at_once=policy.down_at_once,
         ).holding(current, draining)
-        return state._replace(pin=role.pinned(target) if state.old else 0)
+        return state._replace(pin=pin if state.old else 0)
 
     def _located(self, demand: Demand) -> Demand:
         """A placement policy gives each slice nodes of its own."""
@@ -157,6 +199,8 @@ class _Builder(NamedTuple):
     def _with_sizes(self, role: RoleState, lane: Lane, order: tuple[str, ...]) -> RoleState:
         demands = {name: demand for member in lane.members for name, demand in member.demands.items()}
         sizes = self._initial_sizes(lane, role.name, order)
+        if role.shrinks_at_once:
+            sizes = {name: min(size, role.target) for name, size in sizes.items()}
         revisions = tuple(
             Revision(
                 name=name, size=size, demand=self._located(demands[name]) if name in demands else role.demand

@@ -43,6 +43,8 @@ class Fleet(NamedTuple):
     targets: dict[str, int]
     # The revisions that have a Ready group of every role in some slice.
     complete: frozenset[str] = frozenset()
+    # The last revision that completed, if that is known.
+    stable: str = ""
 
 
 NO_FLEET = Fleet(members=[], sizes={}, targets={})
@@ -58,7 +60,7 @@ def assumed_fleet(old: DisaggregatedSet, new: DisaggregatedSet, *, outdated: boo
     for index in range(old.slices):
         for role in old.roles:
             size = max(role.fewest, 1) if role.replicas is None else role.replicas
-            kept = size if outdated else role.pinned(size)
+            kept = size if outdated else old.pinned(index, role, size)
             own = Run(revision=role.revision, ready=True, groups=size - kept)
             earlier = Run(revision=EARLIER, ready=True, groups=kept)
             member = Member(

@@ -32,6 +32,9 @@ class RoleState(NamedTuple):
     demand: Demand
     revisions: tuple[Revision, ...] = ()
     sliding_window: int | None = None
+    # Whether the set's `scalingPolicy` is Immediate for it, in each direction.
+    grows_at_once: bool = False
+    shrinks_at_once: bool = False
     # The old groups that the pin asks for, and how many of them it can have.
     pin: int = 0
     keep: int = 0
@@ -78,6 +81,16 @@ class RoleState(NamedTuple):
     def ceiling(self) -> int:
         """The surge rule: the most groups of all revisions together."""
         return self.size + self.surge
+
+    @property
+    def growth(self) -> int:
+        """The groups that an Immediate scale-up adds. They replace none, so they need not keep pace."""
+        return self.target - self.baseline if self.grows_at_once else 0
+
+    @property
+    def excess(self) -> int:
+        """The groups that an Immediate scale-down has yet to remove."""
+        return max(0, self.old + self.new - self.ceiling - self.extra) if self.shrinks_at_once else 0
 
     @property
     def runs(self) -> Runs:

@@ -12,7 +12,7 @@ from kubectl_lws.rollout.moves.solver import Solver
 from kubectl_lws.rollout.moves.withdrawal import affordable, shed, trim, withdrawing
 from kubectl_lws.rollout.rules.availability import removal_limits
 from kubectl_lws.rollout.rules.goals import Goal, reached
-from kubectl_lws.rollout.rules.pace import new_window
+from kubectl_lws.rollout.rules.pace import new_caps, new_window
 from kubectl_lws.rollout.rules.relief import STRICT, Relaxation, Relief, Slack
 from kubectl_lws.rollout.rules.room import UNLIMITED, Room
 
@@ -24,6 +24,18 @@ def furthest(state: State, goals: Sequence[Goal], slack: Slack = STRICT) -> Move
     """The one step that a rollout with no obstacle takes."""
     solver = Solver(state, goals, slack)
     return max(map(solver.furthest, removal_limits(state)), key=_length) or trim(state, goals)
+
+
+def scaling_down(state: State, goals: Sequence[Goal]) -> Moves:
+    """An Immediate scale-down, which comes before any other step. Old groups go if they can, and else new."""
+    over = [role.excess for role in state.roles]
+    if not (state.order and any(over)):
+        return {}
+    solver, nothing = Solver(state, goals, STRICT), [0] * len(over)
+    drains = (solver.furthest(list(map(min, most, over)), nothing) for most in removal_limits(state))
+    return max(drains, key=_length) or {
+        role.name: move for role in state.roles if role.excess and (move := shed(state).get(role.name))
+    }
 
 
 def batch_is_over(state: State, goals: Sequence[Goal]) -> bool:
@@ -118,7 +130,7 @@ def _surge_limits(state: State) -> dict[str, int]:
     least = min((role.surge * window.units[index] for index, role in alike.items()), default=0)
     limits = {r.name: r.target + (least + window.width) // window.units[i] for i, r in alike.items()}
     if any(role.keep for role in state.roles):
-        caps = window.caps([role.target - role.keep for role in state.roles])
+        caps = new_caps(state, [role.target - role.keep for role in state.roles])
         for index, role in in_place.items():
             if (cap := caps[index]) is not None:
                 most = max(role.target + 1, cap + role.keep)

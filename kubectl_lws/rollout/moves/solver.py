@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from kubectl_lws.rollout.groups.runs import IN_PLACE, total
 from kubectl_lws.rollout.groups.state import Move, Moves, RoleState, State
 from kubectl_lws.rollout.rules.goals import Goal
-from kubectl_lws.rollout.rules.pace import allowances, new_window, old_window
+from kubectl_lws.rollout.rules.pace import allowances, new_caps, old_window
 from kubectl_lws.rollout.rules.packing import has_larger_pods
 from kubectl_lws.rollout.rules.relief import Relief, Slack
 
@@ -93,7 +93,7 @@ class Solver:
         finished = (
             [n >= goal.new for n, goal in zip(new, self.goals, strict=True)] if self.ignores_finished else ()
         )
-        caps = new_window(self.state).caps(new, finished)
+        caps = new_caps(self.state, new, finished)
         return [
             n if cap is None else max(0, min(n, cap + self.wider - role.new))
             for role, n, cap in zip(self.roles, add, caps, strict=True)

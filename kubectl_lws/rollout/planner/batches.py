@@ -49,9 +49,9 @@ def share_reached(steps: Sequence[Step], passed: int) -> Amount:
 
 
 def is_short_of(cohorts: Sequence[Cohort], share: Amount, concurrent_slices: Amount | None) -> bool:
-    """Whether a role has fewer new groups than `share` asks for, Ready or not."""
+    """Whether a role has fewer new groups than `share` asks for, Ready or not, or must shrink at once."""
     return any(
-        role.new < goal.new
+        role.new < goal.new or role.excess
         for batch in _batches(cohorts, share, concurrent_slices)
         for role, goal in zip(batch.state.roles, batch.goals, strict=True)
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_lws.rollout.groups.pinning import pinned, retreating
 from kubectl_lws.rollout.groups.runs import NEW, total
 from kubectl_lws.rollout.groups.state import STAY, State, advance
-from kubectl_lws.rollout.moves.choices import batch_is_over, furthest, is_even
+from kubectl_lws.rollout.moves.choices import batch_is_over, furthest, is_even, scaling_down
 from kubectl_lws.rollout.moves.withdrawal import is_briefly_down, withdrawing
 from kubectl_lws.rollout.routes.bounds import cannot_begin, cannot_end
 from kubectl_lws.rollout.routes.relaxing import mildest_route
@@ -35,6 +35,9 @@ Known = dict[Problem, Course]
 def course_for(problem: Problem, known: Known | None = None) -> Course | None:
     """None if no order of steps keeps the budgets and fits."""
     state = problem.state
+    if moves := scaling_down(state, problem.goals):
+        waivers = measure(state, moves, advance(state, moves), problem.goals)
+        return Course(step=Step(state=state, moves=moves, waivers=waivers), peak=holdings(state))
     if not state.rolling or (problem.room == UNLIMITED and not problem.snug and _is_ordinary(state)):
         moves = furthest(state, problem.goals)
         if not moves and reached(state, problem.goals):

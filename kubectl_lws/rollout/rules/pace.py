@@ -10,7 +10,7 @@ from kubectl_lws.rollout.groups.state import State
 def allowances(state: State) -> list[int]:
     """The pipelining rule: the most new groups of each role that may be starting at once."""
     largest = max(role.size for role in state.roles) or 1
-    return [-(-role.size * (role.surge + role.unavailable) // largest) for role in state.roles]
+    return [role.growth - (-role.size * (role.surge + role.unavailable) // largest) for role in state.roles]
 
 
 class Window:
@@ -36,7 +36,16 @@ _window = lru_cache(maxsize=64)(Window)
 
 
 def new_window(state: State) -> Window:
-    return _window(tuple([role.target for role in state.roles]), state.max_skew)
+    return _window(tuple([role.target - role.growth for role in state.roles]), state.max_skew)
+
+
+def new_caps(state: State, new: Sequence[int], finished: Sequence[bool] = ()) -> list[int | None]:
+    """The most new groups that lockstep allows each role, when the roles have so many."""
+    growth = [role.growth for role in state.roles]
+    if not any(growth):
+        return new_window(state).caps(new, finished)
+    caps = new_window(state).caps([max(0, n - more) for n, more in zip(new, growth, strict=True)], finished)
+    return [None if cap is None else cap + more for cap, more in zip(caps, growth, strict=True)]
 
 
 def old_window(state: State, revision: str) -> Window:

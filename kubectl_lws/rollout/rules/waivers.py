@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from kubectl_lws.rollout.groups.runs import ready, split, total
 from kubectl_lws.rollout.groups.state import STAY, Moves, RoleState, State
 from kubectl_lws.rollout.rules.goals import Goal
-from kubectl_lws.rollout.rules.pace import new_window, old_window
+from kubectl_lws.rollout.rules.pace import new_caps, old_window
 from kubectl_lws.rollout.rules.relief import Rule, Waiver
 from kubectl_lws.text import count
 
@@ -53,7 +53,7 @@ def _surge(before: State, after: State) -> Iterator[Waiver]:
 
 
 def _new_side(before: State, after: State) -> Iterator[Waiver]:
-    caps = new_window(after).caps([role.new for role in after.roles])
+    caps = new_caps(before, [role.new for role in after.roles])
     for was, role, cap in zip(before.roles, after.roles, caps, strict=True):
         if after.order and cap is not None and role.new > was.new:
             yield Waiver(rule=Rule.LOCKSTEP, role=role.name, amount=min(role.new, role.target) - cap)

@@ -8,6 +8,7 @@ from kubectl_lws.model.resources import group_requests
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.model.volcano import pod_group_annotations, queue_of
 from kubectl_lws.objects import Obj, annotate, labels_of, manifest, put, without
+from kubectl_lws.render.protection import protect
 
 _TEMPLATE = "group"
 
@@ -40,7 +41,7 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
 
     def make(kind: str, name: str, spec: Obj) -> Obj:
         obj = {**manifest(PROVIDERS[gang].api_version, kind, name, dset.namespace, labels), "spec": spec}
-        return annotate(obj, annotations) if annotations else obj
+        return protect(annotate(obj, annotations) if annotations else obj, dset)
 
     objects = []
     priority = {"priorityClassName": name} if (name := priority_class(role)) else {}

@@ -7,6 +7,7 @@ from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, dig, labels_of, manifest, put, without
 from kubectl_lws.render.gangs import bind
 from kubectl_lws.render.placement import place
+from kubectl_lws.render.protection import protect
 
 
 def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
@@ -35,7 +36,7 @@ def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     lws = manifest(keys.LWS_API, keys.LWS_KIND, dset.lws_name(slice_index, role), dset.namespace, own_labels)
     if annotations := {**({keys.SYNC_WAVE: dset.wave} if dset.wave else {}), **role.annotations}:
         lws["metadata"]["annotations"] = annotations
-    return {**lws, "spec": spec}
+    return protect({**lws, "spec": spec}, dset)
 
 
 def at_full_size(lws: Obj, role: Role) -> Obj:

@@ -6,6 +6,8 @@ from kubectl_lws.objects import Obj
 
 # The smallest share that serves: one group of each role, in the first slice.
 ONE_GROUP = Amount(value=1)
+# Where checks run, besides the shares.
+PIN, END = "pin", "end"
 _DEADLINE = 3600
 # For scheduling and for pulling the image, which come before a startup probe.
 _BEFORE_PROBE = 600
@@ -45,3 +47,7 @@ def _probe_allows(container: Obj) -> int:
         return 0
     attempt: int = max(probe.get("periodSeconds") or 10, probe.get("timeoutSeconds") or 1)
     return int(probe.get("initialDelaySeconds", 0) + attempt * (probe.get("failureThreshold") or 3))
+
+
+def share_name(share: Amount) -> str:
+    return "first group" if share == ONE_GROUP else str(share)

@@ -9,6 +9,7 @@ from kubectl_lws.model.options import PARTITION
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Amount, Pause
 from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, footprint, highest, together
+from kubectl_lws.rollout.forecast.gates import Gates, gates_of
 from kubectl_lws.rollout.forecast.obstacles import cautions, refusals, stopped_roles
 from kubectl_lws.rollout.forecast.simulation import Round, Simulation, simulate
 from kubectl_lws.rollout.groups.cohorts import Cohort, Lane, cohorts_of
@@ -67,6 +68,7 @@ class Forecast(NamedTuple):
     waivers: tuple[Waiver, ...]
     refusals: list[Fault]
     warnings: list[str]
+    gates: Gates
 
 
 class _Kind(NamedTuple):
@@ -115,6 +117,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
         waivers=waivers,
         refusals=refusals(dset, fleet, cohorts) or _dead_ends(dset, simulation, spare),
         warnings=warnings,
+        gates=gates_of(options, rounds),
     )
 
 

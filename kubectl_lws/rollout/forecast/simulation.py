@@ -7,7 +7,7 @@ from kubectl_lws.model.values import Amount, Pause, Step
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.pinning import pinned
 from kubectl_lws.rollout.groups.state import State, once_ready
-from kubectl_lws.rollout.planner.batches import due_step
+from kubectl_lws.rollout.planner.batches import due_step, share_reached
 from kubectl_lws.rollout.planner.decide import Limits, decide
 from kubectl_lws.rollout.planner.decision import Decision, Verdict
 from kubectl_lws.rollout.routes.course import Known
@@ -22,6 +22,8 @@ class Round(NamedTuple):
     # The pauses that come before this step.
     pauses: tuple[Pause, ...] = ()
     waivers: tuple[Waiver, ...] = ()
+    # The share among the set's steps that is reached once these groups are Ready.
+    share: Amount | None = None
 
     @property
     def starts(self) -> bool:
@@ -43,6 +45,8 @@ def simulate(cohorts: Sequence[Cohort], steps: Sequence[Step], limits: Limits) -
     cohorts = _started(cohorts, rounds[0])
     while True:
         due = due_step(steps, passed, cohorts, limits.concurrent_slices)
+        if due.passed > passed:
+            rounds[-1] = rounds[-1]._replace(share=share_reached(steps, due.passed))
         passed = due.passed
         if isinstance(due.step, Pause):
             pauses.append(due.step)

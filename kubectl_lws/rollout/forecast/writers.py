@@ -4,6 +4,7 @@ from kubectl_lws.model.values import Pause
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.forecast.costs import Forecast, RoleStep, Spare
 from kubectl_lws.rollout.forecast.footprint import accelerator_words
+from kubectl_lws.rollout.forecast.gates import gate_words, gates_json, stop_words
 from kubectl_lws.rollout.rules.relief import Waiver
 from kubectl_lws.text import count, duration, printable, series, table
 
@@ -53,6 +54,7 @@ def _set_json(forecast: Forecast) -> Obj:
         "peakAccelerators": forecast.peak.accelerators,
         "spareGpus": spare_json(forecast.spare),
         "waivers": waivers_json(forecast.waivers),
+        "gates": gates_json(forecast.gates),
         "warnings": forecast.warnings,
         "steps": steps,
     }
@@ -78,8 +80,9 @@ def _lines(forecast: Forecast) -> list[str]:
         rows.append([str(number), *(_cell(step.roles[name], widest[name]) for name in names)])
     header, *body = table(rows)
     lines = [title, "", header]
-    for step, line in zip(steps, body, strict=True):
+    for number, (step, line) in enumerate(zip(steps, body, strict=True)):
         lines += [*(f"      {pause_words(pause)}" for pause in step.pauses), line]
+        lines += [f"      {stop_words(stop)}" for stop in forecast.gates.stops if stop.step == number]
     peak = ", ".join(filter(None, (count(forecast.peak.pods, "pod"), accelerator_words(forecast.peak))))
     lines += [
         "",
@@ -89,6 +92,8 @@ def _lines(forecast: Forecast) -> list[str]:
     ]
     if forecast.spare:
         lines.append(f"Room:                    {spare_words(forecast.spare)}")
+    if gates := gate_words(forecast.gates):
+        lines.append(f"Gates:                   {gates}")
     if external := [role.name for role in dset.roles if role.replicas is None]:
         sizes = series(
             f"{name} at {steps[-1].roles[name].old + steps[-1].roles[name].new}" for name in external

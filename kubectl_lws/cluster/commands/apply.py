@@ -22,6 +22,8 @@ from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.watches import Watches, require_lws
+from kubectl_lws.cluster.status.outcome import Outcome
+from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.write.passthrough import apply_objects, check_objects, new_namespaces
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
@@ -77,7 +79,7 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
         _Work(
             dset=dset,
             objects=[run.mode.mark(obj, dset) for obj in render_set(dset)],
-            autoscalers=autoscalers_of(rendering, dset) if with_others else [],
+            autoscalers=[run.mode.mark(obj, dset) for obj in autoscalers_of(rendering, dset) if with_others],
             review=Review(),
         )
         for dset in rendering.sets
@@ -140,6 +142,11 @@ def _drive_all(api: Api, work: list[_Work], run: Invocation) -> list[str]:
 
 def _drive(api: Api, watches: Watches, work: _Work, run: Invocation, turns: Turns) -> str:
     dset = work.dset
+
+    def listen(summary: Summary, outcome: Outcome) -> None:
+        run.listener(summary, outcome)
+        run.mode.report_progress(api, summary, outcome)
+
     try:
         wanted = rendered_set(dset, work.objects, run.mode.owner(api, dset))
         outcome = run_driver(
@@ -152,7 +159,7 @@ def _drive(api: Api, watches: Watches, work: _Work, run: Invocation, turns: Turn
             ),
             mode=run.mode,
             started=run.started,
-            listener=run.listener,
+            listener=listen,
             warn=lambda text: run.say(f"warning: {dset.name}: {text}"),
             turns=turns,
             # Autoscalers go in last, since they point at LWS that the rollout has yet to make.

@@ -3,7 +3,8 @@
 from kubectl_lws.cluster.gates.gate import Gate
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 
@@ -25,6 +26,9 @@ class Mode:
     def gates(self, record: Record) -> list[Gate]:
         """Those besides the deadline."""
         return []
+
+    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+        """Gets whatever the progress line gets."""
 
     def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:
         """The command is about to exit with `message`."""

@@ -57,7 +57,7 @@ class LiveLws:
         self.uid: str = obj["metadata"]["uid"]
         self.generation: int = obj["metadata"]["generation"]
         self.revision = labels_of(obj).get(keys.REVISION, "")
-        self.role = labels_of(obj).get(keys.ROLE, "")
+        self.role = keys.role_of(labels_of(obj))
         index = labels_of(obj).get(keys.SLICE, "0")
         self.slice = int(index) if index.isdecimal() else 0
         self.created: str = obj["metadata"]["creationTimestamp"]

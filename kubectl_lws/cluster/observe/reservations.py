@@ -18,7 +18,7 @@ def reservation(pod_group: Obj, live: LiveLws | None, dset: DisaggregatedSet) ->
         return None
     # An autoscaler can remove the groups above its minimum at any time, with no driver there to follow.
     external = (role for role in dset.roles if role.replicas is None)
-    if any(role.name == labels_of(pod_group).get(keys.ROLE) and ordinal >= role.fewest for role in external):
+    if any(role.name == keys.role_of(labels_of(pod_group)) and ordinal >= role.fewest for role in external):
         return None
     labels = labels_of(live.spec["leaderWorkerTemplate"]["workerTemplate"])
     revision = labels.get(keys.REVISION)

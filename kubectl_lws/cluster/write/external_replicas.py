@@ -13,7 +13,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import LWS
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, dig, labels_of
+from kubectl_lws.objects import Obj, dig
 
 
 def protect_replicas(
@@ -22,7 +22,7 @@ def protect_replicas(
     """Whoever changes a field becomes its only owner, so this is due again after each resize."""
     external = {role.name for role in dset.roles if role.replicas is None}
     for live in lives:
-        if labels_of(live.obj).get(keys.ROLE) in external and not live.deleted and not _is_protected(live):
+        if live.role in external and not live.deleted and not _is_protected(live):
             # Applying the present value shares the field. It is not forced, so a stale value is a conflict.
             claim = {
                 "apiVersion": keys.LWS_API,

@@ -9,14 +9,15 @@ from copy import deepcopy
 from typing import Any
 
 from kubectl_lws.diff.compare import compare
-from kubectl_lws.diff.writers import report_json
+from kubectl_lws.diff.json_report import report_json
+from kubectl_lws.diff.planning import plans
 from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml import writer
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.render import core
-from kubectl_lws.rollout.forecast.outlook import for_old_version, forecasts
+from kubectl_lws.rollout.forecast.outlook import for_old_version
 from kubectl_lws.rollout.forecast.writers import plan_json
 
 __all__ = ["InputError", "Problem", "diff", "plan", "render", "to_yaml", "validate"]
@@ -45,15 +46,15 @@ def plan(
     before = (
         None if old is None else _rendering(old, "<old>", for_old_version(_texts(options)), namespace).sets
     )
-    return plan_json(forecasts(_rendering(new, "<new>", options, namespace).sets, before))
+    return plan_json(plans(_rendering(new, "<new>", options, namespace).sets, before))
 
 
 def diff(old: _Text, new: _Text, *, options: _Options = None, namespace: str = "") -> dict[str, Any]:
     """What `kubectl lws diff -o json` prints."""
     before = _rendering(old, "<old>", options, namespace)
-    return deepcopy(
-        report_json(compare({"": before}, {"": _rendering(new, "<new>", options, namespace)}, namespace))
-    )
+    after = _rendering(new, "<new>", options, namespace)
+    report = compare({"": before}, {"": after}, namespace)
+    return deepcopy(report_json(report._replace(notes=tuple(map(str, after.warnings)))))
 
 
 def to_yaml(objects: list[dict[str, Any]]) -> str:

@@ -59,7 +59,8 @@ def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
     before = inputs._replace(paths=(old,)).render(may_be_empty=True)
     after = inputs._replace(paths=(new,)).render(may_be_empty=True)
     say(*after.warnings)
-    return compare({"": before}, {"": after}, inputs.namespace)
+    report = compare({"": before}, {"": after}, inputs.namespace)
+    return report._replace(notes=tuple(map(str, after.warnings)))
 
 
 def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:

@@ -3,10 +3,11 @@ import click
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.streams import emit, say
+from kubectl_lws.diff import planning
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.rollout.forecast.costs import Forecast
-from kubectl_lws.rollout.forecast.outlook import for_old_version, forecasts
+from kubectl_lws.rollout.forecast.outlook import for_old_version
 from kubectl_lws.rollout.forecast.writers import plan_json, plan_text
 
 
@@ -39,6 +40,6 @@ def plan(inputs: Inputs, old: str | None, output: str) -> None:
         if old
         else None
     )
-    plans = forecasts(rendering.sets, earlier.render(may_be_empty=True).sets if earlier else None)
+    plans = planning.plans(rendering.sets, earlier.render(may_be_empty=True).sets if earlier else None)
     say(*rendering.warnings)
     print_plans(plans, output)

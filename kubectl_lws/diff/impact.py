@@ -1,19 +1,60 @@
 """Judges what a change to one set does to its pods, and says so in words."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from kubectl_lws import keys
-from kubectl_lws.diff.fields import same
+from kubectl_lws.diff.autoscaling import assumptions, bound_changes
+from kubectl_lws.diff.reasons import restart_reasons
 from kubectl_lws.diff.report import Change, SetReport
-from kubectl_lws.model.gangs import family
-from kubectl_lws.model.revision import revision
-from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.diff.updates import Updates, updates_of
+from kubectl_lws.diff.words import SERVING_STOPS, cost_words, size_words
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.updates import same_revision, unknown_warning
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
-from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_words, footprint, together
+from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, together
 from kubectl_lws.rollout.forecast.writers import spare_words
 from kubectl_lws.rollout.groups.cohorts import target_of
-from kubectl_lws.rollout.groups.fleet import Fleet
+from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.runs import total
 from kubectl_lws.text import count, series
+
+
+class _Verdict(NamedTuple):
+    impact: str
+    effects: list[str]
+
+
+class _Facts(NamedTuple):
+    old: DisaggregatedSet | None
+    outlook: Forecast
+    fleet: Fleet
+    # The groups that each role has, in all slices together.
+    sizes: dict[str, int]
+    changes: list[Change]
+    live: bool
+
+    @property
+    def wanted(self) -> dict[str, int]:
+        new = self.outlook.dset
+        return {role.name: target_of(role, self.fleet) * new.slices for role in new.roles}
+
+    @property
+    def replacing(self) -> bool:
+        """Groups of a role that only goes away are not replaced, unless every role was renamed."""
+        roles = self.wanted.keys()
+        renamed = self.sizes and roles.isdisjoint(self.sizes) and self.outlook.replaced.groups
+        return bool(renamed) or not roles.isdisjoint(self.outlook.replaced_by_role)
+
+    @property
+    def scaled(self) -> list[str]:
+        wanted, sizes = self.wanted, self.sizes
+        return [
+            f"{name} from {sizes.get(name, 0)} to {count(wanted.get(name, 0), 'group')}"
+            for name in {**wanted, **sizes}
+            if sizes.get(name, 0) != wanted.get(name, 0)
+        ]
 
 
 def object_changes(old: list[Obj], new: list[Obj], namespace: str = "") -> list[Change]:
@@ -27,37 +68,54 @@ def object_changes(old: list[Obj], new: list[Obj], namespace: str = "") -> list[
         }
 
     before, after = by_identity(old), by_identity(new)
-    pairs = (Change(before.get(key), after.get(key)) for key in {**after, **before})
-    return [change for change in pairs if not same(change.old, change.new)]
+    pairs = (Change(old=before.get(key), new=after.get(key)) for key in {**after, **before})
+    return [change for change in pairs if change.differs]
 
 
 def deletion(old: DisaggregatedSet, fleet: Fleet, changes: list[Change]) -> SetReport:
-    gone = together(footprint(member.spec, total(member.groups)) for member in fleet.members)
-    return SetReport(old.name, old.namespace, "delete", f"deletes {_size(gone)}; serving stops", changes)
+    gone = _footprint(fleet.members)
+    effects = [f"deletes {size_words(gone)}", *[SERVING_STOPS] * bool(gone.groups), *assumptions(old, old)]
+    return SetReport(
+        name=old.name,
+        namespace=old.namespace,
+        impact="delete",
+        summary="; ".join(effects),
+        changes=changes,
+        downtime=bool(gone.groups),
+    )
 
 
 def judge(
-    old: DisaggregatedSet | None, new: DisaggregatedSet, fleet: Fleet, changes: list[Change]
+    old: DisaggregatedSet | None,
+    new: DisaggregatedSet,
+    fleet: Fleet,
+    changes: list[Change],
+    *,
+    live: bool = False,
 ) -> SetReport:
-    """`old` is the set that made `fleet`, where that is known."""
-    outlook = forecast(new, fleet)
-    impact, summary = _verdict(old, outlook, fleet, changes)
-    report = SetReport(new.name, new.namespace, impact, summary, changes)
-    if impact in ("none", "forbidden"):
+    """`old` is the set that made `fleet`, where that is known. A `live` fleet was seen, and not assumed."""
+    sizes: dict[str, int] = {}
+    for member in fleet.members:
+        sizes[member.role] = sizes.get(member.role, 0) + total(member.groups)
+    outlook, updates = forecast(new, fleet), updates_of(changes, fleet)
+    facts = _Facts(old=old, outlook=outlook, fleet=fleet, sizes=sizes, changes=changes, live=live)
+    report = SetReport(
+        name=new.name, namespace=new.namespace, impact="none", summary="no change", changes=changes
+    )
+    if not changes and not facts.replacing:
         return report
-    warnings = list(outlook.warnings)
-    if impact == "rollout" and (alone := [role.name for role in new.roles if not role.lockstep]):
-        cause = f"{series(alone)} outside lockstep: each has its own revision and pace"
-        warnings.append(f"{cause}, which suits only roles that no router pairs by revision")
-    static = {role.name for role in old.roles if role.replicas is not None} if old else set()
-    if freed := [role.name for role in new.roles if role.replicas is None and role.name in static]:
-        warnings.append(
-            f"{series(freed)} becomes External: without the driver, kubectl apply resets its replicas to 1"
-        )
-    replaced = outlook.replaced.groups if impact == "rollout" else 0
+    if refusals := [*outlook.refusals, *updates.refusals]:
+        summary = ". ".join(f"{fault.cause}; {fault.fix}" for fault in refusals)
+        return report._replace(impact="forbidden", summary=summary)
+    verdict = _verdict(facts, updates)
+    counted = verdict.impact != "config" and not live and (facts.scaled or verdict.impact != "scale")
+    at_risk = _footprint(updates.at_risk).groups
     return report._replace(
-        warnings=tuple(warnings),
-        groups_replaced=replaced,
+        impact=verdict.impact,
+        summary="; ".join([*verdict.effects, *(assumptions(old, new) if counted else ())]),
+        warnings=(*outlook.warnings, *_cautions(facts), *[unknown_warning(updates.unknown)] * bool(at_risk)),
+        groups_replaced=outlook.replaced.groups * facts.replacing + at_risk,
+        restarted=frozenset(outlook.replaced_by_role),
         startups=outlook.startups,
         downtime=outlook.downtime,
         spare=outlook.spare,
@@ -65,79 +123,51 @@ def judge(
     )
 
 
-def _verdict(
-    old: DisaggregatedSet | None, outlook: Forecast, fleet: Fleet, changes: list[Change]
-) -> tuple[str, str]:
-    new = outlook.dset
-    targets = {role.name: target_of(role, fleet) for role in new.roles}
-    sizes: dict[str, int] = {}
-    for member in fleet.members:
-        sizes[member.role] = sizes.get(member.role, 0) + total(member.groups)
-    renamed = bool(sizes) and targets.keys().isdisjoint(sizes) and outlook.replaced.groups
-    replacing = renamed or not targets.keys().isdisjoint(outlook.replaced_by_role)
-    if not changes and not replacing:
-        return "none", "no change"
-    if outlook.refusals:
-        return "forbidden", ". ".join(f"{fault.cause}; {fault.fix}" for fault in outlook.refusals)
-    if not fleet.members:
-        made = together(footprint(role.spec, targets[role.name] * new.slices) for role in new.roles)
-        return "create", f"creates {_size(made)}"
-    wanted = {name: target * new.slices for name, target in targets.items()}
-    scaled = [
-        f"{name} from {sizes.get(name, 0)} to {count(wanted.get(name, 0), 'group')}"
-        for name in {**wanted, **sizes}
-        if sizes.get(name, 0) != wanted.get(name, 0)
-    ]
-    scaling = [f"scales {series(scaled)}"] if scaled else []
-    if replacing:
-        cost = f"{count(outlook.startups, 'start-up')} in sequence"
-        serving = (
-            "serving stops" if outlook.downtime else f"at least {outlook.lowest_capacity}% keeps serving"
+def _cautions(facts: _Facts) -> Iterator[str]:
+    new = facts.outlook.dset
+    if facts.replacing and (alone := [role.name for role in new.roles if not role.lockstep]):
+        cause = f"{series(alone)} outside lockstep: each has its own revision and pace"
+        yield f"{cause}, which suits only roles that no router pairs by revision"
+    static = {role.name for role in facts.old.roles if role.replicas is not None} if facts.old else set()
+    if freed := [role.name for role in new.roles if role.replicas is None and role.name in static]:
+        yield f"{series(freed)} becomes External: without the driver, kubectl apply resets its replicas to 1"
+
+
+def _verdict(facts: _Facts, updates: Updates) -> _Verdict:
+    outlook, new = facts.outlook, facts.outlook.dset
+    if not facts.fleet.members:
+        made = together(footprint(role.spec, facts.wanted[role.name]) for role in new.roles)
+        return _Verdict(impact="create", effects=[f"creates {size_words(made)}"])
+    bounds = bound_changes(facts.old, new, facts.sizes if facts.live else None)
+    scaling = [*[f"scales {series(facts.scaled)}"] * bool(facts.scaled), *bounds.moves, *bounds.freedoms]
+    risk = [f"may replace {size_words(_footprint(updates.at_risk))}, for {series(updates.unknown)}"]
+    risk *= bool(updates.at_risk)
+    if facts.replacing:
+        effects = [
+            f"replaces {size_words(outlook.replaced)}",
+            *restart_reasons(facts.old, new),
+            *risk,
+            *scaling,
+            cost_words(outlook.startups, outlook.lowest_capacity, down=outlook.downtime),
+        ]
+        return _Verdict(
+            impact="rollout", effects=effects + ([spare_words(outlook.spare)] if outlook.spare else [])
         )
-        room = [spare_words(outlook.spare)] if outlook.spare else []
-        replaces = f"replaces {_size(outlook.replaced)}"
-        return "rollout", "; ".join(
-            [replaces, *_reasons(old, new), *scaling, f"{cost}, and {serving}", *room]
+    if risk:
+        return _Verdict(impact="rollout", effects=[*risk, *scaling, *[SERVING_STOPS] * outlook.downtime])
+    if len(outlook.steps) > 1 or facts.scaled or bounds.moves:
+        moves = scaling if facts.scaled or bounds.moves else ["moves groups back to the pinned revision"]
+        return _Verdict(
+            impact="scale", effects=[*moves, SERVING_STOPS if outlook.downtime else "no pod restarts"]
         )
-    if len(outlook.steps) > 1 or scaled:
-        moves = scaling or ["moves groups back to the pinned revision"]
-        return "scale", "; ".join([*moves, "serving stops" if outlook.downtime else "no pod restarts"])
     staged = any(
-        c.old and c.new and c.obj["kind"] == keys.LWS_KIND and _templates_differ(c.old, c.new)
-        for c in changes
+        c.old and c.new and c.obj["kind"] == keys.LWS_KIND and not same_revision(c.old, c.new)
+        for c in facts.changes
     )
-    held = staged and new.has_pin
-    return "config", "no pod is touched" + "; the pin holds the new template back" * held
+    held = staged and any(role.pin.value for role in new.roles)
+    effects = ["no pod is touched", *["the pin holds the new template back"] * held, *scaling]
+    return _Verdict(impact="config", effects=effects)
 
 
-def _templates_differ(old: Obj, new: Obj) -> bool:
-    return bool(old["metadata"]["labels"].get(keys.REVISION) != new["metadata"]["labels"].get(keys.REVISION))
-
-
-def _size(size: Footprint) -> str:
-    return ", ".join(filter(None, (count(size.groups, "group"), accelerator_words(size))))
-
-
-def _reasons(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list[str]:
-    """Why roles restart whose own templates did not change."""
-    if old is None:
-        return []
-
-    def own(dset: DisaggregatedSet, role: Role) -> str:
-        return revision([role], dset.placement, family(dset.options.gang))
-
-    before = {role.name: role for role in old.roles}
-    kept = [role for role in new.roles if role.name in before]
-    moved = [role for role in kept if role.revision != before[role.name].revision]
-    edited = [role for role in moved if own(old, before[role.name]) != own(new, role)]
-    reasons = []
-    if old.strategy != new.strategy:
-        reasons.append(f"the strategy changes to {new.strategy}, so the old LWS drain into new ones")
-    elif not moved and kept:
-        reasons.append("the pin releases groups of the earlier revision")
-    if along := [role.name for role in moved if role not in edited]:
-        verb = "restarts because it shares" if len(along) == 1 else "restart because they share"
-        causes = [f"{role.name}'s" for role in edited if role.lockstep]
-        why = f"{series(causes)} revision" if causes else "a revision with other roles than before"
-        reasons.append(f"{series(along)} {verb} {why}")
-    return reasons
+def _footprint(members: list[Member]) -> Footprint:
+    return together(footprint(member.spec, total(member.groups)) for member in members)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from kubectl_lws import keys
+from kubectl_lws.diff.fields import FieldChange, same
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.forecast.costs import Spare
 from kubectl_lws.rollout.rules.relief import Waiver
@@ -12,6 +14,12 @@ GATES = ("rollout", "downtime", "delete", "forbidden")
 class Change(NamedTuple):
     old: Obj | None
     new: Obj | None
+    # For an object of no set, where one report covers several sources.
+    source: str = ""
+
+    @property
+    def differs(self) -> bool:
+        return not same(self.old, self.new)
 
     @property
     def action(self) -> str:
@@ -23,6 +31,8 @@ class Change(NamedTuple):
 
 
 class SetReport(NamedTuple):
+    """The verdict on one set, or on one plain LWS."""
+
     name: str
     namespace: str
     # none, config, scale, rollout, create, delete or forbidden.
@@ -35,14 +45,22 @@ class SetReport(NamedTuple):
     downtime: bool = False
     spare: Spare | None = None
     waivers: tuple[Waiver, ...] = ()
-    # The file or kustomize directory, where one report covers several.
+    # The file, kustomize directory or Helm release, where one report covers several.
     source: str = ""
+    kind: str = keys.SET_KIND
+    # The roles of which groups are replaced.
+    restarted: frozenset[str] = frozenset()
+    # Where the rollout waits, and for how long.
+    gates: tuple[str, ...] = ()
+    settings: tuple[FieldChange, ...] = ()
 
 
 class Report(NamedTuple):
     sets: list[SetReport]
     # Changes to objects that belong to no set.
     others: list[Change]
+    # The warnings about the new input, and what of it was not read.
+    notes: tuple[str, ...] = ()
 
     @property
     def changed_sets(self) -> list[SetReport]:

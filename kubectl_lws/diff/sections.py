@@ -1,15 +1,19 @@
 """Folds changes into the short sections that people read. The terminal and Markdown writers share them."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Hashable, Iterator
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes
-from kubectl_lws.diff.report import Change
-from kubectl_lws.objects import Obj, Path, labels_of, name_of, path_text
-from kubectl_lws.text import count, shorten
+from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.diff.secrets import hide_secrets
+from kubectl_lws.model.mounts import config_of
+from kubectl_lws.model.renames import without_hash
+from kubectl_lws.objects import Obj, Path, labels_of, name_of, namespace_of, path_text
+from kubectl_lws.text import count, series, shorten
 
 _SIGNS = {"create": "+", "delete": "-", "update": "~"}
 _WIDEST = 400
@@ -22,61 +26,78 @@ class Section(NamedTuple):
     lines: tuple[tuple[str, str], ...]
 
 
-def hide_secrets(change: Change) -> Change:
-    """Reports end up in logs and pull requests, so they show only that a Secret's value changed."""
-    if change.obj["kind"] != "Secret":
-        return change
+class _Fold(NamedTuple):
+    """What changes must share to be shown as one."""
 
-    def hide(obj: Obj | None, other: Obj | None, word: str) -> Obj | None:
-        hidden = dict(obj or {})
-        for field in ("data", "stringData"):
-            if isinstance(values := hidden.get(field), dict):
-                theirs = (other or {}).get(field) or {}
-                hidden[field] = {
-                    k: "(hidden)" if (k, v) in theirs.items() else f"(hidden, {word})"
-                    for k, v in values.items()
-                }
-        return obj and hidden
-
-    return Change(hide(change.old, change.new, "old"), hide(change.new, change.old, "new"))
+    kind: str
+    family: str
+    action: str
+    lines: tuple[tuple[str, str], ...]
 
 
 def sections(changes: list[Change]) -> list[Section]:
-    folded: dict[tuple[Any, ...], list[Change]] = {}
+    folded: dict[_Fold, list[Change]] = {}
     for change in map(hide_secrets, _with_successors(changes)):
         labels = labels_of(change.obj)
-        family = keys.role_of(labels) if labels.get(keys.MANAGED_BY) == keys.TOOL else name_of(change.obj)
-        lines = tuple(_lines(change.old, change.new)) if change.old and change.new else ()
-        folded.setdefault((change.obj["kind"], family, change.action, lines), []).append(change)
-    result = []
-    for (kind, family, action, lines), alike in folded.items():
-        first, last = name_of(alike[0].obj), name_of(alike[-1].obj)
-        if len(alike) > 1:
-            title = f"{count(len(alike), kind)} of {family} ({first} to {last})"
-        elif alike[0].old and name_of(alike[0].old) != first:
-            title = f"{kind} {first}, in place of {name_of(alike[0].old)}"
-        else:
-            title = f"{kind} {first}"
-        result.append(Section(_SIGNS[action], title, lines))
-    return result
+        ours = labels.get(keys.MANAGED_BY) == keys.TOOL and keys.ROLE in labels
+        fold = _Fold(
+            kind=change.obj["kind"],
+            family=labels[keys.ROLE] if ours else _name(change),
+            action=change.action,
+            lines=tuple(_lines(change.old, change.new)) if change.old and change.new else (),
+        )
+        folded.setdefault(fold, []).append(change)
+    several_namespaces = len({namespace_of(change.obj) for change in changes} - {""}) > 1
+    return [
+        Section(sign=_SIGNS[fold.action], title=_title(fold, alike, several_namespaces), lines=fold.lines)
+        for fold, alike in folded.items()
+    ]
+
+
+def set_sections(entry: SetReport) -> list[Section]:
+    lines = tuple(line for change in entry.settings for line in _field_lines(change, _short(change.path)))
+    own = [Section(sign="~", title=f"{entry.kind} {entry.name}", lines=lines)] if lines else []
+    return own + sections(entry.changes)
+
+
+def _name(change: Change) -> str:
+    name, earlier = name_of(change.obj), name_of(change.old or change.obj)
+    return name if name == earlier else f"{name}, in place of {earlier}"
+
+
+def _title(fold: _Fold, alike: list[Change], several_namespaces: bool) -> str:
+    first, last = alike[0], alike[-1]
+    if name_of(first.obj) != name_of(last.obj):
+        return (
+            f"{count(len(alike), fold.kind)} of {fold.family} ({name_of(first.obj)} to {name_of(last.obj)})"
+        )
+    places = (change.source or namespace_of(change.obj) * several_namespaces for change in alike)
+    where = series(filter(None, dict.fromkeys(places)))
+    return f"{fold.kind} {_name(first)}" + f" ({where})" * bool(where)
 
 
 def _with_successors(changes: list[Change]) -> list[Change]:
-    """Side by side, a new LWS replaces an old one, and a reader wants what differs between the two."""
-
-    def lane(change: Change) -> tuple[str | None, ...] | None:
-        labels = labels_of(change.obj)
-        ours = change.obj["kind"] == keys.LWS_KIND and labels.get(keys.MANAGED_BY) == keys.TOOL
-        return (labels.get(keys.NAME), labels.get(keys.SLICE), keys.role_of(labels)) if ours else None
-
-    leaving = {lane(change): change for change in changes if change.action == "delete" and lane(change)}
+    """Where a new object replaces one of another name, a reader wants what differs between the two."""
+    leaving = {_lineage(change): change for change in changes if change.action == "delete"}
+    leaving.pop(None, None)
     result, replaced = [], set()
     for change in changes:
-        if change.action == "create" and (predecessor := leaving.pop(lane(change), None)):
+        if change.action == "create" and (predecessor := leaving.pop(_lineage(change), None)):
             replaced.add(id(predecessor))
-            change = Change(predecessor.old, change.new)
+            change = change._replace(old=predecessor.old)
         result.append(change)
     return [change for change in result if id(change) not in replaced]
+
+
+def _lineage(change: Change) -> Hashable:
+    """What an LWS shares with its successor side by side, or a ConfigMap with its next version."""
+    obj, labels = change.obj, labels_of(change.obj)
+    if obj["kind"] == keys.LWS_KIND and labels.get(keys.MANAGED_BY) == keys.TOOL:
+        return labels.get(keys.NAME), labels.get(keys.SLICE), labels.get(keys.ROLE)
+    if not config_of(obj):
+        return None
+    stem = re.sub(r"-v?[0-9]+$|-[0-9a-f]{7,}$", "", without_hash(name_of(obj)))
+    return change.source, namespace_of(obj), obj["kind"], stem
 
 
 def _lines(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
@@ -93,7 +114,7 @@ def _short(path: Path) -> str:
 
 
 def _field_lines(change: FieldChange, path: str) -> Iterator[tuple[str, str]]:
-    _, old, new = change
+    old, new = change.old, change.new
     if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
         yield " ", f"{path}:"
         lines = list(unified_diff(old.split("\n"), new.split("\n"), n=1, lineterm=""))[2:]

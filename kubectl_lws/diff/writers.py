@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from itertools import chain
+from typing import NamedTuple
 
-from kubectl_lws.diff.fields import same
-from kubectl_lws.diff.report import Change, Report, SetReport
-from kubectl_lws.diff.sections import hide_secrets, sections
+from kubectl_lws import keys
+from kubectl_lws.diff.json_report import report_json
+from kubectl_lws.diff.report import Report, SetReport
+from kubectl_lws.diff.secrets import hide_secrets
+from kubectl_lws.diff.sections import Section, sections, set_sections
 from kubectl_lws.manifests.yaml.writer import document_yaml, to_json
-from kubectl_lws.objects import Obj, name_of, namespace_of
-from kubectl_lws.rollout.forecast.writers import spare_json, waivers_json
+from kubectl_lws.objects import name_of, namespace_of
 from kubectl_lws.text import markdown, paint, printable
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
@@ -19,8 +21,14 @@ _IMPACT_COLOURS = {"rollout": "yellow", "delete": "red", "forbidden": "red"}
 _LONGEST_COMMENT = 60_000
 
 
+class _Chapter(NamedTuple):
+    title: str
+    sections: list[Section]
+
+
 def _title(entry: SetReport) -> str:
     name = f"{entry.namespace}/{entry.name}" if entry.namespace else entry.name
+    name = name if entry.kind == keys.SET_KIND else f"{entry.kind} {name}"
     return f"{name} ({entry.source})" if entry.source else name
 
 
@@ -28,33 +36,41 @@ def _headline(entry: SetReport) -> str:
     return f"{_title(entry)}: {entry.impact}: {entry.summary}"
 
 
-def _all_changes(report: Report) -> list[tuple[SetReport | None, list[Change]]]:
-    groups: list[tuple[SetReport | None, list[Change]]] = [(entry, entry.changes) for entry in report.sets]
-    return [(entry, changes) for entry, changes in [*groups, (None, report.others)] if changes]
+def _chapters(report: Report) -> list[_Chapter]:
+    chapters = [_Chapter(title=_title(entry), sections=set_sections(entry)) for entry in report.changed_sets]
+    chapters.append(_Chapter(title="Other objects", sections=sections(report.others)))
+    return [chapter for chapter in chapters if chapter.sections]
 
 
 def terminal(report: Report, colour: bool) -> str:
     lines = []
     for entry in report.changed_sets:
         lines.append(paint(_headline(entry), _IMPACT_COLOURS.get(entry.impact, "bold"), colour))
+        lines += [paint(f"  {gate}", "", colour) for gate in entry.gates]
         lines += [paint(f"  warning: {warning}", "red", colour) for warning in entry.warnings]
-    groups = _all_changes(report)
-    for owner, changes in groups:
+    chapters = _chapters(report)
+    for chapter in chapters:
         lines.append("")
-        if len(groups) > 1:
-            lines.append(paint(_title(owner) if owner else "Other objects", "bold", colour))
-        for sign, title, details in sections(changes):
+        if len(chapters) > 1:
+            lines.append(paint(chapter.title, "bold", colour))
+        for sign, title, details in chapter.sections:
             lines.append(paint(f"{sign} {title}", _COLOURS[sign], colour))
             lines += [paint(f"  {mark} {text}", _COLOURS.get(mark, ""), colour) for mark, text in details]
     return "".join(f"{line}\n" for line in lines).lstrip("\n")
 
 
 def unified(report: Report, colour: bool) -> str:
-    lines = [paint(f"# {_headline(entry)}", "bold", colour) for entry in report.changed_sets]
-    for _, changes in _all_changes(report):
+    lines = []
+    for entry in report.changed_sets:
+        lines.append(paint(f"# {_headline(entry)}", "bold", colour))
+        remarks = (*entry.gates, *(f"warning: {warning}" for warning in entry.warnings))
+        lines += [paint(f"#   {remark}", "", colour) for remark in remarks]
+    for changes in (*(entry.changes for entry in report.sets), report.others):
         for change in map(hide_secrets, changes):
             name = "/".join(filter(None, (namespace_of(change.obj), change.obj["kind"], name_of(change.obj))))
-            old, new = (document_yaml(side).split("\n")[:-1] if side else [] for side in change)
+            old, new = (
+                document_yaml(side).split("\n")[:-1] if side else [] for side in (change.old, change.new)
+            )
             labels = f"a/{name}" if old else "/dev/null", f"b/{name}" if new else "/dev/null"
             hunks = unified_diff(old, new, *labels, lineterm="")
             lines += [paint(line, _COLOURS.get(line[0], ""), colour) for line in hunks]
@@ -62,10 +78,10 @@ def unified(report: Report, colour: bool) -> str:
 
 
 def pull_request(report: Report, colour: bool) -> str:
-    if not report.differs:
+    if not (report.differs or report.notes):
         return ""
     text = "### What this change does to running pods\n\n"
-    for block in chain(_overview(report.changed_sets), _details(report)):
+    for block in chain(_overview(report.changed_sets), _notes(report), _details(report)):
         if len(text) + len(block) > _LONGEST_COMMENT:
             return f"{text}\nThe rest is too long to show. Run `kubectl lws diff` for all of it.\n"
         text += block
@@ -77,69 +93,26 @@ def _overview(sets: list[SetReport]) -> Iterator[str]:
     for entry in sets:
         yield f"| {markdown(_title(entry))} | **{entry.impact}** | {markdown(entry.summary)} |\n"
     for entry in sets:
+        if entry.gates:
+            items = "".join(f"- {markdown(gate)}\n" for gate in entry.gates)
+            yield f"\n**Gates** ({markdown(_title(entry))}):\n\n{items}"
         yield from (
-            f"\n> **Warning** ({markdown(entry.name)}): {markdown(text)}\n" for text in entry.warnings
+            f"\n> **Warning** ({markdown(_title(entry))}): {markdown(text)}\n" for text in entry.warnings
         )
+
+
+def _notes(report: Report) -> Iterator[str]:
+    return (f"\n> {markdown(note)}\n" for note in report.notes)
 
 
 def _details(report: Report) -> Iterator[str]:
-    for owner, changes in _all_changes(report):
+    for chapter in _chapters(report):
         rows = []
-        for sign, title, details in sections(changes):
+        for sign, title, details in chapter.sections:
             rows += [f"{sign.replace('~', '!')} {title}", *(f"{mark}   {text}" for mark, text in details)]
         body = "\n".join(map(printable, rows))
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
-        yield (
-            f"\n#### {markdown(_title(owner) if owner else 'Other objects')}\n"
-            f"\n{fence}diff\n{body}\n{fence}\n"
-        )
-
-
-def report_json(report: Report) -> Obj:
-    sets = [
-        {
-            "name": entry.name,
-            "namespace": entry.namespace,
-            "source": entry.source,
-            "impact": entry.impact,
-            "summary": entry.summary,
-            "groupsReplaced": entry.groups_replaced,
-            "startups": entry.startups,
-            "downtime": entry.downtime,
-            "spareGpus": spare_json(entry.spare),
-            "waivers": waivers_json(entry.waivers),
-            "warnings": list(entry.warnings),
-        }
-        for entry in report.sets
-    ]
-    changes = [
-        {
-            "action": change.action,
-            "apiVersion": change.obj["apiVersion"],
-            "kind": change.obj["kind"],
-            "name": name_of(change.obj),
-            "namespace": namespace_of(change.obj),
-            "set": owner and owner.name,
-            "source": owner.source if owner else "",
-            "patch": _patch(change.old or {}, change.new or {}),
-        }
-        for owner, group in _all_changes(report)
-        for change in group
-    ]
-    return {"sets": sets, "changes": changes}
-
-
-def _patch(old: Obj, new: Obj) -> list[Obj]:
-    import jsonpatch
-
-    # The library can miss true against 1 inside a list, or misplace a move, so check its answer.
-    try:
-        patch: list[Obj] = jsonpatch.make_patch(old, new).patch
-        if same(jsonpatch.apply_patch(old, to_json(patch)), new):
-            return patch
-    except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError, LookupError):
-        pass
-    return [{"op": "replace", "path": "", "value": new}]
+        yield f"\n#### {markdown(chapter.title)}\n\n{fence}diff\n{body}\n{fence}\n"
 
 
 WRITERS: dict[str, Callable[[Report, bool], str]] = {

@@ -18,8 +18,10 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
-from kubectl_lws.diff.fields import same
+from kubectl_lws.diff.compare import lws_report
+from kubectl_lws.diff.configs import by_config, roles_as_users, with_configs
 from kubectl_lws.diff.impact import judge
+from kubectl_lws.diff.plain_lws import is_lws
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, bare, name_of, namespace_of
@@ -31,6 +33,8 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
     """`say` gets the warnings about the cluster, which hold even if nothing differs."""
     require_lws(api)
     sets, survey, reviewer = [], Survey(api, rendering.sets), Reviewer(api)
+    others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
+    configs = by_config(others)
     warnings: list[str] = []
     for dset in rendering.sets:
         check_gang_api(api, dset)
@@ -40,22 +44,30 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
         review = reviewer.review(dset, rendered, snapshot)
         warnings += review.warnings
         changes = _set_changes(api, dset, rendered, snapshot, review)
-        sets.append(_set_report(dset, snapshot, review, _differing(changes + scalers)))
-    for warning in dict.fromkeys(warnings):
-        say(f"warning: {warning}")
-    others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
-    return Report(sets=sets, others=_differing(others))
+        report = _set_report(dset, snapshot, review, _differing(changes + scalers))
+        sets.append(with_configs(report, roles_as_users(dset, report), configs))
+    plain = [lws_report(change, configs, namespace) for change in others if is_lws(change.obj)]
+    sets += [report for report in plain if report.impact != "none"]
+    shown = {warning for report in sets for warning in report.warnings}
+    notes = [f"warning: {warning}" for warning in dict.fromkeys(warnings) if warning not in shown]
+    for note in notes:
+        say(note)
+    return Report(
+        sets=sets,
+        others=_differing([change for change in others if not is_lws(change.obj)]),
+        notes=(*map(str, rendering.warnings), *notes),
+    )
 
 
 def _differing(changes: list[Change]) -> list[Change]:
-    return [change for change in changes if not same(change.old, change.new)]
+    return [change for change in changes if change.differs]
 
 
 def _set_report(
     dset: DisaggregatedSet, snapshot: Snapshot, review: Review, changes: list[Change]
 ) -> SetReport:
     fleet = reviewed_fleet(dset, snapshot, review)
-    report = judge(last_applied(snapshot, snapshot.record()), dset, fleet, changes)
+    report = judge(last_applied(snapshot, snapshot.record()), dset, fleet, changes, live=True)
     faults = [f"{fault.cause}; {fault.fix}" for fault in review.refusals]
     faults += [f"the server refuses it: {review.error}"] if review.error else []
     if not faults or report.impact == "forbidden":

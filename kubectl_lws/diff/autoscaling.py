@@ -1,0 +1,73 @@
+"""What a change of an autoscaler's bounds does, and what is assumed of an External role's size."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.text import count, series
+
+
+class Bounds(NamedTuple):
+    """The effects of new bounds, in words."""
+
+    # Those that can add or remove groups at once, and those that only leave the autoscaler more room.
+    moves: list[str]
+    freedoms: list[str]
+
+
+def bound_changes(
+    old: DisaggregatedSet | None, new: DisaggregatedSet, sizes: Mapping[str, int] | None
+) -> Bounds:
+    """`sizes` has the groups of each role, where a cluster has told them."""
+    bounds = Bounds(moves=[], freedoms=[])
+    before = {role.name: role for role in old.roles} if old else {}
+    for role in (role for role in new.roles if role.replicas is None and role.name in before):
+        was, name = before[role.name], role.name
+        had, has = bool(old and _autoscaled(old, was)), _autoscaled(new, role)
+        if had and not has:
+            bounds.freedoms.append(f"{name} loses its autoscaler, and stays at the size that it has")
+        if not has or role.most is None or (had and (was.fewest, was.most) == (role.fewest, role.most)):
+            continue
+        low, high = was.fewest, was.most
+        if sizes is not None:
+            low = high = sizes.get(name, 0)
+        earlier = f", from {was.most}" if had else ""
+        if high is None or role.most < high:
+            lost = "groups" if high is None else count(high - role.most, "group")
+            verb = "removes" if low == high else "may remove" + " up to" * (high is not None)
+            bounds.moves.append(f"{verb} {lost} of {name}: its maximum becomes {role.most}{earlier}")
+        elif had and role.most != was.most:
+            bounds.freedoms.append(f"the maximum of {name} becomes {role.most}{earlier}")
+        earlier = f", from {was.fewest}" if had else ""
+        if role.fewest > low:
+            verb = "adds" if low == high else "may add up to"
+            added = count(role.fewest - low, "group")
+            bounds.moves.append(f"{verb} {added} of {name}: its minimum becomes {role.fewest}{earlier}")
+        elif role.fewest < was.fewest:
+            idle = ", at which the set serves nothing" * (role.fewest == 0)
+            bounds.freedoms.append(f"{name} may now shrink to {count(role.fewest, 'group')}{idle}")
+    return bounds
+
+
+def assumptions(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list[str]:
+    """For counts that were made offline, where nothing tells how far an autoscaler has gone."""
+    sizes = {
+        role.name: _assumed_size(dset, role) if role.replicas is None else ""
+        for dset in (new, old)
+        if dset
+        for role in dset.roles
+        if role.replicas != 0
+    }
+    assumed = list(filter(None, sizes.values()))
+    return [f"the counts assume {series(assumed)}"] if assumed else []
+
+
+def _assumed_size(dset: DisaggregatedSet, role: Role) -> str:
+    if _autoscaled(dset, role) and role.fewest:
+        return f"{role.name} at its autoscaler's minimum of {role.fewest}"
+    why = "its autoscaler's minimum is 0" if _autoscaled(dset, role) else "the input lacks its autoscaler"
+    return f"{role.name} at 1 group ({why})"
+
+
+def _autoscaled(dset: DisaggregatedSet, role: Role) -> bool:
+    return any(name == role.name for name, _ in dset.autoscalers)

@@ -1,0 +1,153 @@
+"""Judges a change to a LeaderWorkerSet that no set rendered. LWS's controller rolls it, with no driver."""
+
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.diff.words import SERVING_STOPS, cost_words, size_words
+from kubectl_lws.errors import InputError
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.model import values
+from kubectl_lws.model.conform import conform_lws_spec
+from kubectl_lws.model.fields import immutable_changes, restarting_values
+from kubectl_lws.model.updates import kueue_refuses, kueue_restarts, unknown_changes
+from kubectl_lws.objects import Obj, annotations_of, api_group, dig, name_of, namespace_of, put
+from kubectl_lws.rollout.forecast.footprint import footprint
+from kubectl_lws.text import count, series
+
+
+class _Lws(NamedTuple):
+    # As the API server would store it.
+    obj: Obj
+    replicas: int
+    partition: int
+    surge: int
+    unavailable: int
+
+    def size(self, groups: int) -> str:
+        return size_words(footprint(self.obj["spec"], groups))
+
+    @property
+    def restarting(self) -> Obj:
+        return restarting_values(self.obj["spec"], annotations_of(self.obj))
+
+
+def is_lws(obj: Obj) -> bool:
+    return obj["kind"] == keys.LWS_KIND and api_group(obj) == keys.LWS_API.partition("/")[0]
+
+
+def judge_lws(change: Change, namespace: str) -> SetReport:
+    report = SetReport(
+        name=name_of(change.obj),
+        namespace=namespace_of(change.obj) or namespace,
+        impact="none",
+        summary="no change",
+        changes=[change] if change.differs else [],
+        kind=keys.LWS_KIND,
+    )
+    if not change.differs:
+        return report
+    try:
+        old = _read(change.old, replicas=1) if change.old else None
+    except ValueError:
+        old, report = (
+            None,
+            report._replace(warnings=("the old version was invalid, so what runs is unknown",)),
+        )
+    if change.new is None:
+        size = old.size(old.replicas) if old else "it"
+        down = not old or old.replicas > 0
+        summary = "; ".join([f"deletes {size}", *[SERVING_STOPS] * down])
+        return report._replace(impact="delete", summary=summary, downtime=down)
+    try:
+        new = _read(change.new, replicas=old.replicas if old else 1)
+    except ValueError as error:
+        return report._replace(impact="forbidden", summary=f"it is not valid: {error}")
+    report = _update(report, old, new) if old else _creation(report, new)
+    unsized = all(dig(side, "spec", "replicas") is None for side in (change.old, change.new))
+    if unsized and report.impact in ("create", "rollout"):
+        return report._replace(summary=f"{report.summary}; the counts assume 1 group, as it has no replicas")
+    if dig(change.old, "spec", "replicas") is not None and dig(change.new, "spec", "replicas") is None:
+        warning = (
+            "it no longer has replicas, which kubectl apply resets to 1 unless an autoscaler has set them"
+        )
+        return report._replace(warnings=(*report.warnings, warning))
+    return report
+
+
+def _read(obj: Obj, *, replicas: int) -> _Lws:
+    """`replicas` counts where it has none. Raises ValueError for what the API server would refuse."""
+    findings = Findings()
+    spec = conform_lws_spec(findings.at(Document(data=obj, source="")))
+    try:
+        findings.settle()
+    except InputError as error:
+        first = next(problem for problem in error.problems if problem.severity == "error")
+        raise ValueError(f"{first.path}: {first.cause}; {first.fix}") from None
+    for field in ("leaderTemplate", "workerTemplate"):
+        if (template := spec["leaderWorkerTemplate"].get(field)) is not None:
+            spec = put(spec, ("leaderWorkerTemplate", field), {"spec": {}, **template})
+    replicas = spec.get("replicas", replicas)
+    if replicas < 0:
+        raise ValueError("spec.replicas is negative; use 0 or more")
+    rolling = {"partition": 0, "maxSurge": 0, "maxUnavailable": 1, **(dig(spec, *keys.ROLLING) or {})}
+
+    def amount(field: str) -> values.Amount:
+        try:
+            return values.amount(str(rolling[field]))
+        except ValueError as error:
+            raise ValueError(f"{field}: {error}") from None
+
+    return _Lws(
+        obj={**obj, "spec": spec},
+        replicas=replicas,
+        partition=amount("partition").up(replicas),
+        surge=amount("maxSurge").up(replicas),
+        unavailable=amount("maxUnavailable").down(replicas),
+    )
+
+
+def _creation(report: SetReport, new: _Lws) -> SetReport:
+    return report._replace(impact="create", summary=f"creates {new.size(new.replicas)}")
+
+
+def _update(report: SetReport, old: _Lws, new: _Lws) -> SetReport:
+    if causes := _refusals(old, new):
+        return report._replace(impact="forbidden", summary=f"{series(causes)}; make an LWS of another name")
+    kept = min(old.replicas, new.replicas)
+    restarts = old.restarting != new.restarting or kueue_restarts(old.obj, new.obj)
+    unknown = [] if restarts else unknown_changes(old.obj, new.obj)
+    # Without a new template, only the groups that a lower partition releases are outdated.
+    replaced = max(0, (kept if restarts or unknown else min(kept, old.partition)) - new.partition)
+    scaling = [f"scales from {old.replicas} to {count(new.replicas, 'group')}"] * (
+        old.replicas != new.replicas
+    )
+    if not replaced:
+        down = old.replicas > 0 and new.replicas == 0
+        effect = SERVING_STOPS if down else "no pod restarts" if scaling else "no pod is touched"
+        held = ["the partition holds the new template back"] * (restarts and kept > 0)
+        summary = "; ".join([*scaling, effect, *held])
+        return report._replace(impact="scale" if scaling else "config", summary=summary, downtime=down)
+    # LWS measures maxUnavailable against the new size, but adds the new groups before it takes any down.
+    serving = min(kept, new.replicas - min(replaced, new.unavailable))
+    startups = -(-replaced // max(1, new.surge + new.unavailable))
+    if unknown:
+        effect = f"may replace {old.size(replaced)}, as this version does not know {series(unknown)}"
+    else:
+        effect = f"replaces {old.size(replaced)}" + "; the partition releases them" * (not restarts)
+    return report._replace(
+        impact="rollout",
+        summary="; ".join([effect, *scaling, cost_words(startups, 100 * serving // kept, down=not serving)]),
+        groups_replaced=replaced,
+        restarted=frozenset({report.name}),
+        startups=startups,
+        downtime=not serving,
+    )
+
+
+def _refusals(old: _Lws, new: _Lws) -> list[str]:
+    causes = [f"{path[-1]} is immutable" for path in immutable_changes(old.obj["spec"], new.obj["spec"])]
+    if refused := kueue_refuses(old.obj, new.obj, running=old.replicas > 0):
+        causes.append(f"Kueue refuses an in-place change of {series(refused)}")
+    return causes

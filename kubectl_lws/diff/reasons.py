@@ -1,0 +1,34 @@
+"""Says why pods restart, where the change does not make that plain."""
+
+from kubectl_lws import keys
+from kubectl_lws.model.gangs import family
+from kubectl_lws.model.revision import revision
+from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.text import series
+
+
+def restart_reasons(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list[str]:
+    """Why roles restart whose own templates did not change."""
+    if old is None:
+        return []
+
+    def own(dset: DisaggregatedSet, role: Role) -> str:
+        return revision([role], dset.placement, family(dset.options.gang))
+
+    before = {role.name: role for role in old.roles}
+    kept = [role for role in new.roles if role.name in before]
+    moved = [role for role in kept if role.revision != before[role.name].revision]
+    edited = [role for role in moved if own(old, before[role.name]) != own(new, role)]
+    reasons = []
+    if old.strategy != new.strategy:
+        reasons.append(f"the strategy changes to {new.strategy}, so the old LWS drain into new ones")
+    elif not moved and kept:
+        reasons.append("the pin releases groups of the earlier revision")
+    if old.options.restart != new.options.restart:
+        return [*reasons, f"{keys.PREFIX}restart changes"]
+    if along := [role.name for role in moved if role not in edited]:
+        verb = "restarts because it shares" if len(along) == 1 else "restart because they share"
+        causes = [f"{role.name}'s" for role in edited if role.lockstep]
+        why = f"{series(causes)} revision" if causes else "a revision with other roles than before"
+        reasons.append(f"{series(along)} {verb} {why}")
+    return reasons

@@ -3,6 +3,7 @@
   description: Show what this commit will restart.
   entry: kubectl-lws hook diff
   language: python
+  minimum_pre_commit_version: 3.2.0
   # Deleted files are never passed to a hook, so it asks git itself.
   always_run: true
   pass_filenames: false
@@ -13,7 +14,8 @@
   description: Validate the DisaggregatedSets that these files belong to.
   entry: kubectl-lws hook validate
   language: python
-  files: (\.(ya?ml|json)|(^|/)Kustomization)$
+  minimum_pre_commit_version: 3.2.0
+  files: (\.(ya?ml|json|tpl|tgz)|(^|/)(Kustomization|Chart\.lock))$
   require_serial: true
   verbose: true
 - id: kubectl-lws-render
@@ -21,5 +23,6 @@
   description: Keep committed rendered manifests current. Give -f or -k, and --output-dir, in args.
   entry: kubectl-lws hook render
   language: python
+  minimum_pre_commit_version: 3.2.0
   always_run: true
   pass_filenames: false

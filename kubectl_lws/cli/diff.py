@@ -1,3 +1,4 @@
+import os
 import sys
 
 import click
@@ -12,6 +13,7 @@ from kubectl_lws.diff.repository import Settings, diff_trees
 from kubectl_lws.diff.writers import WRITERS
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.sources.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
+from kubectl_lws.manifests.sources.helm import Release
 from kubectl_lws.text import series
 
 
@@ -33,29 +35,42 @@ exclude_flag = click.option(
     "--exclude",
     multiple=True,
     metavar="GLOB",
-    help="In git: skip these files or kustomize directories. Repeatable.",
+    help="In git: skip these files, kustomize directories or charts. Repeatable.",
 )
+
+
+def git_settings(inputs: Inputs, exclude: tuple[str, ...], repository: Repository) -> Settings:
+    inputs.check_flags()
+    chart = inputs.chart
+    release = Release(
+        name=chart.release_name,
+        namespace=inputs.namespace,
+        # One that is not here is looked for in each chart.
+        values_files=tuple(repository.from_root(f) if os.path.exists(f) else f for f in chart.values_files),
+        assignments=chart.assignments,
+    )
+    return Settings(overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude, release=release)
 
 
 def diff_in_git(
     inputs: Inputs, exclude: tuple[str, ...], base: str | None, head: str | None = None
 ) -> Report:
     """HEAD against the index; or from the merge base with `base` to `head` or the work tree."""
-    inputs.check_flags()
     repository = Repository()
+    settings = git_settings(inputs, exclude, repository)
     if base is None:
         old, new = repository.find_commit("HEAD") or NOTHING, INDEX
     else:
         old, new = repository.merge_base(base, head or "HEAD"), repository.commit(head) if head else WORK_TREE
-    settings = Settings(overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude)
-    report, warnings = diff_trees(Tree(repository, old), Tree(repository, new), settings)
-    say(*warnings)
+    report = diff_trees(Tree(repository, old), Tree(repository, new), settings)
+    say(*report.notes)
     return report
 
 
 def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
     if old == new == "-":
         raise click.UsageError("only one side can be -")
+    inputs._replace(paths=(old, new)).check_chart_flags()
     before = inputs._replace(paths=(old,)).render(may_be_empty=True)
     after = inputs._replace(paths=(new,)).render(may_be_empty=True)
     say(*after.warnings)
@@ -96,12 +111,13 @@ def diff(
 ) -> int:
     """Say what a change restarts, then show how the rendered objects differ. Exits 1 if they do.
 
-    OLD and NEW are files, directories or kustomize directories. Options apply to both sides.
+    OLD and NEW are files, directories, kustomize directories or charts. Options apply to both sides.
 
     \b
     Examples:
       kubectl lws diff examples/small.yaml examples/small-next.yaml
       kubectl lws diff --base main -o markdown --fail-on downtime,forbidden
+      kubectl lws diff --base main --values envs/prod/values.yaml
       kubectl lws diff --live -f examples/small.yaml
     """
     if live and len(sides) == 1 and not inputs.paths:

@@ -8,6 +8,7 @@ import click
 
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.manifests.sources.files import ChartFlags
 from kubectl_lws.model.options import OPTIONS
 
 Function = Callable[..., Any]
@@ -61,13 +62,37 @@ _files = _all(
         "paths",
         multiple=True,
         metavar="FILE|DIR|-",
-        help="Manifests to read. Repeatable.",
+        help="Manifests, a kustomize directory or a Helm chart to read. Repeatable.",
     ),
     click.option("-R", "--recursive", is_flag=True, help="Also read the subdirectories of a directory."),
     click.option("-k", "--kustomize", metavar="DIR", help="A kustomize directory to build and read."),
 )
+_chart = _all(
+    click.option(
+        "--values",
+        "values_files",
+        multiple=True,
+        metavar="FILE",
+        help="For a Helm chart: a values file. Repeatable.",
+    ),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="For a Helm chart: a value, as Helm's --set reads it. Repeatable.",
+    ),
+    click.option(
+        "--release-name",
+        default="",
+        metavar="NAME",
+        help="For a Helm chart: the release's name. Default: the chart's.",
+    ),
+)
 _options = _all(
-    namespace, *(click.option(f"--{name}", metavar=o.metavar, help=o.help) for name, o in OPTIONS.items())
+    namespace,
+    _chart,
+    *(click.option(f"--{name}", metavar=o.metavar, help=o.help) for name, o in OPTIONS.items()),
 )
 
 
@@ -83,14 +108,21 @@ def cluster(function: Function) -> Function:
 
 
 def options(function: Function) -> Function:
-    """Adds `-n` and a flag for each option, and passes them on as `inputs`."""
+    """Adds `-n`, the flags for a chart and a flag for each option, and passes them on as `inputs`."""
 
     @wraps(function)
     def collect(**values: Any) -> Any:
         given = {name: values.pop(name.replace("-", "_")) for name in OPTIONS}
         overrides = {name: text for name, text in given.items() if text is not None}
-        where = values.pop("paths", ()), values.pop("recursive", False), values.pop("kustomize", None)
-        return function(inputs=Inputs(*where, values.pop("namespace"), overrides), **values)
+        inputs = Inputs(
+            paths=values.pop("paths", ()),
+            recursive=values.pop("recursive", False),
+            kustomize=values.pop("kustomize", None),
+            namespace=values.pop("namespace"),
+            overrides=overrides,
+            chart=ChartFlags(**{name: values.pop(name) for name in ChartFlags._fields}),
+        )
+        return function(inputs=inputs, **values)
 
     return _options(collect)
 

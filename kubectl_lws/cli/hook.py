@@ -4,15 +4,14 @@ import sys
 import click
 
 from kubectl_lws.cli import flags
-from kubectl_lws.cli.diff import diff_in_git, exclude_flag, fail_on_flag
+from kubectl_lws.cli.diff import diff_in_git, exclude_flag, fail_on_flag, git_settings
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.printing import print_notes
 from kubectl_lws.cli.streams import emit, say, wants_colour
 from kubectl_lws.cli.validate import report_warnings, strict_flag
-from kubectl_lws.diff.repository import Settings, reached, render_sources
+from kubectl_lws.diff.repository import validate_files
 from kubectl_lws.diff.writers import WRITERS
 from kubectl_lws.manifests.sources.git import WORK_TREE, Repository, Tree
-from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.text import series
 
 
@@ -59,23 +58,17 @@ def diff_hook(inputs: Inputs, output: str, fail_on: set[str], exclude: tuple[str
 @exclude_flag
 @strict_flag
 def validate_hook(inputs: Inputs, files: tuple[str, ...], exclude: tuple[str, ...], strict: bool) -> None:
-    """Validate the sets in FILES and the kustomizations that read them. Other files are ignored.
+    """Validate the sets in FILES and the kustomizations and charts that read them. Other files are ignored.
 
     \b
     Examples:
       kubectl lws hook validate --strict prod/llm.yaml
     """
-    inputs.check_flags()
     repository = Repository()
-    layout = Layout(Tree(repository, WORK_TREE))
-    paths = [
-        os.path.relpath(os.path.join(os.path.realpath("."), file), repository.root).replace(os.sep, "/")
-        for file in files
-    ]
-    side = render_sources(
-        layout, reached(layout, paths), Settings(inputs.overrides, inputs.namespace, exclude)
-    )
-    report_warnings(side.problems(), strict=strict)
+    settings = git_settings(inputs, exclude, repository)
+    problems = validate_files(Tree(repository, WORK_TREE), list(map(repository.from_root, files)), settings)
+    say(*(problem for problem in problems if problem.severity == "note"))
+    report_warnings([problem for problem in problems if problem.severity != "note"], strict=strict)
 
 
 @hook.command("render", short_help="Keep a folder of rendered manifests current.")

@@ -5,7 +5,7 @@ from kubectl_lws.cli.printing import print_notes
 from kubectl_lws.cli.streams import emit
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.findings import Findings, Spot
-from kubectl_lws.manifests.sources.files import contents
+from kubectl_lws.manifests.sources.files import read_input
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.model.options import check_overrides
@@ -24,7 +24,7 @@ def krm() -> None:
       kustomize build --enable-alpha-plugins --enable-exec plugins/kustomize
     """
     reader = Reader(Findings())
-    parts = list(reader.parts(*next(contents("-", recursive=False))))
+    parts = list(reader.parts(read_input("-"), "<stdin>"))
     if len(parts) != 1 or dig(parts[0].data, "kind") != "ResourceList":
         reader.findings.settle()
         raise bad_input(

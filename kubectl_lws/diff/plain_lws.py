@@ -63,6 +63,9 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
     try:
         new = _read(change.new, replicas=old.replicas if old else 1)
     except ValueError as error:
+        if change.old and not old:
+            # Such as `replicas: ${N}`, which another tool fills in later.
+            return report._replace(impact="rollout", summary=f"may replace its groups; not judged: {error}")
         return report._replace(impact="forbidden", summary=f"it is not valid: {error}")
     report = _update(report, old, new) if old else _creation(report, new)
     unsized = all(dig(side, "spec", "replicas") is None for side in (change.old, change.new))

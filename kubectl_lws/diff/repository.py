@@ -1,157 +1,182 @@
 """Renders the parts of a git repository that a change reaches, and no more."""
 
-import re
+import tempfile
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.compare import compare
-from kubectl_lws.diff.report import Report
+from kubectl_lws.diff.loose_configs import by_user, changed_configs
+from kubectl_lws.diff.plain_files import PlainFile, plain_documents
+from kubectl_lws.diff.report import Change, Report
+from kubectl_lws.diff.unread import not_read, unread_files
 from kubectl_lws.errors import InputError, Problem
-from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.git import Tree
-from kubectl_lws.manifests.sources.layout import Layout, mentions
-from kubectl_lws.manifests.yaml.reader import Reader, is_json, split_text
-from kubectl_lws.model.autoscalers import scale_target
-from kubectl_lws.model.parse import is_set
-from kubectl_lws.objects import name_of
+from kubectl_lws.manifests.sources.helm import Release
+from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
+from kubectl_lws.manifests.sources.releases import Releases, Source
+from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.model.mounts import config_of
+from kubectl_lws.model.options import OPTIONS, check_overrides
 from kubectl_lws.render.core import Rendering, render
-
-# An action that starts a line or a value, as in a Helm template outside any chart.
-_TEMPLATE = re.compile(r"(?m)(?:^|: |- ) *\{\{")
-_SET = re.compile(rf"""kind["']?\s*:\s*["']?{keys.SET_KIND}\b""")
-_MOST_NAMES = 50
 
 
 class Settings(NamedTuple):
     overrides: Mapping[str, str]
-    namespace: str = ""
-    exclude: tuple[str, ...] = ()
+    namespace: str
+    exclude: tuple[str, ...]
+    release: Release
+
+    def excludes(self, *paths: str) -> bool:
+        return any(fnmatchcase(path, glob) for path in paths for glob in self.exclude)
 
 
-class Side(NamedTuple):
-    renderings: dict[str, Rendering]
-    failures: dict[str, InputError]
+class Side:
+    """One version of the repository, and what has been rendered of it."""
 
-    def problems(self) -> list[Problem]:
-        """The warnings, or all errors raised."""
-        warnings = [warning for rendering in self.renderings.values() for warning in rendering.warnings]
-        if self.failures:
-            raise InputError(*warnings, *(p for failure in self.failures.values() for p in failure.problems))
-        return warnings
+    def __init__(self, tree: Tree, settings: Settings) -> None:
+        self.layout, self.settings = Layout(tree), settings
+        self.releases = Releases(self.layout, settings.release)
+        self.sources: dict[str, Source] = {}
+        self.renderings: dict[str, Rendering] = {}
+        self.failures: dict[str, InputError] = {}
+        # Those whose failure need not be an error: we guessed their values, or they show no set.
+        self.excusable: set[str] = set()
+
+    def reached(self, paths: list[str], *others: "Side") -> set[str]:
+        """The plain files, kustomize directories and releases whose render depends on `paths`."""
+        layout = self.layout
+        self.sources = self.releases.sources(*(other.releases for other in others))
+        found = {*layout.roots_over(paths), *self.releases.reached(self.sources, paths)}
+        for path, content in layout.tree.read(filter(layout.is_plain, paths)).items():
+            found.add(path)
+            if mentions(content, keys.SCALER_KIND):
+                found.update(layout.plain_beside(path, "External"))
+        return found
+
+    def render(self, names: Iterable[str], other: "Side | None", configs: Mapping[str, list[Change]]) -> None:
+        """Sets that are written the same in `other` are left out, unless they use one of `configs`."""
+        wanted = sorted(name for name in names if not self.excludes(name))
+        files = self.layout.tree.read(filter(self.layout.is_plain, wanted))
+        twins = other.layout.tree.read(filter(other.layout.is_plain, files)) if other else {}
+        with tempfile.TemporaryDirectory(prefix="kubectl-lws-") as scratch:
+            for name in wanted:
+                try:
+                    if name in files:
+                        used = filter(None, (config_of(change.obj) for change in configs.get(name, ())))
+                        file = PlainFile(
+                            name, files[name], twins.get(name, b""), [each.name for each in used]
+                        )
+                        self._render_file(file, compared=other is not None)
+                    elif name in self.sources:
+                        self._render_release(name, scratch)
+                    elif self.layout.is_root(name):
+                        self._render_kustomization(name)
+                except InputError as error:
+                    self.failures[name] = error
+
+    def excludes(self, name: str) -> bool:
+        source = self.sources.get(name)
+        return self.settings.excludes(name, *((source.chart, *source.settings_files) if source else ()))
+
+    def _render_file(self, file: PlainFile, *, compared: bool) -> None:
+        reader = Reader(Findings())
+        if (
+            not mentions_workload(file.content)
+            or (docs := plain_documents(reader, self.layout, file)) is None
+        ):
+            return
+        if not mentions(file.content, keys.SET_KIND):
+            self.excusable.add(file.path)
+        rendering = render(docs, reader.findings, self.settings.overrides, self.settings.namespace)
+        # ConfigMaps and Secrets are compared across all plain files.
+        items = [item for item in rendering.items if not (compared and config_of(item.obj))]
+        self.renderings[file.path] = rendering._replace(items=items)
+
+    def _render_kustomization(self, root: str) -> None:
+        reader, files = Reader(Findings()), self.layout.files_of(root)
+        contents = self.layout.evidence(root, files)
+        if not any(map(mentions_workload, contents)):
+            return
+        if not any(mentions(content, keys.SET_KIND) for content in contents):
+            self.excusable.add(root)
+        documents = self.layout.build(reader, root, files)
+        self.renderings[root] = render(
+            documents, reader.findings, self.settings.overrides, self.settings.namespace
+        )
+
+    def _render_release(self, name: str, scratch: str) -> None:
+        source, reader = self.sources[name], Reader(Findings())
+        options = {key: value for key, value in source.parameters.items() if key in OPTIONS}
+        check_overrides(
+            options, f"{source.application.replace('{', '{{').replace('}', '}}')}: parameter {{}}"
+        )
+        if source.guessed or not self.releases.charts.contents(source.chart).has_workload:
+            self.excusable.add(name)
+        output = self.releases.build(name, source, scratch)
+        if mentions(output, keys.SET_KIND):
+            self.excusable.discard(name)
+        documents = reader.read(output, f"<helm template {name}>")
+        overrides = {**options, **self.settings.overrides}
+        self.renderings[name] = render(documents, reader.findings, overrides, source.release.namespace)
+
+    def settle(self, paths: list[str], earlier: "Side | None" = None) -> list[Problem]:
+        """The warnings and notes, or all errors raised. What built in `earlier` has no excuse to fail."""
+        problems = [warning for rendering in self.renderings.values() for warning in rendering.warnings]
+        taken = {file for source in self.sources.values() for file in source.settings_files}
+        problems += unread_files(self.releases, [p for p in paths if p not in taken and not self.excludes(p)])
+        for name, failure in self.failures.items():
+            if name in self.excusable and not (earlier and name in earlier.renderings):
+                cause = next(problem.cause for problem in failure.problems if problem.severity == "error")
+                fix = (
+                    "give its values with --values or in an Application" if name in self.sources else "fix it"
+                )
+                problems.append(not_read(name, cause, f"{fix}, or skip it with --exclude"))
+            else:
+                problems += failure.problems
+        if any(problem.severity == "error" for problem in problems):
+            raise InputError(*problems)
+        return problems
 
 
-def diff_trees(old: Tree, new: Tree, settings: Settings) -> tuple[Report, list[Problem]]:
+def validate_files(tree: Tree, paths: list[str], settings: Settings) -> list[Problem]:
+    side = Side(tree, settings)
+    side.render(side.reached(paths), None, {})
+    return side.settle(paths)
+
+
+def diff_trees(old: Tree, new: Tree, settings: Settings) -> Report:
     changed = new.repository.changed(old, new)
-    layouts = Layout(old), Layout(new)
+    before, after = Side(old, settings), Side(new, settings)
     # A file or a base that a kustomization takes up or lets go changes its role without changing.
-    moved = layouts[0].used_by.keys() ^ layouts[1].used_by.keys()
-    sources = {*moved, *reached(layouts[0], changed), *reached(layouts[1], changed)}
-    before = render_sources(layouts[0], sources, settings, layouts[1])
-    after = render_sources(layouts[1], sources, settings, layouts[0])
-    warnings = after.problems()
-    report = compare(before.renderings, after.renderings, settings.namespace)
+    moved = before.layout.used_by.keys() ^ after.layout.used_by.keys()
+    included = [path for path in changed if not settings.excludes(path)]
+    configs = changed_configs(before.layout, after.layout, included, settings.namespace)
+    shared = by_user(after.layout, configs)
+    names = {*moved, *shared, *before.reached(changed, after), *after.reached(changed, before)}
+    # A release may come or go with a change of another chart.
+    names.update(
+        name
+        for side, other in ((before, after), (after, before))
+        for name, source in side.sources.items()
+        if name not in other.sources and side.releases.charts.matters(source.chart)
+    )
+    before.render(names, after, shared)
+    after.render(names, before, shared)
+    problems = after.settle(changed, before)
+    for change in configs:
+        if change.source in after.renderings and change not in shared.setdefault(change.source, []):
+            shared[change.source].append(change)
+    shared = {source: changes for source, changes in shared.items() if source in after.renderings}
+    report = compare(before.renderings, after.renderings, settings.namespace, shared=shared)
     note = "the old version was invalid, so what runs now is unknown; check with diff --live"
     sets = [
         e._replace(warnings=(*e.warnings, note)) if e.source in before.failures else e for e in report.sets
     ]
-    return Report(sets, report.others if report.changed_sets else []), warnings
-
-
-def reached(layout: Layout, paths: list[str]) -> set[str]:
-    """The plain files and kustomize directories whose render depends on `paths`."""
-    sources = layout.roots_over(paths)
-    for path, content in layout.tree.read(filter(layout.is_plain, paths)).items():
-        sources.add(path)
-        if mentions(content, keys.SCALER_KIND):
-            sources.update(layout.plain_beside(path, "External"))
-    return sources
-
-
-def render_sources(
-    layout: Layout, sources: Iterable[str], settings: Settings, other: Layout | None = None
-) -> Side:
-    """Sets that are written the same in `other` are left out."""
-    wanted = sorted(path for path in sources if not any(fnmatchcase(path, glob) for glob in settings.exclude))
-    files = layout.tree.read(filter(layout.is_plain, wanted))
-    twins = other.tree.read(filter(other.is_plain, files)) if other else {}
-    side = Side({}, {})
-    for source in wanted:
-        reader = Reader(Findings())
-        try:
-            if source in files and mentions(files[source], keys.SET_KIND):
-                documents = _plain_documents(reader, files[source], source, twins.get(source, b""))
-                if documents is None:
-                    continue
-                documents += _autoscalers_beside(layout, source, documents)
-            elif layout.is_root(source) and (output := layout.build(source)):
-                documents = reader.read(*output)
-            else:
-                continue
-            side.renderings[source] = render(
-                documents, reader.findings, settings.overrides, settings.namespace
-            )
-        except InputError as error:
-            side.failures[source] = error
-    return side
-
-
-def _plain_documents(reader: Reader, content: bytes, source: str, twin: bytes) -> list[Document] | None:
-    """None for a file that holds no set."""
-    text = reader.decode(content, source)
-    if not _SET.search(text):
-        return None
-    if is_json(text):
-        documents = [document for part in reader.parts_of(text, source) for document in reader.objects(part)]
-    else:
-        unchanged = {part.text for part in split_text(Reader(Findings()).decode(twin, source))}
-        if "External" in text and keys.SCALER_KIND not in text:
-            # Its autoscaler lies in another file, which may be what changed.
-            unchanged = {part for part in unchanged if "External" not in part}
-        documents = _changed_documents(reader, text, source, unchanged)
-    return (
-        None
-        if reader.findings.errors and _TEMPLATE.search(text) and not any(is_set(d.data) for d in documents)
-        else documents
-    )
-
-
-def _changed_documents(reader: Reader, text: str, source: str, unchanged: set[str]) -> list[Document]:
-    """The documents that differ, with those that name them: their autoscalers, sets and namesakes."""
-    parts = list(reader.split(text, source))
-    queue = [entry for entry in parts if entry.text not in unchanged]
-    rest = [entry for entry in parts if entry.text in unchanged]
-    documents: list[Document] = []
-    while queue:
-        parsed = (reader.parse(entry, source) for entry in queue)
-        found = [document for part in parsed if part for document in reader.objects(part)]
-        documents += found
-        names = {name for document in found for name in _related_names(document)}
-        named = re.compile(
-            f"(?:{'|'.join(map(re.escape, names))})(?![a-z0-9])" if len(names) <= _MOST_NAMES else ""
-        )
-        queue = [entry for entry in rest if named.search(entry.text)] if names else []
-        taken = {entry.first_line for entry in queue}
-        rest = [entry for entry in rest if entry.first_line not in taken]
-    return sorted(documents, key=lambda document: document.first_line)
-
-
-def _related_names(document: Document) -> list[str]:
-    if target := scale_target(document.data, keys.SCALER_KIND):
-        return [target[: dash.start()] for dash in re.finditer("-", target)]
-    return [name_of(document.data)] if is_set(document.data) else []
-
-
-def _autoscalers_beside(layout: Layout, source: str, documents: list[Document]) -> list[Document]:
-    prefixes = tuple(f"{name_of(d.data)}-" for d in documents if is_set(d.data) and "External" in d.text)
-    found = []
-    for path, content in layout.plain_beside(source, keys.SCALER_KIND).items() if prefixes else ():
-        neighbours = Reader(Findings()).read(content, path)
-        # A file with a set of its own is another environment.
-        if not any(is_set(d.data) and f"{name_of(d.data)}-" in prefixes for d in neighbours):
-            found += [
-                d for d in neighbours if (scale_target(d.data, keys.SCALER_KIND) or "").startswith(prefixes)
-            ]
-    return found
+    # A build that makes no set and no LWS is none of our business.
+    concerned = {*shared, *(entry.source for entry in report.sets)}
+    seen = {change.source for source in concerned for change in shared.get(source, ())} | concerned
+    others = [change for change in report.others if change.source in seen] if report.changed_sets else []
+    return Report(sets=sets, others=others, notes=tuple(map(str, problems)))

@@ -4,11 +4,6 @@ import pytest
 
 from tests.support import config_map, execute, hpa, need, pair, text
 
-CHART = {
-    "chart/Chart.yaml": "name: chart\n",
-    "chart/templates/set.yaml": text(pair()) + "{{ if .Values.a }}\n{{ end }}\n",
-}
-
 
 @pytest.fixture
 def staged(lws):
@@ -76,7 +71,7 @@ def test_an_invalid_new_version_fails_and_an_invalid_old_one_does_not(repo, lws)
     assert (result.code, "the old version was invalid" in result.out) == (0, True)
 
 
-def test_helm_templates_and_other_yaml_are_ignored(repo, lws):
+def test_templates_outside_a_chart_and_other_yaml_are_ignored(repo, lws):
     loose = text(pair()).replace("name: llm", "name: {{ .Values.name }}")
     others = {
         "ci.yaml": "on: [push\n",
@@ -86,14 +81,13 @@ def test_helm_templates_and_other_yaml_are_ignored(repo, lws):
     }
     repo.stage(
         {
-            **CHART,
             **others,
             "other/kustomization.yaml": "resources: [missing.yaml]\n",
             "tests/bad.yaml": pair(-1),
         }
     )
     assert lws("hook", "diff", "--exclude", "tests/*") == (0, "", "")
-    assert lws("hook", "validate", *CHART, *others) == (0, "", "")
+    assert lws("hook", "validate", *others) == (0, "", "")
 
 
 def test_the_hook_passes_unless_fail_on_matches(repo, lws):

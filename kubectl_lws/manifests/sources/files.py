@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from kubectl_lws.errors import InputError, LimitError, bad_input
 from kubectl_lws.manifests.document import Document
@@ -13,12 +14,38 @@ EXTENSIONS = (".yaml", ".yml", ".json")
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
-def read_paths(reader: Reader, paths: Iterable[str], *, recursive: bool = False) -> list[Document]:
+class ChartFlags(NamedTuple):
+    """How the command line fills in a chart."""
+
+    values_files: tuple[str, ...] = ()
+    assignments: tuple[str, ...] = ()
+    release_name: str = ""
+
+
+class Manifests(NamedTuple):
+    path: str
+    # What reads it: kustomize, helm, or nothing for a file.
+    tool: str = ""
+
+
+def read_paths(
+    reader: Reader,
+    paths: Iterable[str],
+    *,
+    recursive: bool = False,
+    chart: ChartFlags | None = None,
+    namespace: str = "",
+) -> list[Document]:
     documents = []
     for path in paths:
         try:
-            for content, source in contents(path, recursive=recursive):
-                documents += reader.read(content, source)
+            for found in manifests_in(path, recursive=recursive):
+                if found.tool == "helm":
+                    documents += _read_chart(reader, found.path, chart or ChartFlags(), namespace)
+                elif found.tool:
+                    documents += read_kustomization(reader, found.path)
+                else:
+                    documents += reader.read(read_input(found.path), source_name(found.path))
         except LimitError:
             raise
         except InputError as error:
@@ -27,20 +54,49 @@ def read_paths(reader: Reader, paths: Iterable[str], *, recursive: bool = False)
     return documents
 
 
-def contents(path: str, *, recursive: bool) -> Iterator[tuple[bytes, str]]:
-    """Each file's bytes and name. A kustomize directory is built, since its patches are not manifests."""
-    if path == "-":
-        yield sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>"
-    elif not os.path.isdir(path):
-        yield read_file(path), path
+def manifests_in(path: str, *, recursive: bool) -> Iterator[Manifests]:
+    """A kustomize directory or a chart is built whole, since its patches or templates are not manifests."""
+    if path == "-" or not os.path.isdir(path):
+        yield Manifests(path=path)
     elif kustomization_in(path):
-        yield built(path)
+        yield Manifests(path=path, tool="kustomize")
+    elif os.path.isfile(os.path.join(path, "Chart.yaml")):
+        yield Manifests(path=path, tool="helm")
     else:
         for entry in list_directory(path):
             if not entry.is_dir() and entry.name.endswith(EXTENSIONS):
-                yield read_file(entry.path), entry.path
+                yield Manifests(path=entry.path)
             elif recursive and entry.is_dir(follow_symlinks=False):
-                yield from contents(entry.path, recursive=True)
+                yield from manifests_in(entry.path, recursive=True)
+
+
+def read_input(path: str) -> bytes:
+    return sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else read_file(path)
+
+
+def source_name(path: str) -> str:
+    return "<stdin>" if path == "-" else path
+
+
+def _read_chart(reader: Reader, directory: str, flags: ChartFlags, namespace: str) -> list[Document]:
+    from kubectl_lws.manifests.sources.helm import Release, template
+
+    release = Release(
+        name=flags.release_name,
+        namespace=namespace,
+        values_files=flags.values_files,
+        assignments=flags.assignments,
+    )
+    return reader.read(template(directory, release, directory), f"<helm template {directory}>")
+
+
+def read_kustomization(reader: Reader, directory: str, name: str = "") -> list[Document]:
+    from kubectl_lws.manifests.sources.role_patches import role_patch_warnings
+
+    documents = reader.read(*built(directory, name))
+    for warning in role_patch_warnings(directory, name or directory):
+        reader.findings.add(warning)
+    return documents
 
 
 def list_directory(path: str) -> list[os.DirEntry[str]]:

@@ -1,7 +1,8 @@
 """Reads a commit, the index or the work tree through git, and changes none of them."""
 
 import os
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from kubectl_lws.manifests.sources.files import read_file
 INDEX, WORK_TREE, NOTHING = "the index", "the work tree", "nothing"
 # git's file modes.
 _LINK, _SUBMODULE = "120000", "160000"
+_MOST_LINKS = 8
 
 
 class TreeFile(NamedTuple):
@@ -28,6 +30,10 @@ class Repository:
             raise bad_input("", "this is not a git work tree", "run it inside one, or compare two paths")
         self.root = os.fsdecode(found.stdout.removesuffix(b"\n"))
         self.blobs: dict[str, bytes] = {}
+
+    def from_root(self, path: str) -> str:
+        """`path` is relative to the current directory."""
+        return os.path.relpath(os.path.join(os.path.realpath("."), path), self.root).replace(os.sep, "/")
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return tools.run(["git", "--no-optional-locks", *arguments], "", stdin=stdin, cwd=self.root)
@@ -101,6 +107,35 @@ class Tree:
 
     def is_link(self, path: str) -> bool:
         return self.files[path].is_link
+
+    def followed(self, paths: Iterable[str]) -> dict[str, str]:
+        """By each file that `paths` lead to, where its content is. A link to a directory leads to several."""
+        found: dict[str, str] = {}
+        queue = {path: path for path in paths if path in self.files}
+        for _ in range(_MOST_LINKS):
+            links = {path: real for path, real in queue.items() if self.is_link(real)}
+            found.update((path, real) for path, real in queue.items() if path not in links)
+            targets, queue = self.read(links.values()), {}
+            for path, link in links.items():
+                target = posixpath.normpath(
+                    posixpath.join(posixpath.dirname(link), os.fsdecode(targets[link]))
+                )
+                # A link to a directory above itself would never end.
+                inside = () if link.startswith(f"{target}/") else self.files
+                queue.update(
+                    (path + real[len(target) :], real)
+                    for real in inside
+                    if f"{real}/".startswith(f"{target}/")
+                )
+        return found
+
+    def export(self, files: Mapping[str, str], directory: str) -> None:
+        """Write what `followed` gave into a scratch directory, unless it is there already."""
+        missing = {path: real for path, real in files.items() if not Path(directory, path).exists()}
+        contents = self.read(missing.values())
+        for path, real in missing.items():
+            Path(directory, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(directory, path).write_bytes(contents[real])
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of those paths that exist. A link's content is its target."""

@@ -1,0 +1,95 @@
+"""The changed ConfigMaps and Secrets of a repository's plain files, and the files that may use them.
+
+Nothing says which plain files are applied together. So each counts for the nearest files whose pods name it,
+except for those that have a nearer one of that name.
+"""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from kubectl_lws.diff.fields import same
+from kubectl_lws.diff.impact import object_changes
+from kubectl_lws.diff.plain_lws import is_lws
+from kubectl_lws.diff.report import Change
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
+from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.model.mounts import CONFIG_KINDS, config_of, named_configs
+from kubectl_lws.model.parse import is_set
+from kubectl_lws.objects import Obj, namespace_of
+
+
+def changed_configs(old: Layout, new: Layout, paths: list[str], namespace: str) -> list[Change]:
+    before, after = (_configs(layout.tree.read(filter(layout.is_plain, paths))) for layout in (old, new))
+    changes = [
+        change._replace(source=path)
+        for path in sorted({*before, *after})
+        for change in object_changes(before.get(path, []), after.get(path, []), namespace)
+    ]
+    gone = [change for change in changes if change.action == "delete"]
+    result = [change for change in changes if change.action == "update"]
+    for change in (change for change in changes if change.action == "create"):
+        # It may only have moved to another file.
+        twins = [each for each in gone if _identity(each.obj) == _identity(change.obj)]
+        twins.sort(key=lambda each: (same(each.old, change.new), _closeness(each.source, change.source)))
+        if twins:
+            gone.remove(twins[-1])
+        result.append(change._replace(old=twins[-1].old) if twins else change)
+    return [change for change in (*result, *gone) if change.differs]
+
+
+def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
+    """By the path of a plain file with a set or an LWS: the changes that its pods will see."""
+
+    @cache
+    def objects(path: str) -> list[Obj]:
+        return _objects(layout.tree.read([path])[path])
+
+    users: dict[str, list[Change]] = {}
+    for change in changes:
+        config, space = config_of(change.obj), namespace_of(change.obj)
+        files = layout.manifests_with(config.name) if config else {}
+        near = {
+            path: [obj for obj in objects(path) if not space or namespace_of(obj) in ("", space)]
+            for path in filter(layout.is_plain, files)
+            if mentions_workload(files[path]) or _has_configs(files[path])
+        }
+        rivals = [path for path in near if path != change.source and config in map(config_of, near[path])]
+        closeness = {
+            path: _closeness(path, change.source)
+            for path in near
+            if config in named_configs([obj.get("spec") for obj in near[path] if is_set(obj) or is_lws(obj)])
+        }
+        # A file's own pods do not keep those of its neighbours from using it.
+        best = min(max(closeness.values(), default=0), change.source.count("/"))
+        for path, steps in closeness.items():
+            if steps >= best and all(_closeness(path, rival) <= steps for rival in rivals):
+                users.setdefault(path, []).append(change)
+    return users
+
+
+def _configs(files: Mapping[str, bytes]) -> dict[str, list[Obj]]:
+    return {
+        path: list(filter(config_of, _objects(content)))
+        for path, content in files.items()
+        if _has_configs(content)
+    }
+
+
+def _has_configs(content: bytes) -> bool:
+    return any(mentions(content, kind) for kind in CONFIG_KINDS)
+
+
+def _objects(content: bytes) -> list[Obj]:
+    return [document.data for document in Reader(Findings()).read(content, "")]
+
+
+def _identity(obj: Obj) -> Iterable[object]:
+    return obj["kind"], namespace_of(obj), config_of(obj)
+
+
+def _closeness(path: str, other: str) -> int:
+    """How many leading parts the two paths share."""
+    common = posixpath.commonpath([path, other])
+    return len(common.split("/")) if common else 0

@@ -1,0 +1,126 @@
+"""The releases of a git tree's charts: which values each is built with.
+
+`--values` decides, where it is given. Otherwise each Application that names a chart is a release. A chart
+that none names is built with its defaults, and each of its values files that none names is a release too.
+"""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.sources.applications import Application, applications_in
+from kubectl_lws.manifests.sources.charts import Charts
+from kubectl_lws.manifests.sources.helm import Release, template
+from kubectl_lws.manifests.sources.layout import Layout
+from kubectl_lws.manifests.yaml.reader import Reader
+
+
+class Source(NamedTuple):
+    chart: str
+    release: Release
+    # Whether we chose the values, and not the user.
+    guessed: bool = False
+    # The file of its Application, and that one's parameters.
+    application: str = ""
+    parameters: Mapping[str, str] = {}
+
+    @property
+    def settings_files(self) -> list[str]:
+        return list(filter(None, (self.application, *self.release.values_files)))
+
+
+class Releases:
+    def __init__(self, layout: Layout, given: Release) -> None:
+        """`given` is from the flags, with its values files as paths from the root or from a chart."""
+        self.layout, self.given, self.charts = layout, given, Charts(layout)
+
+    @cached_property
+    def applications(self) -> dict[str, list[Application]]:
+        """By file: those that name a chart."""
+        files = self.layout.manifests_with("argoproj.io") if self.charts.by_directory else {}
+        return {
+            path: [
+                application
+                for document in Reader(Findings()).read(content, path)
+                for application in applications_in(document.data)
+                if application.chart in self.charts.by_directory
+            ]
+            for path, content in files.items()
+        }
+
+    def sources(self, *others: "Releases") -> dict[str, Source]:
+        """By name. With the `others` versions, a new Application does not seem to end a guessed release."""
+        if self.given.values_files:
+            found = {chart: self._given(chart) for chart in self.charts.roots}
+        else:
+            found = dict(self._declared())
+            declared = [
+                app for side in (self, *others) for apps in side.applications.values() for app in apps
+            ]
+            found.update(self._guessed(declared))
+        return {name: self._with_flags(source) for name, source in found.items()}
+
+    def _given(self, chart: str) -> Source:
+        def located(file: str) -> str:
+            inside = posixpath.normpath(f"{chart}/{file}")
+            return inside if inside in self.layout.tree.files and file not in self.layout.tree.files else file
+
+        return Source(chart=chart, release=Release(values_files=tuple(map(located, self.given.values_files))))
+
+    def _declared(self) -> dict[str, Source]:
+        found: dict[str, Source] = {}
+        for path, applications in self.applications.items():
+            for app in applications:
+                name = f"{app.chart} as {app.name}"
+                found[f"{name} in {path}" if name in found else name] = Source(
+                    chart=app.chart, release=app.release, application=path, parameters=app.parameters
+                )
+        return found
+
+    def _guessed(self, declared: list[Application]) -> dict[str, Source]:
+        charts = {application.chart for application in declared}
+        taken = {file for application in declared for file in application.release.values_files}
+        found = {}
+        for chart in self.charts.roots:
+            if chart not in charts:
+                found[chart] = Source(chart=chart, release=Release(), guessed=True)
+            for file in self.charts.values_files(chart):
+                if file not in taken:
+                    name = f"{chart} with {posixpath.relpath(file, chart)}"
+                    found[name] = Source(chart=chart, release=Release(values_files=(file,)), guessed=True)
+        return found
+
+    def _with_flags(self, source: Source) -> Source:
+        given, own = self.given, source.release
+        release = own._replace(
+            name=given.name or own.name,
+            namespace=own.namespace or given.namespace,
+            assignments=(*own.assignments, *given.assignments),
+        )
+        return source._replace(release=release)
+
+    def reached(self, sources: Mapping[str, Source], paths: Iterable[str]) -> Iterator[str]:
+        """The names of those whose output may depend on `paths`. One release's values reach no other."""
+        changed = set(paths)
+        shared = changed - {file for source in sources.values() for file in source.settings_files}
+        for name, source in sources.items():
+            files = self.charts.contents(source.chart).files
+            own = {*source.settings_files, *self.layout.tree.followed(source.release.values_files).values()}
+            defaults = posixpath.normpath(f"{source.chart}/values.yaml")
+            touched = changed & {*own, defaults} or shared & {*files, *files.values()}
+            if touched and self.charts.matters(source.chart):
+                yield name
+
+    def build(self, name: str, source: Source, scratch: str) -> bytes:
+        """`scratch` serves all builds of this tree, so that a chart's dependencies are fetched once."""
+        tree, files = self.layout.tree, source.release.values_files
+        values = tree.followed(files)
+        if missing := [file for file in files if file not in values]:
+            raise bad_input(name, f"git has no values file {missing[0]}", "add it, or correct the path")
+        tree.export({**self.charts.contents(source.chart).files, **values}, scratch)
+        release = source.release._replace(values_files=tuple(os.path.join(scratch, file) for file in files))
+        return template(os.path.join(scratch, source.chart), release, name, disposable=True)

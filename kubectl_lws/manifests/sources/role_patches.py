@@ -1,0 +1,91 @@
+"""Finds the patches that wipe a set's roles, since kustomize replaces a list that it does not know."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_lws import keys
+from kubectl_lws.errors import Problem
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.sources.chart import first_document
+from kubectl_lws.manifests.sources.files import kustomization_in, read_file
+from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.objects import Obj, dig, name_of
+from kubectl_lws.text import series
+
+_FIX = (
+    "to merge roles by name, add plugins/kustomize/component from the kubectl-lws repository to `components`"
+)
+
+
+def role_patch_warnings(directory: str, name: str) -> list[Problem]:
+    """For a kustomization that builds. `name` stands for `directory` in the warnings."""
+    walk = _Walk()
+    walk.visit(directory)
+    return [
+        Problem(
+            os.path.normpath(f"{name}/{os.path.relpath(path, directory)}"),
+            "spec.roles",
+            cause,
+            _FIX,
+            "warning",
+        )
+        for path, cause in walk.causes.items()
+    ]
+
+
+class _Walk:
+    """In kustomize's order: resources, components, and then patches."""
+
+    def __init__(self) -> None:
+        self.causes: dict[str, str] = {}
+        self._resources: list[str] = []
+        self._seen: set[str] = set()
+        self._has_schema = False
+
+    def visit(self, directory: str) -> None:
+        file = kustomization_in(directory)
+        if file is None or os.path.realpath(file) in self._seen:
+            return
+        self._seen.add(os.path.realpath(file))
+        data = first_document(read_file(file))
+        self._has_schema |= bool(dig(data, "openapi", "path"))
+        for field in ("resources", "bases", "components"):
+            for path in (os.path.join(directory, str(entry)) for entry in _listed(dig(data, field))):
+                if os.path.isfile(path):
+                    self._resources.append(path)
+                self.visit(path)
+                # A remote component may be ours.
+                self._has_schema |= field == "components" and not os.path.exists(path)
+        entries = [*_listed(dig(data, "patches")), *_listed(dig(data, "patchesStrategicMerge"))]
+        for entry in () if self._has_schema else entries:
+            text = str(entry if isinstance(entry, str) else dig(entry, "path") or dig(entry, "patch"))
+            path = os.path.join(directory, text)
+            in_file = os.path.isfile(path)
+            for patch in _sets_in(read_file(path) if in_file else text.encode(errors="replace")):
+                if cause := self._loss(patch):
+                    self.causes[path if in_file else file] = cause
+
+    def _loss(self, patch: Obj) -> str:
+        if not (roles := _roles(patch)):
+            return ""
+        sets = [dset for path in self._resources for dset in _sets_in(read_file(path))]
+        targets = [dset for dset in sets if name_of(dset) == name_of(patch)] or sets[:1]
+        if lost := [name for dset in targets for name in _roles(dset) if name not in roles]:
+            return f"this patch replaces all roles, which removes {series(dict.fromkeys(lost))}"
+        worker = ("spec", "leaderWorkerTemplate", "workerTemplate", "spec", "containers")
+        partial = [name for name, role in roles.items() if not dig(role, *worker)]
+        return f"this patch replaces all of {series(partial)}, with the template" if partial else ""
+
+
+def _sets_in(content: bytes) -> Iterator[Obj]:
+    parts = Reader(Findings()).parts(content, "") if keys.SET_KIND.encode() in content else ()
+    return (part.data for part in parts if dig(part.data, "kind") == keys.SET_KIND)
+
+
+def _roles(dset: Obj) -> Obj:
+    return {str(dig(role, "name")): role for role in _listed(dig(dset, "spec", "roles"))}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -164,7 +164,7 @@ def _verdict(facts: _Facts, updates: Updates) -> _Verdict:
         c.old and c.new and c.obj["kind"] == keys.LWS_KIND and not same_revision(c.old, c.new)
         for c in facts.changes
     )
-    held = staged and any(role.pin.value for role in new.roles)
+    held = staged and new.has_pin
     effects = ["no pod is touched", *["the pin holds the new template back"] * held, *scaling]
     return _Verdict(impact="config", effects=effects)
 

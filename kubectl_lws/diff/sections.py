@@ -42,7 +42,7 @@ def sections(changes: list[Change]) -> list[Section]:
         ours = labels.get(keys.MANAGED_BY) == keys.TOOL and keys.ROLE in labels
         fold = _Fold(
             kind=change.obj["kind"],
-            family=labels[keys.ROLE] if ours else _name(change),
+            family=keys.role_of(labels) if ours else _name(change),
             action=change.action,
             lines=tuple(_lines(change.old, change.new)) if change.old and change.new else (),
         )
@@ -93,7 +93,7 @@ def _lineage(change: Change) -> Hashable:
     """What an LWS shares with its successor side by side, or a ConfigMap with its next version."""
     obj, labels = change.obj, labels_of(change.obj)
     if obj["kind"] == keys.LWS_KIND and labels.get(keys.MANAGED_BY) == keys.TOOL:
-        return labels.get(keys.NAME), labels.get(keys.SLICE), labels.get(keys.ROLE)
+        return labels.get(keys.NAME), labels.get(keys.SLICE), keys.role_of(labels)
     if not config_of(obj):
         return None
     stem = re.sub(r"-v?[0-9]+$|-[0-9a-f]{7,}$", "", without_hash(name_of(obj)))

@@ -37,6 +37,13 @@ def conform_lws_spec(spot: Spot) -> Obj:
     return result
 
 
+def conform_job_template(spot: Spot) -> Obj:
+    """The same for the pod template of a Job."""
+    template, trail = spot.document.data["spec"].get("template"), ((None, "spec"), "template")
+    result: Obj = _Walk(spot).value(template, "V1PodTemplateSpec", trail)
+    return result
+
+
 @cache
 def _fields(kind: str) -> tuple[dict[str, str], list[str]]:
     fields = TYPES[kind]

@@ -48,7 +48,7 @@ def check_selectors(
 ) -> None:
     by_app: dict[str, list[_Pods]] = {}
     for dset in sets:
-        for role in dset.roles:
+        for role in dset.parents:
             for labels in map(labels_of, pod_templates(role.spec).values()):
                 if keys.APP in labels:
                     by_app.setdefault(labels[keys.APP], []).append(_Pods(dset=dset, role=role, labels=labels))

@@ -6,7 +6,7 @@ import pytest
 from kubectl_lws import api
 from kubectl_lws.diff.fields import same
 from tests.model.test_revision import NEUTRAL, RESTARTING, base, edited
-from tests.support import config_map, gpus, make_set, pair, rendered, role, text
+from tests.support import config_map, gpus, hpa, make_set, pair, rendered, role, text
 
 SIDE = {"strategy": "side-by-side"}
 SUBGROUPS = {"group": {"subGroupPolicy": {"subGroupSize": 2}}}
@@ -48,6 +48,13 @@ def report(old, new):
         (pair(8, 4, partition="75%"), pair(8, 4), "rollout", 9, "the pin releases"),
         (pair(8, 4, partition="75%", **SIDE), pair(8, 4, **SIDE), "rollout", 9, "the pin releases"),
         (pair(), pair(**SIDE), "rollout", 4, "the strategy changes to side-by-side"),
+        (
+            pair(),
+            pair(restart=2),
+            "rollout",
+            4,
+            "replaces 4 groups; kubectl-lws/restart changes; 2 start-ups",
+        ),
         (
             pair(),
             make_set(role("prefill", 2), role("decode", 2), role("encode")),
@@ -119,3 +126,74 @@ def test_each_patch_turns_the_old_object_into_the_new():
             patched += 1
         assert same({key: obj for key, obj in old.items() if obj}, new), seed
     assert patched > 100
+
+
+def pools(short, long):
+    return make_set(
+        role("decode", subRoles=[{"name": "short", "replicas": short}, {"name": "long", "replicas": long}])
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "downtime"),
+    [
+        (pair(None, 10), pair(None, 0), True),
+        (pair(), pair(0, 0), True),
+        (pair(), pair(name="renamed"), True),
+        (pair(namespace="a"), pair(namespace="b"), True),
+        (pair(), None, True),
+        (pair(0, 0), None, False),
+        (pair(0, 0), pair(), False),
+        (pools(2, 2), pools(2, 0), False),
+        (pair(), make_set(role("decode", 2)), False),
+    ],
+)
+def test_downtime_is_any_time_in_which_the_set_serves_nothing(old, new, downtime):
+    assert any(entry["downtime"] for entry in report(old, new)["sets"]) == downtime
+
+
+@pytest.mark.parametrize(
+    ("new", "impact", "words"),
+    [
+        ([pair(None), hpa(fewest=2, most=3)], "scale", "may remove up to 2 groups of prefill: its maximum"),
+        ([pair(None), hpa(fewest=4)], "scale", "may add up to 2 groups of prefill: its minimum becomes 4"),
+        ([pair(None), hpa(most=9)], "config", "the maximum of prefill becomes 9, from 5"),
+        (
+            [pair(None), hpa(fewest=0)],
+            "config",
+            "may now shrink to 0 groups, at which the set serves nothing",
+        ),
+        ([pair(None)], "config", "prefill loses its autoscaler"),
+        (
+            [pair(None, image="b"), hpa()],
+            "rollout",
+            "the counts assume prefill at its autoscaler's minimum of 2",
+        ),
+        ([], "delete", "the counts assume prefill"),
+    ],
+)
+def test_an_external_role(new, impact, words):
+    (entry,) = api.diff(text(pair(None), hpa()), text(*new))["sets"]
+    assert (entry["impact"], words in entry["summary"]) == (impact, True), entry["summary"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"min_ready": "2m"},
+        {"failure_limit": "none"},
+        {"on_failure": "rollback"},
+        {"checks": "[{name: smoke, http: {url: 'http://gateway/health'}}]"},
+        {"steps": "50%,pause=5m"},
+    ],
+)
+def test_an_option_that_only_steers_the_driver_touches_no_pod(option):
+    result, name = report(pair(), pair(**option)), next(iter(option)).replace("_", "-")
+    (entry,) = result["sets"]
+    assert (entry["impact"], entry["summary"]) == ("config", f"no pod is touched; changes only {name}")
+    assert (entry["settings"], result["changes"]) == ([name], [])
+
+
+def test_another_spelling_of_an_option_is_no_change():
+    new = pair(min_ready="60s", on_failure="hold", strategy="partition")
+    assert report(pair(min_ready="1m"), new)["sets"][0]["impact"] == "none"

@@ -1,0 +1,116 @@
+"""Updates that Kueue refuses, and updates of fields that we do not know."""
+
+import pytest
+
+from kubectl_lws import api
+from tests.support import gpus, make_set, role, text
+
+QUEUE, PRIORITY = "kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class"
+GATED = {"kueue.x-k8s.io/admission-gated-by": "example.com/budget"}
+HELPER = {"name": "helper", "image": "i"}
+SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}
+PLACED = {"placementPolicy": {"type": "ExclusiveSlice", "topology": "rack"}}
+
+
+def queued(*, labels=None, annotations=None, size=2, image="model:a", settings=None, **fields):
+    labels = {QUEUE: "serving", **(labels or {})}
+    metadata = {
+        "labels": {key: value for key, value in labels.items() if value},
+        "annotations": annotations or {},
+    }
+    return make_set(role("decode", 1, image, size, metadata=metadata, **fields), **(settings or {}))
+
+
+# By the words in the refusal. Each is a change from `queued()`, and a cluster test holds them to Kueue itself.
+REFUSED = {
+    "the queue": {"labels": {QUEUE: "other"}},
+    "of the queue": {"labels": {QUEUE: None}},
+    "whether there is a priority class": {"labels": {PRIORITY: "high"}},
+    "the admission gates": {"annotations": GATED},
+    "size": {"size": 3},
+    "leaderTemplate": {"group": {"leaderTemplate": {"spec": {"containers": [HELPER]}}}},
+    "requests": {"container": {"resources": {"requests": {"cpu": 1}}}},
+    "of requests": {"pod": {"resources": {"requests": {"cpu": 1}}}},
+    "ports": {"container": {"ports": [{"containerPort": 80}]}},
+    "the number of containers": {"pod": {"containers": [HELPER, {**HELPER, "name": "server"}]}},
+    "the number of initContainers": {"pod": {"initContainers": [HELPER]}},
+    "nodeSelector": {"pod": {"nodeSelector": {"gpu": "a"}}},
+    "affinity": {"settings": {"spec": PLACED}},
+    "tolerations": {"pod": {"tolerations": [{"key": "gpu"}]}},
+    "runtimeClassName": {"pod": {"runtimeClassName": "nvidia"}},
+    "priority": {"pod": {"priority": 5}},
+    "topologySpreadConstraints": {"pod": {"topologySpreadConstraints": [SPREAD]}},
+    "overhead": {"pod": {"overhead": {"cpu": 1}}},
+    "resourceClaims": {"pod": {"resourceClaims": [{"name": "a", "resourceClaimName": "a"}]}},
+}
+ACCEPTED = [
+    {"image": "model:b"},
+    {"container": {"args": ["-v"], "env": [{"name": "A"}], "ports": []}},
+    {"container": gpus(2)},
+    {"pod": {"priorityClassName": "high", "volumes": [{"name": "a"}]}},
+]
+
+
+def verdict(old, new):
+    (entry,) = api.diff(text(old), text(new))["sets"]
+    return entry
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_kueue_refuses_it_in_place_and_the_fix_works(words):
+    change = REFUSED[words]
+    entry = verdict(queued(), queued(**change))
+    assert entry["impact"] == "forbidden"
+    assert f"{words} in decode; set the strategy to side-by-side" in entry["summary"]
+    with pytest.raises(api.InputError, match="Kueue refuses"):
+        api.plan(text(queued(**change)), old=text(queued()))
+    side = {"strategy": "side-by-side"}
+    fixed = {
+        **change.get("settings", {}),
+        **side,
+        **({"restart": 2} if "restart" in entry["summary"] else {}),
+    }
+    assert verdict(queued(settings=side), queued(**{**change, "settings": fixed}))["impact"] == "rollout"
+
+
+@pytest.mark.parametrize("change", ACCEPTED)
+def test_kueue_accepts_the_rest(change):
+    assert verdict(queued(), queued(**change))["impact"] == "rollout"
+
+
+def test_without_a_queue_nothing_is_refused_but_joining_one():
+    free = {"labels": {QUEUE: None}}
+    assert verdict(queued(**free), queued(**free, **REFUSED["requests"]))["impact"] == "rollout"
+    assert verdict(queued(**free), queued())["impact"] == "forbidden"
+
+
+def test_another_priority_class_restarts_pods_so_it_needs_a_new_revision():
+    old, high = queued(labels={PRIORITY: "low"}), {"labels": {PRIORITY: "high"}}
+    assert "give kubectl-lws/restart a new value" in verdict(old, queued(**high))["summary"]
+    assert verdict(old, queued(**high, settings={"restart": 2}))["impact"] == "rollout"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "field"),
+    [
+        ({}, {"spec": {"future": True}}, "spec.future"),
+        ({"spec": {"future": 1}}, {}, "spec.future"),
+        ({}, {"spec": {"rolloutStrategy": {"future": 1}}}, "spec.rolloutStrategy.future"),
+        ({"spec": {"scheduling": {"a": 1}}}, {"spec": {"scheduling": {"a": 2}}}, "spec.scheduling"),
+        (
+            {},
+            {"annotations": {"leaderworkerset.sigs.k8s.io/future": "1"}},
+            "leaderworkerset.sigs.k8s.io/future",
+        ),
+    ],
+)
+def test_a_change_of_an_unknown_field_is_never_harmless(old, new, field):
+    entry = verdict(queued(**old), queued(**new))
+    assert (entry["impact"], entry["groupsReplaced"]) == ("rollout", 1)
+    assert (entry["summary"].startswith("may replace 1 group"), field in entry["summary"]) == (True, True)
+    assert (
+        api.plan(text(queued(**new)), old=text(queued(**old)))["sets"][0]["warnings"]
+        == entry["warnings"]
+        != []
+    )
+    assert verdict(queued(**old), queued(**new, settings={"restart": 2}))["warnings"] == []

@@ -82,6 +82,7 @@ def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:
     from kubectl_lws.cli.session import connect_with
     from kubectl_lws.cluster.commands.live_diff import compare_live
 
+    inputs.check_chart_namespace()
     loaded = connect_with(inputs, config, driven=False)
     return compare_live(loaded.session.api, loaded.rendering, loaded.session.namespace, say)
 

@@ -14,6 +14,7 @@ from kubectl_lws.model.updates import same_revision, unknown_warning
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
 from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, together
+from kubectl_lws.rollout.forecast.gates import Gates
 from kubectl_lws.rollout.forecast.writers import spare_words
 from kubectl_lws.rollout.groups.cohorts import target_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
@@ -120,6 +121,7 @@ def judge(
         downtime=outlook.downtime,
         spare=outlook.spare,
         waivers=outlook.waivers,
+        gates=outlook.gates if facts.replacing else Gates(),
     )
 
 

@@ -6,6 +6,7 @@ from kubectl_lws.diff.report import Change, Report
 from kubectl_lws.diff.secrets import hide_secrets
 from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.objects import Obj, name_of, namespace_of, path_text
+from kubectl_lws.rollout.forecast.gates import gates_json
 from kubectl_lws.rollout.forecast.writers import spare_json, waivers_json
 
 
@@ -23,7 +24,7 @@ def report_json(report: Report) -> Obj:
             "downtime": entry.downtime,
             "spareGpus": spare_json(entry.spare),
             "waivers": waivers_json(entry.waivers),
-            "gates": list(entry.gates),
+            "gates": gates_json(entry.gates),
             "settings": [path_text(change.path) for change in entry.settings],
             "warnings": list(entry.warnings),
         }

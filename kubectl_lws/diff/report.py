@@ -6,6 +6,7 @@ from kubectl_lws import keys
 from kubectl_lws.diff.fields import FieldChange, same
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.forecast.costs import Spare
+from kubectl_lws.rollout.forecast.gates import Gates
 from kubectl_lws.rollout.rules.relief import Waiver
 
 GATES = ("rollout", "downtime", "delete", "forbidden")
@@ -51,7 +52,7 @@ class SetReport(NamedTuple):
     # The roles of which groups are replaced.
     restarted: frozenset[str] = frozenset()
     # Where the rollout waits, and for how long.
-    gates: tuple[str, ...] = ()
+    gates: Gates = Gates()
     settings: tuple[FieldChange, ...] = ()
 
 

@@ -13,6 +13,7 @@ from kubectl_lws.diff.secrets import hide_secrets
 from kubectl_lws.diff.sections import Section, sections, set_sections
 from kubectl_lws.manifests.yaml.writer import document_yaml, to_json
 from kubectl_lws.objects import name_of, namespace_of
+from kubectl_lws.rollout.forecast.gates import gate_words
 from kubectl_lws.text import markdown, paint, printable
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
@@ -46,7 +47,8 @@ def terminal(report: Report, colour: bool) -> str:
     lines = []
     for entry in report.changed_sets:
         lines.append(paint(_headline(entry), _IMPACT_COLOURS.get(entry.impact, "bold"), colour))
-        lines += [paint(f"  {gate}", "", colour) for gate in entry.gates]
+        if gates := gate_words(entry.gates):
+            lines.append(printable(f"  gates: {gates}"))
         lines += [paint(f"  warning: {warning}", "red", colour) for warning in entry.warnings]
     chapters = _chapters(report)
     for chapter in chapters:
@@ -63,8 +65,9 @@ def unified(report: Report, colour: bool) -> str:
     lines = []
     for entry in report.changed_sets:
         lines.append(paint(f"# {_headline(entry)}", "bold", colour))
-        remarks = (*entry.gates, *(f"warning: {warning}" for warning in entry.warnings))
-        lines += [paint(f"#   {remark}", "", colour) for remark in remarks]
+        if gates := gate_words(entry.gates):
+            lines.append(printable(f"#   gates: {gates}"))
+        lines += [printable(f"#   warning: {warning}") for warning in entry.warnings]
     for changes in (*(entry.changes for entry in report.sets), report.others):
         for change in map(hide_secrets, changes):
             name = "/".join(filter(None, (namespace_of(change.obj), change.obj["kind"], name_of(change.obj))))
@@ -93,9 +96,8 @@ def _overview(sets: list[SetReport]) -> Iterator[str]:
     for entry in sets:
         yield f"| {markdown(_title(entry))} | **{entry.impact}** | {markdown(entry.summary)} |\n"
     for entry in sets:
-        if entry.gates:
-            items = "".join(f"- {markdown(gate)}\n" for gate in entry.gates)
-            yield f"\n**Gates** ({markdown(_title(entry))}):\n\n{items}"
+        if gates := gate_words(entry.gates):
+            yield f"\n**Gates** ({markdown(_title(entry))}): {markdown(gates)}\n"
         yield from (
             f"\n> **Warning** ({markdown(_title(entry))}): {markdown(text)}\n" for text in entry.warnings
         )

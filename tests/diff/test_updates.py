@@ -21,7 +21,7 @@ def queued(*, labels=None, annotations=None, size=2, image="model:a", settings=N
     return make_set(role("decode", 1, image, size, metadata=metadata, **fields), **(settings or {}))
 
 
-# By the words in the refusal. Each is a change from `queued()`, and a cluster test holds them to Kueue itself.
+# Changes from `queued()`, by the words in the refusal. A cluster test holds them to Kueue itself.
 REFUSED = {
     "the queue": {"labels": {QUEUE: "other"}},
     "of the queue": {"labels": {QUEUE: None}},

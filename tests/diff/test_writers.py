@@ -111,3 +111,21 @@ def test_colour_only_when_asked_for_in_a_pipe(diff):
 )
 def test_exit_codes(diff, new, gates, code):
     assert diff(pair(), new, *(("--fail-on", gates) if gates else ())).code == code
+
+
+def test_every_format_shows_where_the_gates_fall_and_what_they_add(diff):
+    checks = "[{name: smoke, count: 3, interval: 1m, http: {url: 'http://gateway/health'}}]"
+    old, new = (pair(4, 4, image, steps="25%,pause=10m", min_ready="1m", checks=checks) for image in "ab")
+    for writer in ("terminal", "unified", "markdown"):
+        shown = diff(old, new, "-o", writer).out
+        assert "checks at 25% and the end; min-ready 1m on 4 start-ups; pauses of 10m; they add" in shown
+    gates = diff(old, new, "-o", "json").json()["sets"][0]["gates"]
+    assert [stop["at"] for stop in gates["stops"]] == ["25%", "end"]
+    assert "gates" not in diff(old, pair(5, 4, "a", min_ready="1m", checks=checks)).out
+
+
+def test_a_warning_about_the_new_input_reaches_the_pull_request(diff):
+    new = pair()
+    new["metadata"]["annotations"]["disaggregatedset.x-k8s.io/auto-compute-domain"] = "true"
+    assert "ComputeDomain" in diff(pair(), new, "-o", "markdown").out
+    assert "ComputeDomain" in diff(pair(), new, "-o", "json").json()["notes"][0]

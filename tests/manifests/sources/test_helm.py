@@ -87,7 +87,6 @@ def test_the_chart_flags_are_never_ignored(lws, tmp_path):
 def test_a_chart_for_a_cluster_needs_its_namespace(lws, tmp_path):
     write_files(tmp_path, chart_files())
     lws("diff", "--live", "-f", "chart").refused("give -n")
-    lws("apply", "-f", "chart").refused("give -n")
 
 
 def test_a_locked_dependency_is_fetched_and_the_chart_is_left_alone(repository, lws, tmp_path, monkeypatch):

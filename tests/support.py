@@ -79,6 +79,16 @@ def rolling(**fields):
     return {"rolloutStrategy": {"rollingUpdateConfiguration": fields}}
 
 
+def canary(percent, dimension="Groups"):
+    return {"rolloutStrategy": {"canary": {"percent": percent, "dimension": dimension}}}
+
+
+def pools(**replicas):
+    """A role's `subRoles`. None makes a pool External."""
+    external = {"scaling": {"mode": "External"}}
+    return [{"name": name, **(external if n is None else {"replicas": n})} for name, n in replicas.items()]
+
+
 def gpus(number):
     return {"resources": {"limits": {"nvidia.com/gpu": number}}}
 

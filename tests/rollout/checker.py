@@ -20,6 +20,8 @@ class Rules:
     served: set
     skew: Fraction = Fraction(0)
     window: int | None = None
+    # The roles whose scale-up is Immediate.
+    at_once: frozenset = frozenset()
 
 
 class Census:
@@ -62,11 +64,15 @@ class Census:
     def size(self, role):
         return max(self.initial(role), self.rules.target.get(role, 0))
 
-    def progress(self, revision):
-        """In groups, by role."""
-        sizes = self.rules.sizes[revision]
+    def added(self, role):
+        """The groups of an Immediate scale-up, which replace none."""
+        return max(0, self.rules.target[role] - self.initial(role)) if role in self.rules.at_once else 0
+
+    def progress(self, revision, sizes):
+        """In groups, by role. `sizes` are those that the revision has to replace, or to lose."""
         if revision == self.rules.new:
-            return {role: min(size, self.count(revision, role)) for role, size in sizes.items()}
+            added = {role: self.rules.target[role] - size for role, size in sizes.items()}
+            return {r: min(size, max(0, self.count(revision, r) - added[r])) for r, size in sizes.items()}
         return {role: size - self.count(revision, role) for role, size in sizes.items()}
 
 
@@ -92,9 +98,9 @@ def violations(before, after):
     for role, target in rules.target.items():
         was, now = before.of(rules.new, role), after.of(rules.new, role)
         allowance = ceil(Fraction(before.size(role) * (rules.surge[role] + rules.unavailable[role]), largest))
-        limits = [allowance] * (after.olds(role) > rules.pin[role]) + [rules.window] * bool(
-            rules.window and before.old
-        )
+        limits = [allowance + before.added(role)] * (after.olds(role) > rules.pin[role]) + [
+            rules.window
+        ] * bool(rules.window and before.old)
         if len(now) > len(was):
             found["pipelining", role] = (
                 len(now) - after.ready(rules.new, role) - min(limits, default=len(now))
@@ -115,9 +121,11 @@ def violations(before, after):
     if len(draining) > 1 and not any(rules.pin.values()):
         found["drain-order", None] = 1
     for name in [*after.old, rules.new] if after.old else ():
-        sizes, was, now = rules.sizes[name], before.progress(name), after.progress(name)
-        width = max(Fraction(1, min(sizes.values())), rules.skew)
-        reach = min(Fraction(now[role], size) for role, size in sizes.items()) + width
+        sizes = {r: size - (name == rules.new and before.added(r)) for r, size in rules.sizes[name].items()}
+        sizes = {role: size for role, size in sizes.items() if size}
+        was, now = before.progress(name, sizes), after.progress(name, sizes)
+        width = max(Fraction(1, min(sizes.values(), default=1)), rules.skew)
+        reach = min((Fraction(now[role], size) for role, size in sizes.items()), default=0) + width
         for role in (role for role in sizes if now[role] > was[role]):
             found["lockstep", role] = max(
                 now[role] - floor(reach * sizes[role]), found.get(("lockstep", role), 0)

@@ -1,6 +1,7 @@
 """Connects the planner to the model world, as the driver connects it to a cluster, and checks every step."""
 
 from copy import copy
+from dataclasses import replace
 from fractions import Fraction
 
 from kubectl_lws.model.values import Pause
@@ -18,15 +19,22 @@ from tests.rollout.world import Group, Lws
 from tests.support import gpus, make_set, parsed, role, rolling
 
 
-def shaped(shape, image, hashed=False, pods=None, slices=1, **options):
-    """By role, `shape` has replicas, maxSurge and maxUnavailable, and `pods` the size and a pod's GPUs."""
+def shaped(shape, image, hashed=False, pods=None, slices=1, fields=None, **options):
+    """By role, `shape` has replicas, maxSurge and maxUnavailable, and `pods` the size and a pod's GPUs.
+    A name such as `decode-long` is a pool. `fields` go into the set's spec."""
     identity = {"groupIdentity": "Hash"} if hashed else {}
-    roles = []
+    roles = {}
     for name, (replicas, surge, unavailable) in shape.items():
         size, each = (pods or {}).get(name, (1, 0))
-        spec = {**rolling(maxSurge=surge, maxUnavailable=unavailable), **identity}
-        roles.append(role(name, replicas, image, size, spec=spec, container=gpus(each) if each else {}))
-    return parsed(make_set(*roles, spec={"slices": slices}, **options))
+        parent, _, pool = name.partition("-")
+        budgets = {"maxSurge": surge, "maxUnavailable": unavailable}
+        spec, container = {**({} if pool else rolling(**budgets)), **identity}, gpus(each) if each else {}
+        roles.setdefault(
+            parent, role(parent, 1 if pool else replicas, image, size, spec=spec, container=container)
+        )
+        if pool:
+            roles[parent].setdefault("subRoles", []).append({"name": pool, "replicas": replicas, **budgets})
+    return parsed(make_set(*roles.values(), spec={"slices": slices, **(fields or {})}, **options))
 
 
 class Rollout:
@@ -44,7 +52,7 @@ class Rollout:
             for r in dset.roles
         }
         self.sizes, self.demands, self.served, self.nodes = {}, {}, {dset.revision}, nodes
-        self.waivers, self.startups = [], 0
+        self.waivers, self.startups, self.stable = [], 0, dset.revision
         # Without this it takes groups that are short of room for ones that are starting.
         self.learns = True
         self._register(dset)
@@ -71,20 +79,33 @@ class Rollout:
         for lws in self.world.values():
             lws.initial = len(lws.groups) if lws.initial is None else lws.initial
         skew, window = dset.options.max_skew, dset.options.sliding_window
+        target = {name: size for name, size in self.sizes[dset.revision].items() if size}
+        # After an Immediate scale-down, no revision is meant to be larger than the new one.
+        most = target if dset.scaling.down_at_once else {}
+        sizes = {
+            revision: {name: min(size, most.get(name, size)) for name, size in own.items() if size}
+            for revision, own in self.sizes.items()
+        }
         self.rules = Rules(
             new=dset.revision,
-            target=self.sizes[dset.revision],
+            target=target,
             surge={r.name: r.budget(r.replicas).surge for r in dset.roles},
             unavailable={r.name: r.budget(r.replicas).unavailable for r in dset.roles},
-            pin={r.name: r.pinned(r.replicas) for r in dset.roles},
-            sizes=self.sizes,
+            pin={},
+            sizes=sizes,
             served=self.served,
             skew=Fraction(skew.value if skew else 0, 100),
             window=window and window.value,
+            at_once=frozenset(target if dset.scaling.up_at_once else ()),
         )
 
     def census(self, index=0, world=None):
-        return Census([lws for lws in (world or self.world).values() if lws.slice == index], self.rules)
+        pin = {r.name: self.dset.pinned(index, r, r.replicas) for r in self.dset.roles}
+        rules = replace(self.rules, pin=dict.fromkeys(pin, 0) if self._is_reverting_a_canary() else pin)
+        return Census([lws for lws in (world or self.world).values() if lws.slice == index], rules)
+
+    def _is_reverting_a_canary(self):
+        return self.dset.canary and self.dset.revision == self.stable
 
     def groups(self):
         return [group for lws in self.world.values() for group in lws.groups]
@@ -127,7 +148,7 @@ class Rollout:
 
     def cohorts(self):
         members = [self._member(name, lws) for name, lws in self.world.items()]
-        return cohorts_of(self.dset, Fleet(members=members, sizes=self.sizes, targets={}))
+        return cohorts_of(self.dset, Fleet(members=members, sizes=self.sizes, targets={}, stable=self.stable))
 
     def step(self):
         """Decides once, checks the result, and returns the verdicts, or the pause that it has just passed."""

@@ -55,6 +55,7 @@ def definitions(*, stand_in):
     by_name = {crd["metadata"]["name"]: crd for crd in crds}
     if stand_in:
         lws_fields(by_name).setdefault("groupIdentity", {"type": "string"})
+        lws_fields(by_name).setdefault("placementPolicy", _OPEN)
     return by_name
 
 

@@ -1,11 +1,16 @@
 """A stand-in for the LWS manager: it keeps a leader StatefulSet or Deployment for each LWS, and a worker
-StatefulSet for each leader. It has no surge of its own, no restart policy and no webhook."""
+StatefulSet for each leader. It has no surge of its own, no restart policy and no webhook.
+
+For an LWS with the annotation `DELETES_LEADERS`, or for all with the variable of that name, it deletes the
+released leaders itself, as LWS does from v1.1.
+"""
 
 import copy
 import hashlib
 import json
+import os
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from tests.cluster.client import path_of, until
 
@@ -13,6 +18,9 @@ LWS = "leaderworkerset.sigs.k8s.io/"
 NAME, GROUP, WORKER, HASH = (
     LWS + key for key in ("name", "group-index", "worker-index", "template-revision-hash")
 )
+DELETES_LEADERS = "stand-in/deletes-leaders"
+# By namespace, the leaders that it deleted before anyone else did.
+deleted_leaders = Counter()
 
 
 def _index_policy():
@@ -137,6 +145,8 @@ class StandIn:
         status = {"observedGeneration": metadata["generation"], "replicas": len(leaders), **counts}
         if not self._keep_leaders(lws, revision, groups):
             return False
+        if DELETES_LEADERS in metadata.get("annotations", {}) or os.environ.get("DELETES_LEADERS"):
+            self._delete_released(lws, revision, leaders)
         if any(lws.get("status", {}).get(key, 0) != value for key, value in status.items()):
             path = path_of("leaderworkersets", metadata["namespace"], metadata["name"])
             fine &= (
@@ -189,6 +199,19 @@ class StandIn:
             return False
         self.written[metadata["uid"]] = wanted
         return True
+
+    def _delete_released(self, lws, revision, leaders):
+        """As hasty as such a controller could be: all at once, in the background, and without waiting for the
+        StatefulSet to see its partition."""
+        _, _, partition, _ = self.written[lws["metadata"]["uid"]]
+        for metadata in (leader["metadata"] for leader in leaders):
+            labels = metadata["labels"]
+            if lws["spec"].get("groupIdentity") == "Hash" or "deletionTimestamp" in metadata:
+                continue
+            if labels[HASH] != revision and int(labels[GROUP]) >= partition:
+                path = path_of("pods", metadata["namespace"], metadata["name"])
+                options = {"preconditions": {"uid": metadata["uid"]}, "propagationPolicy": "Background"}
+                deleted_leaders[metadata["namespace"]] += self.client.call("DELETE", path, options)[0] == 200
 
     def _staff(self, lws, leader):
         metadata, labels = leader["metadata"], leader["metadata"]["labels"]

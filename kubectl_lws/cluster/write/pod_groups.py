@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import resource_of
+from kubectl_lws.cluster.observe.gang_annotations import annotation_changes, volcano_annotations
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pod_groups import (
     DEFAULT_QUEUE,
@@ -26,7 +27,7 @@ from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.write.owners import owned_by, set_owner
 from kubectl_lws.model.types import DisaggregatedSet, Role
-from kubectl_lws.objects import Obj, dig, labels_of, manifest, name_of, put, without
+from kubectl_lws.objects import Obj, annotate, dig, labels_of, manifest, name_of, put, without
 from kubectl_lws.render.gangs import render_gangs, unreserved
 
 
@@ -90,6 +91,8 @@ class PodGroupWriter:
                 copy = manifest(
                     pattern["apiVersion"], "PodGroup", name, self._dset.namespace, labels_of(pattern)
                 )
+                if inherited := volcano_annotations(pattern):
+                    copy = annotate(copy, inherited)
                 if gang_id(copy) not in self._live:
                     self._ensure({**copy, "spec": without(pattern["spec"], "priority", "minResources")}, live)
 
@@ -99,10 +102,12 @@ class PodGroupWriter:
             new = owned_by(self._mark(wanted), self._owner)
             with self._relisting():
                 self._live[gang_id(wanted)] = self._api.create(resource_of(new), self._dset.namespace, new)
-        elif changes := gang_changes(live, wanted, lws):
-            if changes.get("queue") == DEFAULT_QUEUE:
-                changes["queue"] = self._queue_when_new(wanted)
-            self._patch(live, changes)
+            return
+        changes, annotations = gang_changes(live, wanted, lws), annotation_changes(live, wanted, lws)
+        if changes.get("queue") == DEFAULT_QUEUE:
+            changes["queue"] = self._queue_when_new(wanted)
+        if changes or annotations:
+            self._patch(live, changes, annotations)
 
     def _queue_when_new(self, wanted: Obj) -> str | None:
         """Volcano's webhook picks a namespace's queue only for a PodGroup that is being created."""
@@ -111,10 +116,11 @@ class PodGroupWriter:
         queue: str | None = created["spec"].get("queue")
         return queue
 
-    def _patch(self, live: Obj, fields: Obj) -> None:
+    def _patch(self, live: Obj, fields: Obj, annotations: Obj | None = None) -> None:
+        patch = {"spec": fields, **({"metadata": {"annotations": annotations}} if annotations else {})}
         with self._relisting():
             self._live[gang_id(live)] = self._api.patch(
-                resource_of(live), self._dset.namespace, name_of(live), "merge", {"spec": fields}
+                resource_of(live), self._dset.namespace, name_of(live), "merge", patch
             )
 
     @contextmanager

@@ -85,7 +85,7 @@ def parse_set(
         canary=read_canary(data["spec"], spot.at("spec")),
         scaling=read_scaling_policy(data["spec"], spot.at("spec")),
     )
-    check_set(dset, spot)
+    check_set(dset, spot, errors)
     return with_gates(_with_revisions(dset)) if findings.errors == errors else None
 
 

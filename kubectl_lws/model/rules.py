@@ -21,8 +21,8 @@ MAX_REPLICAS = 10_000
 _INT32 = 2**31 - 1
 
 
-def check_set(dset: DisaggregatedSet, spot: Spot) -> None:
-    errors = spot.findings.errors
+def check_set(dset: DisaggregatedSet, spot: Spot, errors: int) -> None:
+    """`errors` is how many the run had before this set was read."""
     _check_metadata(dset, spot.at("metadata"))
     _check_shape(dset, spot.at("spec"))
     _check_names(dset, spot)

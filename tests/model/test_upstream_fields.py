@@ -66,6 +66,7 @@ ERRORS = {
     "is in rolloutStrategy as well": pair(
         spec={"maxConcurrentSlices": 1, "rolloutStrategy": {"maxConcurrentSlices": 2}}
     ),
+    "spec.replicas: -1 is past the limit": pair(-1, 2, partition=1),
     "the role has 33 subRoles": pooled([{"name": f"p{n}"} for n in range(33)]),
     "subRoles[1].name: duplicate name a": pooled([{"name": "a"}, {"name": "a"}]),
     "subRoles[0].name: 'A' is not a DNS label": pooled([{"name": "A"}]),

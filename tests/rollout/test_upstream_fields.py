@@ -99,6 +99,23 @@ def test_pools_roll_in_lockstep_while_they_come_go_and_change_size(strategy):
 
 
 @both_strategies
+def test_a_role_keeps_its_capacity_while_it_is_split_into_pools_or_joined(strategy):
+    for seed in seeds(SHARE):
+        with seed as rng:
+            other, budget = random_shape(rng, ["p"]), rng.choice(((0, 1), (1, 0), (1, 2)))
+            split = {f"d-{pool}": (rng.randint(1, 5), *budget) for pool in "xyz"[: rng.randint(1, 3)]}
+            size = sum(replicas for replicas, *_ in split.values())
+            old, new = rng.sample(({**other, **split}, {**other, "d": (size, *budget)}), 2)
+            rollout = Rollout(shaped(old, "a", strategy=strategy))
+            rollout.begin(shaped(new, "a", strategy=strategy))
+            for _ in range(1000):
+                if drive(rollout, rng, steps=1):
+                    break
+                assert sum(map(rollout.census().usable, ["d", *split])) >= size - budget[1]
+            rollout.assert_finished()
+
+
+@both_strategies
 def test_immediate_scaling_keeps_the_rules_and_ends(strategy):
     for seed in seeds(SHARE * 2):
         with seed as rng:

@@ -105,6 +105,10 @@ class _Builder(NamedTuple):
         names = {run.revision for role in roles for run in role.old_runs}
         order = _drain_order(roles, sorted(names, key=ranks.__getitem__, reverse=True))
         roles = [self._with_sizes(role, lane, order) for role, lane in zip(roles, lanes, strict=True)]
+        roles = [
+            role if lane.role else role._replace(successors=_successors(role, roles, lanes))
+            for role, lane in zip(roles, lanes, strict=True)
+        ]
         if share := next((role for role in roles if role.pin), None):
             # A removed role keeps its share, or the pinned revision could not serve.
             roles = [
@@ -226,6 +230,15 @@ class _Builder(NamedTuple):
                 elif name not in sizes or (member is not lane.current and name == member.revision):
                     sizes[name] = member.initial
         return sizes
+
+
+def _successors(removed: RoleState, roles: list[RoleState], lanes: list[Lane]) -> tuple[str, ...]:
+    return tuple(
+        role.name
+        for role, lane in zip(roles, lanes, strict=True)
+        if lane.role and role.target and f"{removed.name}-".startswith(f"{lane.role.parent}-")
+        if not any(role.initial(revision.name) for revision in removed.revisions)
+    )
 
 
 def _fallback(role: RoleState, lane: Lane) -> Fallback | None:

@@ -70,7 +70,7 @@ def removal_limits(state: State) -> Iterator[list[int]]:
             affordable = (_removable(role, rest, n) for role, n in zip(state.roles, spare, strict=True))
             limits = list(map(min, limits, affordable))
         else:
-            yield _following_new_roles(state, views[0], limits)
+            yield _following_successors(state, views, _following_new_roles(state, views[0], limits))
 
 
 def _removable(role: RoleState, view: View, spare: int) -> int:
@@ -100,6 +100,20 @@ def _following_new_roles(state: State, now: View, limits: list[int]) -> list[int
             max(0, min(limit, role.size * started // successor.target - (role.size - role.old)))
             for role, limit in zip(state.roles, limits, strict=True)
         ]
+    return limits
+
+
+def _following_successors(state: State, views: list[View], limits: list[int]) -> list[int]:
+    """A role that is split into pools, or the reverse, has no floor of its own. So it goes as they get Ready,
+    and ahead of them only by their maxUnavailable."""
+    limits = list(limits)
+    for index, role in enumerate(state.roles):
+        if role.successors and views[-1].usable(role):
+            successors = [other for other in state.roles if other.name in role.successors]
+            covered = sum(map(views[0].usable, successors)) + max(other.unavailable for other in successors)
+            shared = sum(other.size for other in state.roles if other.successors == role.successors)
+            gone = role.size * covered // min(shared or 1, sum(other.target for other in successors))
+            limits[index] = max(0, min(limits[index], gone - (role.size - role.old)))
     return limits
 
 

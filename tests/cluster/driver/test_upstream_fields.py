@@ -6,7 +6,7 @@ import pytest
 
 from tests.cluster import stand_in
 from tests.cluster.client import until
-from tests.cluster.driver.test_hook import generate, run_hook, sync
+from tests.cluster.driver.test_hook import sync
 from tests.cluster.judge import image_of, label
 from tests.support import both_strategies, canary, hpa, make_set, pair, pools, role
 
@@ -86,6 +86,8 @@ def test_pools_roll_together_and_come_and_go_without_a_restart(lab, strategy):
     lab.given(pair(1, 2, "a", strategy=strategy))
     lab.apply(pooled("b", strategy, short=2, long=1, idle=0))
     assert by_pool(lab) == {None: 1, "short": 2, "long": 1}
+    lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 5))
+    lab.judge.start()
     decode = lab.status()["roleStatuses"][1]
     assert (decode["name"], decode["desiredReplicas"], decode["availableReplicas"]) == ("decode", 3, 3)
     assert [(p["name"], p["readyReplicas"]) for p in decode["subRoleStatuses"]] == [
@@ -94,7 +96,7 @@ def test_pools_roll_together_and_come_and_go_without_a_restart(lab, strategy):
         ("idle", 0),
     ]
     lab.apply(pooled("c", strategy, short=2, long=1, idle=0))
-    lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 4))
+    lab.judge.assert_budgets(prefill=(1, 2), decode=(2, 4))
     lab.judge.assert_only("c", prefill=1, decode=3)
 
     lab.judge.start()
@@ -109,13 +111,11 @@ def test_pools_roll_together_and_come_and_go_without_a_restart(lab, strategy):
 @both_strategies
 def test_the_hook_carries_a_canary_of_slices_over_pools(lab, strategy):
     held = {"slices": 2, **canary(50, "Slices")}
-    if strategy == "side-by-side":
-        result, _ = run_hook(lab, generate(lab, pooled("a", strategy, held, short=1, long=1)))
-        result.refused("would shrink the fleet")
     sync(lab, pooled("a", strategy, {"slices": 2}, short=1, long=1))
     lab.judge.start()
     sync(lab, pooled("b", strategy, held, short=1, long=1))
-    assert Counter((label(pod, "slice"), image_of(pod)) for pod in lab.items("pods")) == {
+    lab.judge.catch_up()
+    assert Counter((label(pod, "slice"), image_of(pod)) for pod in lab.judge.pods.values()) == {
         ("0", "b"): 3,
         ("1", "a"): 3,
     }

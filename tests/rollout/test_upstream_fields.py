@@ -131,7 +131,8 @@ def test_immediate_scaling_keeps_the_rules_and_ends(strategy):
 
 @both_strategies
 def test_an_immediate_scale_up_issues_every_added_group_before_any_is_ready(strategy):
-    for seed in seeds(SHARE):
+    # The extra seed has surges that differ by more than the window.
+    for seed in seeds(SHARE, also=(248,)):
         with seed as rng:
             shape = random_shape(rng, random_roles(rng)[:3])
             larger = {name: (n + rng.choice((0, 1, 9)), *budget) for name, (n, *budget) in shape.items()}
@@ -154,9 +155,7 @@ def test_an_immediate_scale_down_frees_the_groups_before_any_new_one_is_ready(st
             rollout.begin(shaped(shape, "b", strategy=strategy, fields={"scalingPolicy": DOWN}))
             assert not isinstance(verdicts := rollout.settle(), Pause)
             assert Verdict.BLOCKED not in verdicts
-            extra = {waiver.role for waiver in rollout.waivers if waiver.rule is Rule.SURGE}
             census = rollout.census()
-            assert all(
-                census.total(n) <= size + surge + (n in extra) for n, (size, surge, _) in shape.items()
-            )
+            # With no surge, a role may still need the one bootstrap group.
+            assert all(census.total(name) <= size + max(surge, 1) for name, (size, surge, _) in shape.items())
             assert drive(rollout, rng)

@@ -126,7 +126,7 @@ def _surge_limits(state: State) -> dict[str, int]:
     in_place = {
         index: role for index, role in enumerate(state.roles) if any(r.lws == IN_PLACE for r in role.leaving)
     }
-    alike = {i: role for i, role in in_place.items() if role.target and role.size == role.baseline}
+    alike = {i: role for i, role in in_place.items() if 0 < role.baseline == role.size - role.growth}
     least = min((role.surge * window.units[index] for index, role in alike.items()), default=0)
     limits = {r.name: r.target + (least + window.width) // window.units[i] for i, r in alike.items()}
     if any(role.keep for role in state.roles):

@@ -89,11 +89,7 @@ _chart = _all(
         help="For a Helm chart: the release's name. Default: the chart's.",
     ),
 )
-_options = _all(
-    namespace,
-    _chart,
-    *(click.option(f"--{name}", metavar=o.metavar, help=o.help) for name, o in OPTIONS.items()),
-)
+_options = _all(*(click.option(f"--{name}", metavar=o.metavar, help=o.help) for name, o in OPTIONS.items()))
 
 
 def cluster(function: Function) -> Function:
@@ -109,24 +105,31 @@ def cluster(function: Function) -> Function:
 
 def options(function: Function) -> Function:
     """Adds `-n`, the flags for a chart and a flag for each option, and passes them on as `inputs`."""
-
-    @wraps(function)
-    def collect(**values: Any) -> Any:
-        given = {name: values.pop(name.replace("-", "_")) for name in OPTIONS}
-        overrides = {name: text for name, text in given.items() if text is not None}
-        inputs = Inputs(
-            paths=values.pop("paths", ()),
-            recursive=values.pop("recursive", False),
-            kustomize=values.pop("kustomize", None),
-            namespace=values.pop("namespace"),
-            overrides=overrides,
-            chart=ChartFlags(**{name: values.pop(name) for name in ChartFlags._fields}),
-        )
-        return function(inputs=inputs, **values)
-
-    return _options(collect)
+    return _all(namespace, _chart, _options)(_with_inputs(function))
 
 
 def inputs(function: Function) -> Function:
     """As `options`, with `-f`, `-R` and `-k` too."""
     return _files(options(function))
+
+
+def files(function: Function) -> Function:
+    """As `inputs`, without the flags for options."""
+    return _all(_files, namespace, _chart)(_with_inputs(function))
+
+
+def _with_inputs(function: Function) -> Function:
+    @wraps(function)
+    def collect(**values: Any) -> Any:
+        given = {name: values.pop(name.replace("-", "_"), None) for name in OPTIONS}
+        inputs = Inputs(
+            paths=values.pop("paths", ()),
+            recursive=values.pop("recursive", False),
+            kustomize=values.pop("kustomize", None),
+            namespace=values.pop("namespace"),
+            overrides={name: text for name, text in given.items() if text is not None},
+            chart=ChartFlags(**{name: values.pop(name) for name in ChartFlags._fields}),
+        )
+        return function(inputs=inputs, **values)
+
+    return collect

@@ -52,7 +52,7 @@ def with_configs(report: SetReport, users: list[User], changed: dict[Config, lis
         if actions == {"delete"}:
             removed.append(words)
         elif actions == {"create"}:
-            added.append(words)
+            added += [words] * any(not user.restarts for user in own)
         elif actions:
             released += [words] * any(user.restarts for user in own)
             stale += [words] * any(not user.restarts for user in own)

@@ -10,7 +10,7 @@ from kubectl_lws.diff.report import Change, SetReport
 from kubectl_lws.diff.updates import Updates, updates_of
 from kubectl_lws.diff.words import SERVING_STOPS, cost_words, size_words
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.model.updates import same_revision, unknown_warning
+from kubectl_lws.model.updates import same_revision
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
 from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, together
@@ -114,7 +114,7 @@ def judge(
     return report._replace(
         impact=verdict.impact,
         summary="; ".join([*verdict.effects, *(assumptions(old, new) if counted else ())]),
-        warnings=(*outlook.warnings, *_cautions(facts), *[unknown_warning(updates.unknown)] * bool(at_risk)),
+        warnings=(*outlook.warnings, *_cautions(facts), *updates.warnings),
         groups_replaced=outlook.replaced.groups * facts.replacing + at_risk,
         restarted=frozenset(outlook.replaced_by_role),
         startups=outlook.startups,

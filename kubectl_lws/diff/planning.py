@@ -4,7 +4,6 @@ from kubectl_lws.diff.autoscaling import assumptions
 from kubectl_lws.diff.impact import object_changes
 from kubectl_lws.diff.updates import updates_of
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.model.updates import unknown_warning
 from kubectl_lws.objects import identity
 from kubectl_lws.render.core import render_set
 from kubectl_lws.rollout.forecast.costs import Forecast
@@ -22,6 +21,6 @@ def plans(sets: list[DisaggregatedSet], before: list[DisaggregatedSet] | None) -
         if old:
             updates = updates_of(object_changes(render_set(old), render_set(new)), assumed_fleet(old, new))
             refuse(new, updates.refusals)
-            warnings += [unknown_warning(updates.unknown)] if updates.unknown else []
+            warnings += updates.warnings
         results.append(plan._replace(warnings=[*plan.warnings, *warnings]))
     return results

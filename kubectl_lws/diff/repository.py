@@ -11,7 +11,7 @@ from kubectl_lws.diff.loose_configs import by_user, changed_configs
 from kubectl_lws.diff.plain_files import PlainFile, plain_documents
 from kubectl_lws.diff.report import Change, Report
 from kubectl_lws.diff.unread import not_read, unread_files
-from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.errors import InputError, Problem, bad_input
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.git import Tree
 from kubectl_lws.manifests.sources.helm import Release
@@ -21,6 +21,8 @@ from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.mounts import config_of
 from kubectl_lws.model.options import OPTIONS, check_overrides
 from kubectl_lws.render.core import Rendering, render
+
+_GIVE_VALUES = "give its values with --values or in an Application"
 
 
 class Settings(NamedTuple):
@@ -36,8 +38,8 @@ class Settings(NamedTuple):
 class Side:
     """One version of the repository, and what has been rendered of it."""
 
-    def __init__(self, tree: Tree, settings: Settings) -> None:
-        self.layout, self.settings = Layout(tree), settings
+    def __init__(self, tree: Tree, settings: Settings, *, compared: bool = True) -> None:
+        self.layout, self.settings, self._compared = Layout(tree), settings, compared
         self.releases = Releases(self.layout, settings.release)
         self.sources: dict[str, Source] = {}
         self.renderings: dict[str, Rendering] = {}
@@ -69,7 +71,7 @@ class Side:
                         file = PlainFile(
                             name, files[name], twins.get(name, b""), [each.name for each in used]
                         )
-                        self._render_file(file, compared=other is not None)
+                        self._render_file(file)
                     elif name in self.sources:
                         self._render_release(name, scratch)
                     elif self.layout.is_root(name):
@@ -81,24 +83,26 @@ class Side:
         source = self.sources.get(name)
         return self.settings.excludes(name, *((source.chart, *source.settings_files) if source else ()))
 
-    def _render_file(self, file: PlainFile, *, compared: bool) -> None:
+    def _matters(self, content: bytes) -> bool:
+        """A plain LWS gets a verdict, but is not validated."""
+        return mentions_workload(content) if self._compared else mentions(content, keys.SET_KIND)
+
+    def _render_file(self, file: PlainFile) -> None:
         reader = Reader(Findings())
-        if (
-            not mentions_workload(file.content)
-            or (docs := plain_documents(reader, self.layout, file)) is None
-        ):
+        documents = plain_documents(reader, self.layout, file) if self._matters(file.content) else None
+        if documents is None:
             return
         if not mentions(file.content, keys.SET_KIND):
             self.excusable.add(file.path)
-        rendering = render(docs, reader.findings, self.settings.overrides, self.settings.namespace)
+        rendering = render(documents, reader.findings, self.settings.overrides, self.settings.namespace)
         # ConfigMaps and Secrets are compared across all plain files.
-        items = [item for item in rendering.items if not (compared and config_of(item.obj))]
+        items = [item for item in rendering.items if not (self._compared and config_of(item.obj))]
         self.renderings[file.path] = rendering._replace(items=items)
 
     def _render_kustomization(self, root: str) -> None:
         reader, files = Reader(Findings()), self.layout.files_of(root)
         contents = self.layout.evidence(root, files)
-        if not any(map(mentions_workload, contents)):
+        if not any(map(self._matters, contents)):
             return
         if not any(mentions(content, keys.SET_KIND) for content in contents):
             self.excusable.add(root)
@@ -110,12 +114,12 @@ class Side:
     def _render_release(self, name: str, scratch: str) -> None:
         source, reader = self.sources[name], Reader(Findings())
         options = {key: value for key, value in source.parameters.items() if key in OPTIONS}
-        check_overrides(
-            options, f"{source.application.replace('{', '{{').replace('}', '}}')}: parameter {{}}"
-        )
+        check_overrides(options, "an Application's parameter {}")
         if source.guessed or not self.releases.charts.contents(source.chart).has_workload:
             self.excusable.add(name)
         output = self.releases.build(name, source, scratch)
+        if not self._matters(output):
+            return
         if mentions(output, keys.SET_KIND):
             self.excusable.discard(name)
         documents = reader.read(output, f"<helm template {name}>")
@@ -129,11 +133,9 @@ class Side:
         problems += unread_files(self.releases, [p for p in paths if p not in taken and not self.excludes(p)])
         for name, failure in self.failures.items():
             if name in self.excusable and not (earlier and name in earlier.renderings):
-                cause = next(problem.cause for problem in failure.problems if problem.severity == "error")
-                fix = (
-                    "give its values with --values or in an Application" if name in self.sources else "fix it"
-                )
-                problems.append(not_read(name, cause, f"{fix}, or skip it with --exclude"))
+                error = next(problem for problem in failure.problems if problem.severity == "error")
+                fix = _GIVE_VALUES if error.cause.startswith("helm failed") else error.fix
+                problems.append(not_read(name, error.cause, f"{fix}, or skip it with --exclude"))
             else:
                 problems += failure.problems
         if any(problem.severity == "error" for problem in problems):
@@ -141,8 +143,27 @@ class Side:
         return problems
 
 
+def _check_chart_flags(settings: Settings, *sides: Side) -> None:
+    given = settings.release._replace(namespace="")
+    if given != Release() and not any(side.releases.charts.by_directory for side in sides):
+        cause = "--values, --set and --release-name are for a Helm chart, and the repository has none"
+        raise bad_input("", cause, "leave them out")
+
+
+def _check_parses(before: Side, after: Side, shared: Mapping[str, list[Change]]) -> None:
+    """A ConfigMap or an Application must not pass for deleted because its file no longer parses."""
+    paths = {change.source for changes in shared.values() for change in changes if change.new is None}
+    gone = (before.sources.keys() - after.sources.keys()) & before.renderings.keys()
+    paths.update(before.sources[name].application for name in gone)
+    reader = Reader(Findings())
+    for path, content in after.layout.tree.read(paths).items():
+        reader.read(content, path)
+    reader.findings.settle()
+
+
 def validate_files(tree: Tree, paths: list[str], settings: Settings) -> list[Problem]:
-    side = Side(tree, settings)
+    side = Side(tree, settings, compared=False)
+    _check_chart_flags(settings, side)
     side.render(side.reached(paths), None, {})
     return side.settle(paths)
 
@@ -150,6 +171,7 @@ def validate_files(tree: Tree, paths: list[str], settings: Settings) -> list[Pro
 def diff_trees(old: Tree, new: Tree, settings: Settings) -> Report:
     changed = new.repository.changed(old, new)
     before, after = Side(old, settings), Side(new, settings)
+    _check_chart_flags(settings, before, after)
     # A file or a base that a kustomization takes up or lets go changes its role without changing.
     moved = before.layout.used_by.keys() ^ after.layout.used_by.keys()
     included = [path for path in changed if not settings.excludes(path)]
@@ -165,6 +187,7 @@ def diff_trees(old: Tree, new: Tree, settings: Settings) -> Report:
     )
     before.render(names, after, shared)
     after.render(names, before, shared)
+    _check_parses(before, after, shared)
     problems = after.settle(changed, before)
     for change in configs:
         if change.source in after.renderings and change not in shared.setdefault(change.source, []):
@@ -175,8 +198,5 @@ def diff_trees(old: Tree, new: Tree, settings: Settings) -> Report:
     sets = [
         e._replace(warnings=(*e.warnings, note)) if e.source in before.failures else e for e in report.sets
     ]
-    # A build that makes no set and no LWS is none of our business.
-    concerned = {*shared, *(entry.source for entry in report.sets)}
-    seen = {change.source for source in concerned for change in shared.get(source, ())} | concerned
-    others = [change for change in report.others if change.source in seen] if report.changed_sets else []
+    others = report.others if report.changed_sets else []
     return Report(sets=sets, others=others, notes=tuple(map(str, problems)))

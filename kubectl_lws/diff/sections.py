@@ -117,6 +117,8 @@ def _field_lines(change: FieldChange, path: str) -> Iterator[tuple[str, str]]:
     old, new = change.old, change.new
     if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
         yield " ", f"{path}:"
+        if old.endswith("\n") and new.endswith("\n"):
+            old, new = old[:-1], new[:-1]
         lines = list(unified_diff(old.split("\n"), new.split("\n"), n=1, lineterm=""))[2:]
         yield from ((line[0], f"  {line[1:]}") for line in lines if line[0] != "@")
     elif old is ABSENT or new is ABSENT:

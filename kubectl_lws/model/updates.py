@@ -63,6 +63,33 @@ def kueue_restarts(old: Obj, new: Obj) -> bool:
     return keys.KUEUE_QUEUE in labels and labels.get(_PRIORITY) != labels_of(old).get(_PRIORITY)
 
 
+def update_warnings(old: Obj, new: Obj) -> list[str]:
+    """For an update that is not refused."""
+    warnings = []
+    if same_revision(old, new) and (fields := unknown_changes(old, new)):
+        warnings.append(
+            f"this version does not know {series(fields)}, so LWS may restart groups for the change, "
+            f"outside lockstep. To roll them in lockstep, {_NEW_RESTART} as well"
+        )
+    if keys.KUEUE_QUEUE in labels_of(new) and _implied_requests(old["spec"]) != _implied_requests(
+        new["spec"]
+    ):
+        warnings.append(
+            f"Kueue accepts the new limits of {labels_of(new).get(keys.ROLE) or name_of(new)}, but goes on "
+            "counting the old ones against its quota. With side-by-side, it counts the new ones"
+        )
+    return warnings
+
+
+def _implied_requests(spec: Obj) -> list[Obj]:
+    """A limit is also the request where there is none, which Kueue's webhook overlooks."""
+    pods = (template.get("spec", {}) for template in pod_templates(spec).values())
+    containers = (
+        each for pod in pods for each in (*pod.get("initContainers", ()), *pod.get("containers", ()))
+    )
+    return [{**(dig(each, "resources", "limits") or {}), **(_requests(each) or {})} for each in containers]
+
+
 def _gates(lws: Obj) -> set[str]:
     return {gate.strip() for gate in (annotations_of(lws).get(_GATED_BY) or "").split(",")} - {""}
 
@@ -119,10 +146,3 @@ def _unknown(old: Obj, new: Obj, kind: str, path: str) -> Iterator[str]:
             yield f"{path}.{name}"
         elif inner in TYPES:
             yield from _unknown(before or {}, after or {}, inner, f"{path}.{name}")
-
-
-def unknown_warning(fields: list[str]) -> str:
-    return (
-        f"this version does not know {series(dict.fromkeys(fields))}, so LWS may restart groups for the "
-        f"change, outside lockstep. To roll them in lockstep, {_NEW_RESTART} as well"
-    )

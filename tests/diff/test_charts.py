@@ -6,6 +6,7 @@ from tests.charts import chart_files, chart_yaml
 from tests.support import need, text
 
 NEW_IMAGE = "image: model:b\n"
+OPTIONAL = {"valueFiles": ["absent.yaml"], "ignoreMissingValueFiles": True}
 
 
 @pytest.fixture
@@ -50,18 +51,20 @@ def test_each_values_file_of_a_chart_is_a_release(verdicts):
     assert (verdicts({"README.md": "text"}), verdicts.notes) == ({}, [])
 
 
-def test_applications_say_which_values_count(verdicts, repo):
+def test_applications_say_which_values_count(verdicts, repo, lws):
     files = {
         "apps/prod.yaml": application("prod", plugin=plugin("../envs/prod.yaml")),
         "envs/prod.yaml": "decode: 8\n",
     }
     assert verdicts(files) == {"chart as prod": "create"}
-    repo.commit({"apps/dev.yaml": application("dev", helm={"valuesObject": {"decode": 1}})})
+    repo.commit({"apps/dev.yaml": application("dev", helm={"valuesObject": {"decode": 1}, **OPTIONAL})})
     assert verdicts({"envs/prod.yaml": f"{NEW_IMAGE}decode: 8\n"}) == {"chart as prod": "rollout"}
     inline = application("dev", helm={"parameters": [{"name": "decode", "value": "3"}]})
     assert verdicts({"apps/dev.yaml": inline}) == {"chart as dev": "scale"}
     pinned = application("prod", plugin=plugin("/envs/prod.yaml", partition="1"))
     assert verdicts({"apps/prod.yaml": pinned}) == {"chart as prod": "config"}
+    repo.stage({"apps/dev.yaml": text(inline) + "\tbroken"})
+    lws("hook", "diff").refused("apps/dev.yaml:", "not valid YAML")
     assert (verdicts({"apps/dev.yaml": None}), verdicts.notes) == ({"chart as dev": "delete"}, [])
 
 

@@ -109,6 +109,12 @@ def test_in_git_it_counts_for_the_nearest_sets(repo, lws):
     assert touched({"test/set.yaml": [mounting(), ONE]}) == {("test/set.yaml", "llm"): "config"}
 
 
+def test_a_file_that_no_longer_parses_is_an_error_and_no_deletion(repo, lws):
+    repo.commit({"set.yaml": mounting(), "settings.yaml": ONE})
+    repo.stage({"settings.yaml": text(TWO) + "\tbroken"})
+    lws("hook", "diff").refused("settings.yaml:", "not valid YAML")
+
+
 def test_a_generated_one_shows_its_value_and_where_it_is(repo, lws):
     need("kustomize")
 

@@ -78,6 +78,13 @@ def test_kueue_accepts_the_rest(change):
     assert verdict(queued(), queued(**change))["impact"] == "rollout"
 
 
+def test_a_new_limit_with_no_request_is_accepted_but_not_counted():
+    (warning,) = verdict(queued(container=gpus(1)), queued(container=gpus(2)))["warnings"]
+    assert "goes on counting the old ones" in warning
+    old, new = ({"resources": {"requests": {"cpu": 1}, "limits": {"cpu": n}}} for n in (1, 2))
+    assert verdict(queued(container=old), queued(container=new))["warnings"] == []
+
+
 def test_without_a_queue_nothing_is_refused_but_joining_one():
     free = {"labels": {QUEUE: None}}
     assert verdict(queued(**free), queued(**free, **REFUSED["requests"]))["impact"] == "rollout"

@@ -6,7 +6,7 @@ from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.diff.report import Change
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.updates import same_revision, unknown_changes, unknown_warning, update_refusals
+from kubectl_lws.model.updates import update_refusals, update_warnings
 from kubectl_lws.objects import Obj, bare, dig, put
 
 
@@ -17,17 +17,15 @@ class UpdateCheck(NamedTuple):
 
 def check_updates(snapshot: Snapshot, expected: dict[str, Obj]) -> UpdateCheck:
     """`expected` has, by name, what each LWS is to become."""
-    refusals, unknown = [], []
+    refusals, warnings = [], []
     for name, wanted in expected.items():
         live = snapshot.lws[name].obj
         change = lws_change(live, wanted)
         if change.old and change.new:
             running = any(slot.ready for slot in snapshot.lws[name].slots)
             refusals += update_refusals(change.old, change.new, running=running)
-            if running and same_revision(live, wanted):
-                unknown += unknown_changes(change.old, change.new)
-    warnings = [unknown_warning(unknown)] if unknown else []
-    return UpdateCheck(refusals=list(dict.fromkeys(refusals)), warnings=warnings)
+            warnings += update_warnings(change.old, change.new) if running else []
+    return UpdateCheck(refusals=list(dict.fromkeys(refusals)), warnings=list(dict.fromkeys(warnings)))
 
 
 def lws_change(live: Obj, wanted: Obj) -> Change:

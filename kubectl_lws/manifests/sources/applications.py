@@ -16,6 +16,8 @@ class Application(NamedTuple):
     release: Release
     # The plugin's parameters that are plain strings, among which are the options.
     parameters: dict[str, str]
+    uses_plugin: bool
+    ignores_missing_files: bool
 
 
 def sources_of(obj: Obj) -> list[Obj]:
@@ -43,6 +45,8 @@ def applications_in(obj: Obj) -> Iterator[Application]:
                 values_files=tuple(_from_root(chart, file) for file in release.values_files),
             ),
             parameters={name: value for name, value in given.items() if isinstance(value, str)},
+            uses_plugin="plugin" in source,
+            ignores_missing_files=bool(dig(source, "helm", "ignoreMissingValueFiles")),
         )
 
 

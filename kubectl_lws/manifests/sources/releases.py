@@ -22,7 +22,7 @@ from kubectl_lws.manifests.yaml.reader import Reader
 class Source(NamedTuple):
     chart: str
     release: Release
-    # Whether we chose the values, and not the user.
+    # Whether we chose the values, or may lack some: Argo CD's own Helm support can fetch them from elsewhere.
     guessed: bool = False
     # The file of its Application, and that one's parameters.
     application: str = ""
@@ -76,8 +76,15 @@ class Releases:
         for path, applications in self.applications.items():
             for app in applications:
                 name = f"{app.chart} as {app.name}"
+                files = app.release.values_files
+                if app.ignores_missing_files:
+                    files = tuple(file for file in files if file in self.layout.tree.files)
                 found[f"{name} in {path}" if name in found else name] = Source(
-                    chart=app.chart, release=app.release, application=path, parameters=app.parameters
+                    chart=app.chart,
+                    release=app.release._replace(values_files=files),
+                    guessed=not app.uses_plugin,
+                    application=path,
+                    parameters=app.parameters,
                 )
         return found
 

@@ -78,10 +78,11 @@ def test_values_files_then_set_then_the_release(helm, lws, tmp_path):
     lws("validate", "-f", "chart", "--set", "decode=-1").refused("<helm template chart>:", "replicas")
 
 
-def test_the_chart_flags_are_never_ignored(lws, tmp_path):
+def test_the_chart_flags_are_never_ignored(lws, repo, tmp_path):
     write(tmp_path / "set.yaml", pair())
     lws("render", "-f", "set.yaml", "--values", "set.yaml").refused("the input has none")
     lws("diff", "set.yaml", "set.yaml", "--set", "a=b").refused("the input has none")
+    lws("diff", "--staged", "--release-name", "a").refused("the repository has none")
 
 
 def test_a_chart_for_a_cluster_needs_its_namespace(lws, tmp_path):

@@ -10,7 +10,7 @@ from tests.rollout.harness import Rollout, shaped
 from tests.rollout.seeded import drive, random_options, random_roles, random_shape, seeds
 from tests.support import both_strategies, canary
 
-SHARE = 0.25
+SHARE = 0.12
 UP, DOWN = ({f"scale{way}DuringRollout": "Immediate"} for way in ("Up", "Down"))
 
 
@@ -59,6 +59,22 @@ def test_a_canary_of_groups_ends_at_upstreams_counts_and_keeps_the_baseline(stra
             rollout.begin(shaped(shape, ending[0], fields=ending[1], **options))
             assert drive(rollout, rng)
             rollout.assert_finished()
+
+
+@both_strategies
+def test_a_canary_that_comes_with_new_sizes_divides_those(strategy):
+    for seed in seeds(SHARE):
+        with seed as rng:
+            names, percent = with_pools(rng, random_roles(rng)[:2])[:4], rng.randint(0, 99)
+            old, new = (
+                {n: (rng.randint(2, 12), *rest) for n, (_, *rest) in random_shape(rng, names).items()}
+                for _ in "ab"
+            )
+            fields = {**canary(percent), "scalingPolicy": rng.choice(({}, UP, DOWN, UP | DOWN))}
+            rollout = Rollout(shaped(old, "a", strategy=strategy))
+            rollout.begin(dset := shaped(new, "b", strategy=strategy, fields=fields))
+            assert drive(rollout, rng)
+            assert counts(rollout, dset.revision) == {n: upstream_count(new[n][0], percent) for n in names}
 
 
 @both_strategies

@@ -202,7 +202,7 @@ def _moved(role: RoleState, move: Move) -> RoleState:
     replaced = min(released, move.add)
     fresh = Run(revision=NEW, ready=False, groups=move.add - replaced, scheduling=Scheduling.PLACING)
     current = split(role.current, move.withdraw + released - replaced).rest
-    current = (fresh, *_swapped(current, Fate.LEAVE, replaced, fresh))
+    current = tuple(_swapped(current, Fate.LEAVE, replaced, fresh))
     draining = role.draining
     if drained := move.remove - recalled - released:
         draining = tuple(_swapped(draining, Fate.LEAVE, drained, None))
@@ -218,7 +218,8 @@ def _moved(role: RoleState, move: Move) -> RoleState:
             current = (back, *reversed(list(_swapped(current[::-1], Fate.RECALL, recalled, back))))
         else:
             draining = tuple(sorted((back, *draining), key=lambda run: run.lws))
-    after = role.holding(merged(current), merged(draining))
+    # New groups go above any old ones that are added with them, since the partition lies between the two.
+    after = role.holding(merged((fresh, *current)), merged(draining))
     waived = after.old + after.new > max(role.ceiling, role.old + role.new)
     return after._replace(extra=True) if waived else after
 

@@ -62,6 +62,13 @@ def test_a_canary_is_ignored_at_first_then_held_then_reverted(lab, strategy):
     assert "canary" not in lab.status()
 
 
+def test_a_canary_with_a_scale_up_in_place_starts_each_group_once(lab):
+    lab.given(pair(2, 2, "a"))
+    lab.apply(pair(6, 6, "b", spec=canary(50)))
+    assert ready(lab) == {(name, image): 3 for name in ("prefill", "decode") for image in "ab"}
+    assert (len(lab.judge.started("a")), len(lab.judge.started("b"))) == (2, 6)
+
+
 def test_an_external_roles_canary_is_split_at_its_live_size(lab):
     lab.given(pair(None, 2, "a"), hpa(fewest=4))
     lab.apply(pair(None, 2, "b", spec=canary(25)), hpa(fewest=2))
@@ -133,6 +140,16 @@ def test_immediate_scaling_waits_for_no_new_group(lab, strategy):
     lab.node.start = lambda pod: 0
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(1, 5), decode=(1, 5))
+
+
+def test_an_immediate_scale_down_does_not_wait_for_a_pause_to_end(lab):
+    policy = {"scalingPolicy": {"scaleDownDuringRollout": "Immediate"}}
+    settings = {"spec": policy, "strategy": "side-by-side", "steps": "25%,pause"}
+    lab.given(pair(4, 4, "a", **settings))
+    lab.start(pair(4, 4, "b", **settings)).says("paused at step")
+    lab.start(pair(2, 2, "b", **settings)).says("paused at step")
+    lab.judge.await_groups("a", prefill=1, decode=1)
+    assert ready(lab) == {(name, image): 1 for name in ("prefill", "decode") for image in "ab"}
 
 
 def test_a_change_of_a_roles_placement_is_refused_until_restart_changes(lab):

@@ -141,6 +141,14 @@ class DisaggregatedSet(NamedTuple):
         """One for each entry of `spec.roles`: the role, or its first pool, which has the same templates."""
         return [next(pools) for _, pools in groupby(self.roles, key=lambda role: role.path)]
 
+    def parent_of(self, name: str) -> str:
+        """The role that has or had the pool `name`, as far as the name tells. Otherwise `name` itself."""
+        for role in self.roles:
+            if role.name == name:
+                return role.parent
+        parents = (role.parent for role in self.roles if f"{name}-".startswith(f"{role.parent}-"))
+        return max(parents, key=len, default=name)
+
     @property
     def single_groups(self) -> list[str]:
         """The roles that a canary cannot split."""

@@ -52,8 +52,16 @@ class Census:
         return self.olds(role) + self.count(self.rules.new, role)
 
     def complete(self, hopeful=False):
-        sizes = self.rules.sizes
-        return {name for name in sizes if all(self.ready(name, role, hopeful) for role in sizes[name])}
+        """Any pool of a role, such as `decode-long` of `decode`, will do."""
+
+        def parents(roles):
+            return {role.partition("-")[0] for role in roles}
+
+        return {
+            name
+            for name, sizes in self.rules.sizes.items()
+            if parents(sizes) <= parents(role for role in self.roles if self.ready(name, role, hopeful))
+        }
 
     def usable(self, role, hopeful=False, also=()):
         return sum(self.ready(name, role, hopeful) for name in self.complete(hopeful).union(also))

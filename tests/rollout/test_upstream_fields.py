@@ -115,6 +115,19 @@ def test_pools_roll_in_lockstep_while_they_come_go_and_change_size(strategy):
 
 
 @both_strategies
+def test_a_pool_that_has_long_been_down_frees_no_group_of_the_others(strategy):
+    shape = {"p": (4, 0, 1), "d-x": (4, 0, 1), "d-y": (1, 1, 0)}
+    rollout = Rollout(old := shaped(shape, "a", strategy=strategy))
+    rollout.served.clear()
+    for group in rollout.world[old.lws_name(0, old.roles[-1])].groups:
+        group.ready, group.dead = False, True
+    rollout.begin(shaped(shape, "b", strategy=strategy))
+    rollout.settle()
+    assert counts(rollout, old.revision) == {"p": 3, "d-x": 3, "d-y": 0}
+    assert rollout.run() == {Verdict.DONE}
+
+
+@both_strategies
 def test_a_role_keeps_its_capacity_while_it_is_split_into_pools_or_joined(strategy):
     for seed in seeds(SHARE):
         with seed as rng:

@@ -133,6 +133,12 @@ def test_splitting_a_role_into_pools_is_a_rollout_that_keeps_serving():
     assert (report["impact"], report["downtime"]) == ("rollout", False)
 
 
+def test_a_pool_cannot_go_to_zero_under_a_canary():
+    new = pooled("b", a=4, b=0)
+    new["spec"] |= canary(50)
+    assert "decode-b cannot go to 0" in verdict(pooled(a=4, b=2), new)["summary"]
+
+
 def test_a_role_that_ends_with_no_group_is_downtime_beside_an_external_one():
     result = plan(pair(None, 0), pair(None, 10))
     assert (result["downtime"], result["lowestCapacityPercent"]) == (True, 0)

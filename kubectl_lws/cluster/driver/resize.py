@@ -18,9 +18,9 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.write.lws import change_of
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.rollout.groups.cohorts import Cohort, Lane
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW
 from kubectl_lws.rollout.groups.settings import Setting, settings_for
-from kubectl_lws.rollout.groups.state import RoleState
 from kubectl_lws.rollout.planner.decision import Decision
 
 

@@ -39,6 +39,11 @@ def _available(summary: Summary) -> Counter[str]:
     for live in summary.snapshot.lws.values():
         by_slice.setdefault(live.slice, []).append(live)
     available: Counter[str] = Counter()
+
+    def parent(name: str) -> str:
+        known = summary.desired.roles.get(name)
+        return known.parent if known else name
+
     for lives in by_slice.values():
         ready: dict[str, Counter[str]] = {}
         for live in lives:
@@ -47,7 +52,8 @@ def _available(summary: Summary) -> Counter[str]:
                 if group.leader:
                     ready.setdefault(group.leader.revision, Counter())[live.role] += group.ready
         for revision, groups in ready.items():
-            if all(groups[role] for role in _roles_of(summary, revision) or groups):
+            serving = {parent(role) for role in +groups}
+            if all(parent(role) in serving for role in _roles_of(summary, revision) or groups):
                 available += groups
     return available
 

@@ -14,9 +14,9 @@ from kubectl_lws.rollout.forecast.obstacles import cautions, refusals, stopped_r
 from kubectl_lws.rollout.forecast.simulation import Round, Simulation, simulate
 from kubectl_lws.rollout.groups.cohorts import Cohort, Lane, cohorts_of
 from kubectl_lws.rollout.groups.fleet import Fleet
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, total
 from kubectl_lws.rollout.groups.settings import partition_of
-from kubectl_lws.rollout.groups.state import RoleState
 from kubectl_lws.rollout.planner.decide import Limits
 from kubectl_lws.rollout.planner.decision import BLOCKED_FIX, Verdict, blocked_cause
 from kubectl_lws.rollout.planner.waves import wave_size

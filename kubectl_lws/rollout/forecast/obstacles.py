@@ -10,8 +10,8 @@ from kubectl_lws.model.pins import unreachable
 from kubectl_lws.model.types import DisaggregatedSet, Role, group_size
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, ready
-from kubectl_lws.rollout.groups.state import RoleState
 from kubectl_lws.text import count, series
 
 _USE_SIDE_BY_SIDE = "set the strategy to side-by-side, which makes new LWS"
@@ -44,6 +44,9 @@ def _pin_fault(dset: DisaggregatedSet, cohort: Cohort, role: Role, state: RoleSt
     if splits and cohort.state.order and role.replicas is None and state.target < 2:
         cause = f"a canary cannot split the {count(state.target, 'group')} that the External {role.name} has"
         return Fault(cause=cause, fix="raise its autoscaler's minimum to 2 first")
+    if role.pool and state.pin and not state.target:
+        cause = f"the pool {role.name} cannot go to 0 while its old groups are kept"
+        return Fault(cause=cause, fix=f"scale it to 0 before or after the {pin}")
     if not dset.pinned(cohort.slice, role, state.target):
         return None
     if dset.strategy == SIDE_BY_SIDE and not any(each.old for each in cohort.state.roles):

@@ -7,8 +7,10 @@ from kubectl_lws.model.types import DisaggregatedSet, Role, ScalingPolicy
 from kubectl_lws.rollout.groups.demand import Demand, demand_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.pinning import pinned
+from kubectl_lws.rollout.groups.role_state import Fallback, Revision, RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, merged, total
-from kubectl_lws.rollout.groups.state import Fallback, Revision, RoleState, State
+from kubectl_lws.rollout.groups.seniority import drain_order, seniorities
+from kubectl_lws.rollout.groups.state import State
 
 
 class Lane(NamedTuple):
@@ -32,15 +34,6 @@ class Cohort(NamedTuple):
     strategy: str
     # Whether a canary asks it to keep old groups, and it has none to keep or is on its way back.
     ignores_canary: bool = False
-
-
-class _Seniority(NamedTuple):
-    """Of an old revision. The lowest drains last."""
-
-    worthless: bool
-    applied: int
-    created: str
-    name: str
 
 
 def target_of(role: Role, fleet: Fleet) -> int:
@@ -88,7 +81,7 @@ class _Builder(NamedTuple):
 
     def cohort(self, lanes: list[Lane]) -> Cohort:
         members = [member for lane in lanes for member in lane.members]
-        ranks = self._seniorities(members)
+        ranks = seniorities(self.fleet, members)
         lanes = [
             lane._replace(
                 draining=tuple(sorted(lane.draining, key=lambda m: ranks[m.revision], reverse=True))
@@ -103,10 +96,10 @@ class _Builder(NamedTuple):
         renamed = any(not role.target and role.old for role in roles)
         roles = [role._replace(grows_at_once=False) if renamed and not role.old else role for role in roles]
         names = {run.revision for role in roles for run in role.old_runs}
-        order = _drain_order(roles, sorted(names, key=ranks.__getitem__, reverse=True))
+        order = drain_order(roles, sorted(names, key=ranks.__getitem__, reverse=True))
         roles = [self._with_sizes(role, lane, order) for role, lane in zip(roles, lanes, strict=True)]
         roles = [
-            role if lane.role else role._replace(successors=_successors(role, roles, lanes))
+            role if lane.role else role._replace(successors=_successors(role, roles))
             for role, lane in zip(roles, lanes, strict=True)
         ]
         if share := next((role for role in roles if role.pin), None):
@@ -152,21 +145,6 @@ class _Builder(NamedTuple):
         others = [member.created for lane in lanes for member in lane.draining if member.groups]
         return self.dset.strategy == SIDE_BY_SIDE and bool(ours and others) and max(ours) < min(others)
 
-    def _seniorities(self, members: list[Member]) -> dict[str, _Seniority]:
-        runs = [run for member in members for run in member.groups]
-        valued = {run.revision for run in runs if run.ready or run.protected}
-        applied = {name: rank for rank, name in enumerate(self.fleet.sizes)}
-        created = {member.revision: member.created for member in sorted(members, key=lambda m: m.created)}
-        return {
-            name: _Seniority(
-                worthless=name not in valued,
-                applied=applied.get(name, -1),
-                created=created.get(name, ""),
-                name=name,
-            )
-            for name in {*created, *(run.revision for run in runs)}
-        }
-
     def _groups(self, lane: Lane, pin: int) -> RoleState:
         """Groups of any other LWS are old, even with the new hash, as after a change of strategy."""
         current = merged(
@@ -177,7 +155,10 @@ class _Builder(NamedTuple):
             run._replace(lws=index) for index, member in enumerate(lane.draining) for run in member.groups
         )
         if (role := lane.role) is None:
-            removed = RoleState(name=lane.draining[0].role, target=0, surge=0, unavailable=1, demand=Demand())
+            name = lane.draining[0].role
+            removed = RoleState(
+                name=name, parent=self.dset.parent_of(name), target=0, surge=0, unavailable=1, demand=Demand()
+            )
             return removed.holding(current, draining)
         target = target_of(role, self.fleet)
         budget = role.budget(target)
@@ -185,6 +166,7 @@ class _Builder(NamedTuple):
         policy = self.dset.scaling if role.replicas else ScalingPolicy()
         state = RoleState(
             name=role.name,
+            parent=role.parent,
             target=target,
             surge=budget.surge,
             unavailable=budget.unavailable,
@@ -232,11 +214,11 @@ class _Builder(NamedTuple):
         return sizes
 
 
-def _successors(removed: RoleState, roles: list[RoleState], lanes: list[Lane]) -> tuple[str, ...]:
+def _successors(removed: RoleState, roles: list[RoleState]) -> tuple[str, ...]:
     return tuple(
         role.name
-        for role, lane in zip(roles, lanes, strict=True)
-        if lane.role and role.target and f"{removed.name}-".startswith(f"{lane.role.parent}-")
+        for role in roles
+        if role.target and role.parent == removed.parent
         if not any(role.initial(revision.name) for revision in removed.revisions)
     )
 
@@ -248,17 +230,3 @@ def _fallback(role: RoleState, lane: Lane) -> Fallback | None:
     if (index := role.old_runs[-1].lws) != IN_PLACE:
         return Fallback(revision=lane.draining[index].revision, lws=index)
     return Fallback(revision=lane.current.held, lws=IN_PLACE) if lane.current and lane.current.held else None
-
-
-def _drain_order(roles: list[RoleState], wished: list[str]) -> tuple[str, ...]:
-    """As wished, except that a revision cannot go before one whose groups lie above its own."""
-
-    def is_on_top(name: str) -> bool:
-        stacks = ([run.revision == name for run in role.leaving if run.revision in wished] for role in roles)
-        return all(stack == sorted(stack, reverse=True) for stack in stacks)
-
-    order = []
-    while wished:
-        order.append(next(filter(is_on_top, wished), wished[0]))
-        wished = [name for name in wished if name != order[-1]]
-    return tuple(order)

@@ -5,8 +5,9 @@ The baseline is the revision that drains last, as a rule the one that was last r
 
 from collections.abc import Iterator
 
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Fate, Run, Runs, merged, split, total
-from kubectl_lws.rollout.groups.state import RoleState, State
+from kubectl_lws.rollout.groups.state import State
 
 
 def pinned(state: State) -> State:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.cohorts import Lane
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Fate, Runs, total
-from kubectl_lws.rollout.groups.state import RoleState
 
 
 class Setting(NamedTuple):

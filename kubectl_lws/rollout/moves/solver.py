@@ -6,8 +6,9 @@ furthest move, and lowering every role to its caps until nothing changes finds i
 
 from collections.abc import Sequence
 
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, total
-from kubectl_lws.rollout.groups.state import Move, Moves, RoleState, State
+from kubectl_lws.rollout.groups.state import Move, Moves, State
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.pace import allowances, new_caps, old_window
 from kubectl_lws.rollout.rules.packing import has_larger_pods

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling, ready, split, total
-from kubectl_lws.rollout.groups.state import Move, Moves, RoleState, State, advance
+from kubectl_lws.rollout.groups.state import Move, Moves, State, advance
 from kubectl_lws.rollout.rules.availability import keeps_floors, serving
 from kubectl_lws.rollout.rules.goals import Goal
 

@@ -1,8 +1,9 @@
 """Spares the search the cases that cannot fit, which would otherwise take it longest."""
 
 from kubectl_lws.rollout.groups.demand import Demand
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling, total
-from kubectl_lws.rollout.groups.state import RoleState, State
+from kubectl_lws.rollout.groups.state import State
 from kubectl_lws.rollout.rules.availability import floor, serving
 from kubectl_lws.rollout.rules.room import Holding, Room, weight
 

@@ -8,8 +8,9 @@ remove. So a move must also keep the floor in two more hopeful views, in which s
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Run, total
-from kubectl_lws.rollout.groups.state import RoleState, State
+from kubectl_lws.rollout.groups.state import State
 
 
 class View(NamedTuple):
@@ -27,10 +28,14 @@ class View(NamedTuple):
 
 
 def serving(state: State, *, hopeful: bool = False) -> View:
-    """The view of the complete revisions."""
+    """The view of the complete revisions. One pool that is down does not stop the others of its role."""
     complete = {NEW, *state.order}
+    by_parent: dict[str, set[str]] = {}
     for role in state.roles:
-        up = {run.revision for run in role.runs if run.ready or (hopeful and run.protected)}
+        revisions = [run.revision for run in role.runs if run.ready or (hopeful and run.protected)]
+        by_parent.setdefault(role.parent, set()).update(revisions)
+    for role in state.roles:
+        up = by_parent[role.parent]
         complete.difference_update([r.name for r in role.revisions if r.size and r.name not in up])
         if role.target and NEW not in up:
             complete.discard(NEW)

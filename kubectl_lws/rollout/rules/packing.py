@@ -5,7 +5,8 @@ lands on its node, and eight free GPUs on other nodes do not make up for that. S
 larger pods gives up a group only as it starts one.
 """
 
-from kubectl_lws.rollout.groups.state import Moves, RoleState, State
+from kubectl_lws.rollout.groups.role_state import RoleState
+from kubectl_lws.rollout.groups.state import Moves, State
 
 
 def has_larger_pods(state: State, role: RoleState) -> bool:

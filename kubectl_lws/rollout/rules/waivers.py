@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import ready, split, total
-from kubectl_lws.rollout.groups.state import STAY, Moves, RoleState, State
+from kubectl_lws.rollout.groups.state import STAY, Moves, State
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.pace import new_caps, old_window
 from kubectl_lws.rollout.rules.relief import Rule, Waiver

@@ -2,6 +2,7 @@
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.gang_annotations import annotation_changes
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pod_groups import (
     gang_changes,
@@ -15,7 +16,7 @@ from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.diff.report import Change
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, bare, labels_of, name_of
+from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, put
 from kubectl_lws.render.gangs import with_min_resources
 
 
@@ -36,7 +37,12 @@ def gang_diff(
             settled = lws and _is_as_rendered(lws, wanted_lws[lws.name])
             amounts = reservation(live, lws, dset) if settled else wanted["spec"].get("minResources")
             spec = with_min_resources(spec, amounts)
-        changes.append(Change(old=live, new={**live, "spec": spec}))
+        new = {**live, "spec": spec}
+        if edits := annotation_changes(live, wanted, lws):
+            merged = {**annotations_of(live), **edits}
+            kept = {key: value for key, value in merged.items() if value is not None}
+            new = put(new, ("metadata", "annotations"), kept)
+        changes.append(Change(old=live, new=new))
     stems = pinned_stems(snapshot) if pinned else set()
     return changes + [Change(old=obj, new=None) for obj in present.values() if stem_of(obj) not in stems]
 

@@ -173,6 +173,8 @@ def test_volcanos_annotations_follow_the_role_and_leave_others_alone(lab):
 
     lab.given(annotated(preemptable="false", cooldown="1m"))
     lab.kubectl("annotate", "podgroups.scheduling.volcano.sh", "--all", "volcano.sh/theirs=x")
+    report = lab.lws("diff", "--live", "-f", lab.file(annotated(preemptable="true")), "-o", "json").json()
+    assert [len(change["patch"]) for change in report["changes"] if change["kind"] == "PodGroup"] == [2]
     lab.apply(annotated(preemptable="true"))
     (found,) = lab.items("podgroups")
     assert found["metadata"]["annotations"] == {"volcano.sh/preemptable": "true", "volcano.sh/theirs": "x"}

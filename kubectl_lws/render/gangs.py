@@ -7,7 +7,7 @@ from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.resources import group_requests
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.model.volcano import pod_group_annotations, queue_of
-from kubectl_lws.objects import Obj, annotate, labels_of, manifest, put, without
+from kubectl_lws.objects import Obj, annotate, annotations_of, labels_of, manifest, put, without
 from kubectl_lws.render.protection import protect
 
 _TEMPLATE = "group"
@@ -38,10 +38,12 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
     labels = {**keys.owned_labels(dset.name), **role.identity_labels, keys.SLICE: str(slice_index)}
     annotations = pod_group_annotations(role.spec, role.annotations) if gang == "volcano" else {}
     annotations |= {keys.SYNC_WAVE: dset.wave} if dset.wave else {}
+    # Once for all of them, since a role can have thousands.
+    annotations = annotations_of(protect(annotate({}, annotations), dset))
 
     def make(kind: str, name: str, spec: Obj) -> Obj:
         obj = {**manifest(PROVIDERS[gang].api_version, kind, name, dset.namespace, labels), "spec": spec}
-        return protect(annotate(obj, annotations) if annotations else obj, dset)
+        return annotate(obj, annotations) if annotations else obj
 
     objects = []
     priority = {"priorityClassName": name} if (name := priority_class(role)) else {}

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+import threading
+from contextlib import suppress
 from typing import NoReturn
 
 from kubectl_lws.cli.streams import say
@@ -16,6 +18,11 @@ def main() -> NoReturn:
     if sys.argv[1:2] and sys.argv[1] in _SHORT_LIVED:
         gc.disable()
     code = run(sys.argv[1:])
+    if threading.active_count() > 1:
+        # A watch or a check may still be inside OpenSSL, whose clean-up at an ordinary exit would then crash.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
     gc.freeze()
     sys.exit(code)
 

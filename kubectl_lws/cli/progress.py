@@ -9,7 +9,8 @@ from typing import NamedTuple, TextIO
 from kubectl_lws.cli.streams import is_terminal, say, wants_colour
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.resources import Key
-from kubectl_lws.cluster.status.explain import counts, pod_faults
+from kubectl_lws.cluster.status.causes import cause_words, causes, pod_faults
+from kubectl_lws.cluster.status.explain import counts
 from kubectl_lws.cluster.status.lines import Line, Tone
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import Summary
@@ -74,12 +75,16 @@ class Progress:
     def update(self, summary: Summary, outcome: Outcome) -> None:
         # The cause of a failure is printed as the command's error.
         message = "failed" if outcome.reason is Reason.FAILED else outcome.message
+        found = (
+            [] if outcome.failed or outcome.finished else causes(summary.snapshot, summary.record, outcome)
+        )
+        message = "; ".join(filter(None, (message, cause_words(found))))
         with self._lock:
             if self._screen:
                 self._trees[summary.snapshot.key] = tree(summary, message)
                 self._screen.draw([line for key in sorted(self._trees) for line in self._trees[key]])
             else:
-                self._log(summary, message, momentary=outcome.momentary)
+                self._log(summary, message, momentary=outcome.momentary and not found)
 
     def _log(self, summary: Summary, message: str, *, momentary: bool) -> None:
         snapshot, now = summary.snapshot, self._clock.monotonic()
@@ -88,6 +93,7 @@ class Progress:
         heartbeat = now - last.at > _HEARTBEAT_SECONDS
         if heartbeat or (line != last.line and (not momentary or now - last.at > _MOMENT_SECONDS)):
             self._logged[snapshot.key] = _Logged(line=line, at=now)
-            faults = pod_faults(snapshot, 2) if heartbeat else ""
+            failing = any(pod.failing for pod in snapshot.lws_pods)
+            faults = pod_faults(snapshot, 2) if heartbeat and not failing else ""
             time = datetime.fromtimestamp(self._clock.now()).strftime("%H:%M:%S")
             say(f"{time} {line}{f'; {faults}' if faults else ''}")

@@ -19,6 +19,7 @@ _COMMANDS = (
     "apply",
     "status",
     "rollout",
+    "delete",
     "install",
     "argocd",
     "krm",

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.progress import Progress, RetryNotes
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.clock import Clock
-from kubectl_lws.cluster.commands.apply import Invocation, apply
+from kubectl_lws.cluster.commands.apply import apply
+from kubectl_lws.cluster.commands.preparation import Invocation
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.connection import Connection
@@ -43,6 +44,7 @@ def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Ses
 
 def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> Loaded:
     """Bad input is reported before any trouble with the cluster."""
+    inputs.check_chart_namespace()
     documents, findings = inputs.read()
     rendering = render(documents, findings, inputs.overrides, inputs.namespace, driven=driven)
     say(*rendering.warnings)
@@ -72,7 +74,13 @@ def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
 
 
 def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, resume: str) -> int:
-    """`resume` says how to go on after Ctrl-C."""
+    return supervise(session, lambda run: apply(session.api, rendering, run), mode, colour, resume=resume)
+
+
+def supervise(
+    session: Session, command: Callable[[Invocation], list[str]], mode: Mode, colour: str, *, resume: str
+) -> int:
+    """Runs a command that drives, and prints its closing lines. `resume` says how to go on after Ctrl-C."""
     api = session.api
     api.connection.announce_first_write()
     run = Invocation(
@@ -84,7 +92,7 @@ def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, re
     )
     with _stop_on_signals(api.stop) as received:
         try:
-            results = apply(api, rendering, run)
+            results = command(run)
         except Interrupted:
             say(f"Interrupted. The rollout is held where it is; to resume, {resume}.")
             return 128 + received[0]

@@ -51,3 +51,10 @@ def _probe_allows(container: Obj) -> int:
 
 def share_name(share: Amount) -> str:
     return "first group" if share == ONE_GROUP else str(share)
+
+
+def pin_name(dset: DisaggregatedSet) -> str:
+    """Another pin is another stop, and a change of replicas under the same pin is not."""
+    if dset.canary:
+        return f"canary {dset.canary.percent}%" + " of slices" * dset.canary.by_slices
+    return f"{PIN} {','.join(dict.fromkeys(str(role.pin) for role in dset.roles))}"

@@ -183,6 +183,9 @@ class Lab:
     def get(self, plural, name):
         return self.client.must("GET", self.path(plural, name))
 
+    def event_reasons(self):
+        return {event["reason"] for event in self.items("events")}
+
     def generations(self):
         return {obj["metadata"]["name"]: obj["metadata"]["generation"] for obj in self.items()}
 

@@ -63,6 +63,8 @@ class Plane:
         self.manager = os.environ.get("LWS_MANAGER")
         self.gate, self.with_lws = f"MaxUnavailableStatefulSet={str(parallel).lower()}", with_lws
         self.server, self.token = f"https://127.0.0.1:{free_port()}", secrets.token_hex(16)
+        # Where the API server sends what it proxies to a Service.
+        self.service_port = free_port()
         self.client = Client(self.server, str(folder / "tls.crt"), self.token)
         self.kubeconfig = self.write_kubeconfig("kubeconfig", {"token": self.token})
 
@@ -183,6 +185,8 @@ class Plane:
             f"--feature-gates=MutatingAdmissionPolicy=true,{self.gate}",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             GOGC=300,
+            HTTP_PROXY=f"http://127.0.0.1:{self.service_port}",
+            NO_PROXY="127.0.0.1",
         )
         until(lambda: self.client.call("GET", "/readyz")[0] == 200, f"the API server; see {self.folder}")
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 STARTING, RUNNING, UNREADY = "starting", "running", "unready"
-NOT_PULLED, CRASHING = "not pulled", "crashing"
+NOT_PULLED, CRASHING, OUT_OF_MEMORY = "not pulled", "crashing", "out of memory"
 _WAITING = {
     STARTING: {"reason": "ContainerCreating"},
     NOT_PULLED: {"reason": "ImagePullBackOff", "message": "no such image"},
@@ -91,6 +91,9 @@ class Reporter:
             "started": state not in _WAITING,
             "restartCount": self.restarts,
         }
+        if state == OUT_OF_MEMORY:
+            ended = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
+            return {**report, "restartCount": 1, "lastState": ended, "state": {"waiting": _WAITING[STARTING]}}
         if state in _WAITING:
             report["state"] = {"waiting": _WAITING[state]}
         else:

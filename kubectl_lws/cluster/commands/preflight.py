@@ -2,15 +2,20 @@
 
 from typing import NamedTuple
 
+from kubectl_lws import keys
 from kubectl_lws.cluster.commands.review import Review
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
+from kubectl_lws.cluster.driver.start import start_of
+from kubectl_lws.cluster.gates.measure import permissions_of
 from kubectl_lws.cluster.kube.access import Access, Attributes
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import annotations_of
 from kubectl_lws.render.permissions import driver_permissions
 from kubectl_lws.rollout.forecast.costs import forecast
 from kubectl_lws.rollout.forecast.obstacles import cautions, refusals
@@ -33,6 +38,21 @@ def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
         raise ClusterError(f"no permission in the namespace {dset.namespace} to {series(lacking)}; {fix}")
 
 
+def check_gates(access: Access, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
+    """Only where checks will run, so that a missing permission never stands in the way of a revert."""
+    record = snapshot.record()
+    if not (
+        dset.options.checks and start_of(dset, snapshot, record, snapshot.at, Attempt.BY_HAND)(record).trial
+    ):
+        return
+    for check in dset.options.checks:
+        for needed in permissions_of(check, dset.namespace):
+            if not access.allows(needed):
+                resource = "/".join(filter(None, (needed.resource, needed.subresource)))
+                what = f"{needed.verb} {resource} {needed.name} in the namespace {needed.namespace}"
+                raise ClusterError(f"no permission to {what}, which the check {check.name} needs; ask for it")
+
+
 class Outlook(NamedTuple):
     warnings: list[str]
     # How much of its `spare-gpus` the rollout will use.
@@ -44,7 +64,10 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
     fleet = reviewed_fleet(dset, snapshot, review)
     cohorts = cohorts_of(dset, fleet)
     refuse(dset, [*refusals(dset, fleet, cohorts), *review.refusals])
-    warnings, given = [*cautions(cohorts), *review.warnings], dset.options.spare_gpus
+    warnings, given = (
+        [*cautions(cohorts), *review.warnings, *_lost_restart(dset, snapshot)],
+        dset.options.spare_gpus,
+    )
     if all(accelerators(role.spec) == {} for role in dset.roles):
         return Outlook(warnings=warnings)
     needy = any(map(needs_spare, {cohort.state for cohort in cohorts}))
@@ -59,6 +82,16 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
         room = count(spare.needed, f"spare {spare.noun}") if spare else "room for extra groups"
         warnings.append(f"these budgets need {room}; on a full cluster, raise max-unavailable")
     return Outlook(warnings=warnings)
+
+
+def _lost_restart(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
+    """After `rollout restart`, until its annotation is in git."""
+    key, history = f"{keys.PREFIX}restart", snapshot.record().history
+    if dset.options.restart or not (history and (value := annotations_of(history[-1].set_manifest).get(key))):
+        return []
+    return [
+        f"the set as last applied has {key}: {value!r}, and the input does not, which restarts every group"
+    ]
 
 
 def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:

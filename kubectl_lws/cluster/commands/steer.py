@@ -32,7 +32,7 @@ def steer(api: Api, namespace: str, name: str, request: edits.Request) -> bool:
                 else "there is nothing to promote"
             )
             raise ClusterError(f"{name} is {record.phase}, not waiting at a pause; {fix}")
-        return edits.steer(record, request)
+        return edits.steer(record, request, api.clock.now())
 
     edit_record(api, snapshot.key, edit)
     return holder(snapshot.lease, api.clock.now()) is not None

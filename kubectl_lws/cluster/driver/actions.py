@@ -10,6 +10,7 @@ from kubectl_lws.cluster.state.edits import Request
 from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.write.lws import Change
+from kubectl_lws.model.checks.check import Check, Subject
 from kubectl_lws.model.types import Role
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.rules.room import Shortage
@@ -91,7 +92,29 @@ class SetConfigOwner:
     owner: Obj | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """Starts a measurement, or records the one that has ended."""
+
+    check: Check
+    subject: Subject
+
+
+class FreezeAutoscalers:
+    pass
+
+
+class ThawAutoscalers:
+    pass
+
+
 # The rest edit the record.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordGrowth:
+    role: str
+    size: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +155,10 @@ Action = (
     | ExtendOldPodGroups
     | PrunePodGroups
     | SetConfigOwner
+    | Measure
+    | FreezeAutoscalers
+    | ThawAutoscalers
+    | RecordGrowth
     | RecordRequest
     | RecordServed
     | PassSteps
@@ -147,6 +174,11 @@ class Decision(NamedTuple):
 
     def after(self, earlier: Sequence[Action]) -> "Decision":
         return self._replace(actions=[*earlier, *self.actions])
+
+    def following(self, earlier: "Decision") -> "Decision":
+        """With the actions and the notices of `earlier`."""
+        outcome = self.outcome._replace(notices=earlier.outcome.notices + self.outcome.notices)
+        return self._replace(outcome=outcome).after(earlier.actions)
 
 
 def write(actions: Sequence[Action]) -> Decision:

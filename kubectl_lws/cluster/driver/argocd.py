@@ -24,11 +24,12 @@ from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.edits import Request
 from kubectl_lws.cluster.state.record import PodHealth, Record
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.write.lws import Change
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotations_of
+from kubectl_lws.objects import Obj, annotations_of, dig
 from kubectl_lws.render.waves import mark_own
 
 _JOBS = known_resource("batch/v1", "Job")
@@ -38,6 +39,7 @@ class Hook(Mode):
     """The driver as a Sync hook. Argo CD starts no other sync, not even a revert, until it has ended."""
 
     applies_other_objects = False
+    attempt = Attempt.AUTOMATIC
     exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP})
 
     def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
@@ -67,6 +69,33 @@ class Hook(Mode):
             api.request(
                 "PATCH", path, {"status": status}, "application/merge-patch+json", fieldManager=keys.TOOL
             )
+
+
+class HookByHand(Mode):
+    """A person's command on a set that the hook drives. It writes what the Job would, and is no Job."""
+
+    applies_other_objects = False
+    # Once a pin has synced, self-heal would apply the LWS from git again, without the driver.
+    aborts_at_pin = False
+
+    def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
+        return Hook().mark(obj, dset)
+
+    def owner(self, api: Api, dset: DisaggregatedSet) -> Obj:
+        return Hook().owner(api, dset)
+
+
+def mode_by_hand(snapshot: Snapshot) -> Mode | None:
+    """None unless Argo CD manages the set."""
+    owners = dig(snapshot.state, "metadata", "ownerReferences") or ()
+    hooked = any(owner["name"] == keys.base_name(snapshot.name) for owner in owners)
+    return HookByHand() if hooked else None
+
+
+def is_managed(snapshot: Snapshot) -> bool:
+    """Also with `driver=false`, where Argo CD applies the LWS itself."""
+    tracked = any(keys.TRACKING_ID in annotations_of(live.obj) for live in snapshot.lws.values())
+    return tracked or mode_by_hand(snapshot) is not None
 
 
 class FailedBefore:

@@ -2,22 +2,33 @@
 
 from kubectl_lws.cluster.driver import argocd
 from kubectl_lws.cluster.driver.actions import Decision, RecordServed, report, write, writes_lws
+from kubectl_lws.cluster.driver.autoscaling import take_growth, with_autoscalers
+from kubectl_lws.cluster.driver.checks import check_at, failed_check
 from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
 from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.steps import follow_steps
-from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.fleet import fleet_of, is_on_probation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Headway, Reason
+from kubectl_lws.model.gates import END, pin_name
+from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
+from kubectl_lws.text import count, duration
 
 
 def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) -> Decision:
     """`now` is in Unix seconds."""
     if requested := argocd.take_request(snapshot):
         return write(requested)
+    if record.rejection and not wanted.rejection:
+        return report(Reason.ABORTED, record.rejection.cause)
+    if failed := failed_check(wanted.dset, record):
+        return failed
+    if growth := take_growth(snapshot, record):
+        return write(growth)
     fleet = fleet_of(wanted.dset, snapshot, record)
     cohorts = cohorts_of(wanted.dset, fleet)
     # This only completes earlier moves, so it goes on during a pause as well.
@@ -27,6 +38,7 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
         decision = write(replacing)
     else:
         decision = _roll(wanted, snapshot, record, cohorts, now).after(replacing)
+    decision = with_autoscalers(_on_probation(wanted.dset, snapshot, decision), record)
     if proven := {revision for revision in fleet.complete if not record.served.get(revision)}:
         decision = decision.after([RecordServed(revisions=frozenset(proven))])
     return decision._replace(outcome=decision.outcome._replace(headway=_headway(snapshot, cohorts)))
@@ -44,7 +56,24 @@ def _roll(
     stepping = follow_steps(wanted, snapshot, record, cohorts, now).after(holding)
     if not stepping.outcome.finished:
         return stepping
-    return finish(wanted, snapshot, record, cohorts).after(stepping.actions)
+    pinned = any(cohort.state.order for cohort in cohorts)
+    checking = check_at(pin_name(dset) if pinned else END, dset, record, cohorts, now).following(stepping)
+    return (
+        finish(wanted, snapshot, record, cohorts).following(checking)
+        if checking.outcome.finished
+        else checking
+    )
+
+
+def _on_probation(dset: DisaggregatedSet, snapshot: Snapshot, decision: Decision) -> Decision:
+    """To the planner such groups are starting, which would puzzle whoever sees them Ready."""
+    if decision.outcome.reason is not Reason.STARTING or not dset.options.min_ready:
+        return decision
+    slots = ((live, slot) for live in snapshot.lws.values() for slot in live.slots)
+    if not (groups := sum(is_on_probation(live, slot, dset, snapshot) for live, slot in slots)):
+        return decision
+    message = f"waiting for {count(groups, 'new group')} to stay Ready for {duration(dset.options.min_ready)}"
+    return decision._replace(outcome=decision.outcome._replace(reason=Reason.PROBATION, message=message))
 
 
 def _headway(snapshot: Snapshot, cohorts: list[Cohort]) -> Headway:

@@ -6,12 +6,17 @@ from typing import assert_never
 
 from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.tracker import Tracker
+from kubectl_lws.cluster.gates.checks import news, standings
+from kubectl_lws.cluster.gates.measurer import Measurer
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.memory import Turn
 from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.store import RecordStore
+from kubectl_lws.cluster.state.trials import add_measurement
+from kubectl_lws.cluster.status.outcome import Notice
 from kubectl_lws.cluster.write.deletion_cost import DeletionCosts
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.owners import set_config_owner
@@ -26,22 +31,30 @@ class Executor:
         store: RecordStore,
         lws: LwsWriter,
         pod_groups: PodGroupWriter,
+        scaling: Scaling,
         warn: Callable[[str], None],
     ) -> None:
         self._api, self._wanted, self._store = api, wanted, store
-        self._lws, self._pod_groups = lws, pod_groups
+        self._lws, self._pod_groups, self._scaling = lws, pod_groups, scaling
         self._written, self._costs = Written(), DeletionCosts(api, warn)
         self._tracker = Tracker(api, wanted.dset.namespace, warn)
+        self._measurer, self._notices = Measurer(api), list[Notice]()
 
     def complete(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """Adds what is known only from earlier passes, and from our own writes."""
         snapshot = self._tracker.follow(snapshot, turn)
         return replace(snapshot, pod_groups=self._pod_groups.names(), written=self._written)
 
-    def execute(self, todo: Sequence[actions.Action], snapshot: Snapshot) -> None:
+    def remembering(self, snapshot: Snapshot) -> Snapshot:
+        return replace(snapshot, memory=self._tracker.memory)
+
+    def execute(self, todo: Sequence[actions.Action], snapshot: Snapshot) -> list[Notice]:
+        """Returns what came of the measurements that have ended."""
         self._pod_groups.follow(snapshot)
         for action in todo:
             self._execute(action, snapshot)
+        notices, self._notices = self._notices, []
+        return notices
 
     def _execute(self, action: actions.Action, snapshot: Snapshot) -> None:
         match action:
@@ -71,15 +84,33 @@ class Executor:
             case actions.SetConfigOwner():
                 set_config_owner(self._api, self._wanted.dset, action.configs, action.owner)
             case actions.RecordRequest():
-                self._store.edit(lambda record: edits.steer(record, action.request))
+                self._store.edit(lambda record: edits.steer(record, action.request, snapshot.at))
             case actions.PassSteps():
                 self._store.edit(lambda record: edits.pass_steps(record, start=action.start, end=action.end))
             case actions.StartPause():
                 self._store.edit(lambda record: edits.start_pause(record, step=action.step, now=action.at))
             case actions.RecordKeptConfigs():
                 self._store.edit(lambda record: edits.keep_configs(record, action.configs))
+            case actions.Measure():
+                self._measure(action)
+            case actions.FreezeAutoscalers():
+                self._scaling.freeze(snapshot)
+            case actions.ThawAutoscalers():
+                self._scaling.thaw(snapshot)
+            case actions.RecordGrowth():
+                self._store.edit(lambda record: edits.grow(record, action.role, action.size))
             case _:
                 assert_never(action)
+
+    def _measure(self, action: actions.Measure) -> None:
+        check, stop = action.check, action.subject.step
+        if result := self._measurer.poll(check, action.subject):
+            [before] = standings(self._store.record, stop, [check])
+            self._store.edit(
+                lambda record: add_measurement(record, stop, check, result.measurement, at=result.at)
+            )
+            [after] = standings(self._store.record, stop, [check])
+            self._notices += filter(None, [news(before, after)])
 
     def _patch(self, action: actions.PatchLws) -> None:
         if action.change.spec:

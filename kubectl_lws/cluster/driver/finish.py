@@ -18,7 +18,8 @@ def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: lis
     revision = wanted.dset.revision
     if old := sum(role.old for cohort in cohorts for role in cohort.state.roles):
         cause = f"revision {revision} is pinned, with {count(old, 'group')} left on an older one"
-        end = report(Reason.PINNED, f"{cause}; lower or remove the partition to go on")
+        fix = "raise or remove canary.percent" if wanted.dset.canary else "lower or remove the partition"
+        end = report(Reason.PINNED, f"{cause}; {fix} to go on")
     else:
         end = report(Reason.COMPLETE, f"revision {revision} is rolled out")
     configs = argocd.keep_configs(wanted, snapshot, record, pinned=bool(old))

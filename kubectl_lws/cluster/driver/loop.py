@@ -3,38 +3,51 @@ and run again."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
+from kubectl_lws.cluster.driver.actions import RecordRequest
 from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.execute import Executor
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener, Publisher
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.gates.deadline import Deadline
-from kubectl_lws.cluster.gates.gate import Failure
+from kubectl_lws.cluster.gates.failures import FailureLimit
+from kubectl_lws.cluster.gates.gate import Failure, FailureReason, Gate, Verdicts
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted, Stale
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.edits import Request
 from kubectl_lws.cluster.state.lease import Lease
+from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.state.rejection import Attempt, has_way_back, reject, settle, stands
 from kubectl_lws.cluster.state.store import RecordStore
-from kubectl_lws.cluster.status.explain import pod_faults
+from kubectl_lws.cluster.status.causes import cause_words, failing_pods, pod_faults, room_faults
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
-from kubectl_lws.cluster.write import autoscalers
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
 from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.options import ROLLBACK
+
+HELD = "The rollout is held; apply a fixed manifest or the old one"
+_OF_THE_RELEASE = (FailureReason.CHECK, FailureReason.GROUP)
 
 
 class RolloutFailed(ClusterError):
     """A gate has ended the rollout."""
 
-    def __init__(self, failure: Failure, details: str) -> None:
-        advice = "The rollout is held; apply a fixed manifest or the old one"
-        super().__init__(f"{failure.message}: {details}. {advice}")
+    def __init__(self, failure: Failure, advice: str = HELD) -> None:
+        super().__init__(f"{failure.message}. {advice}")
         self.failure = failure
+
+
+class TurnAround(Exception):
+    """The record now asks for the other direction: back from a rejected release, or on to it again."""
 
 
 class Driver:
@@ -60,27 +73,43 @@ class Driver:
         self._store.follow(snapshot.state)
         lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note, spared=wanted.spared)
         pod_groups = PodGroupWriter(api, dset, wanted.owner, mark=lambda obj: mode.mark(obj, dset))
-        self._executor = Executor(api, wanted, self._store, lws, pod_groups, warn)
-        self._publisher = Publisher(api, dset, self._store, lws, listener, warn)
+        self._scaling = Scaling(api, dset, self._store)
+        self._executor = Executor(api, wanted, self._store, lws, pod_groups, self._scaling, warn)
+        self._publisher = Publisher(api, wanted, self._store, lws, listener, warn)
 
-    def roll(self, before_end: Callable[[Api], None]) -> Outcome:
+    def roll(self, attempt: Attempt, before_end: Callable[[Api], None]) -> Outcome:
         """Returns once the set is complete or pinned. `before_end` runs before that is published."""
-        self._begin()
+        self._begin(attempt)
         outcome = self._loop()
-        self._restore_autoscalers()
+        self._scaling.restore(self._observer.snapshot())
         before_end(self._api)
+        if outcome.reason is Reason.PINNED:
+            self._scaling.keep_canary(self._observer.snapshot())
         self._publisher.ended(self._observer.snapshot, outcome)
         return outcome
 
-    def _begin(self) -> None:
-        start = start_of(self._dset, self._observer.snapshot(), self._store.record, self._clock.now())
-        self._store.edit(start.edit)
-        if start.autoscaled:
-            autoscalers.suspend(self._api, self._dset, start.autoscaled)
+    def _begin(self, attempt: Attempt) -> None:
+        dset, going_back, snapshot = self._dset, self._wanted.rejection, self._observer.snapshot()
+        start = start_of(dset, snapshot, self._store.record, self._clock.now(), attempt)
+
+        def edit(record: Record) -> Record:
+            if going_back:
+                # A driver of the first release drops the rejection until it learns that we have taken over.
+                lost = has_way_back(record) and record.history[-1].revision == going_back.revision
+                rejection = record.rejection or (going_back if lost else None)
+                return start(replace(record, rejection=rejection)) if rejection else record
+            return record if stands(record, dset, attempt) else replace(start(record), rejection=None)
+
+        self._store.edit(edit)
+        record = self._store.record
+        if (going_back and not record.rejection) or (not going_back and record.rejection and record.stable):
+            raise TurnAround
+        self._scaling.begin(snapshot)
 
     def _loop(self) -> Outcome:
         clock, stop, changed = self._clock, self._api.stop, self._observer.changed
-        gates = [*self._mode.gates(self._store.record), self._deadline]
+        limit = FailureLimit(self._dset, self._store)
+        gates: list[Gate] = [Verdicts(), limit, *self._mode.gates(self._store.record), self._deadline]
         # With many sets in one process, passes that find nothing new would otherwise use a whole core.
         idle = min(max(0.5, len(self._observer.watches.sources) / 50), 4)
         while not stop.is_set():
@@ -91,16 +120,14 @@ class Driver:
             outcome = (
                 Outcome(reason=Reason.WATCH_BROKEN, message=trouble) if trouble else self._pass(snapshot)
             )
+            snapshot = self._executor.remembering(snapshot)
             self._turns.report(snapshot.key, outcome, clock.monotonic())
+            self._publisher.passed(snapshot, outcome)
             if outcome.finished:
                 return outcome
-            if outcome.reason is Reason.MOVED:
-                self._publisher.moved(snapshot, outcome)
             for gate in gates:
                 if failure := gate.judge(snapshot, outcome, clock.monotonic()):
-                    raise RolloutFailed(
-                        failure, "; ".join(filter(None, (outcome.message, pod_faults(snapshot))))
-                    )
+                    raise self._failed(failure, snapshot, outcome)
             if not outcome.wrote:
                 self._publisher.waiting(snapshot, outcome)
                 # Resting as long as a pass took gathers a burst of pod events into one pass.
@@ -118,19 +145,41 @@ class Driver:
             protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
             snapshot = self._executor.complete(snapshot, self._turns.of(snapshot.key))
             decision = decide(self._wanted, snapshot, self._store.record, self._clock.now())
-            self._executor.execute(decision.actions, snapshot)
+            notices = self._executor.execute(decision.actions, snapshot)
         except Stale as conflict:
             return Outcome(reason=Reason.CONFLICT, message=f"retrying after a conflict: {conflict}")
-        return decision.outcome
+        if RecordRequest(request=Request.RETRY) in decision.actions:
+            raise TurnAround
+        # After a measurement, the decision's own words are out of date.
+        outcome = decision.outcome._replace(reason=Reason.WROTE) if notices else decision.outcome
+        return outcome._replace(notices=(*outcome.notices, *notices))
 
-    def _restore_autoscalers(self) -> None:
-        if self._store.record.targets or any(role.replicas is None for role in self._dset.roles):
-            autoscalers.restore(self._api, self._dset, self._observer.snapshot().lws)
+    def _failed(self, failure: Failure, snapshot: Snapshot, outcome: Outcome) -> RolloutFailed:
+        details = []
+        if failure.reason in (FailureReason.DEADLINE, FailureReason.FAILED_BEFORE):
+            pods = pod_faults(snapshot) or ("" if outcome.blocked else cause_words(room_faults(snapshot)))
+            details = [outcome.message, pods]
+        elif failure.reason is FailureReason.GROUP:
+            details = [cause_words(failing_pods(snapshot))]
+        failure = failure.with_details("; ".join(filter(None, details)))
+        if self._wanted.rejection:
+            self._store.edit(settle)
+            return RolloutFailed(failure._replace(message=f"going back failed too: {failure.message}"))
+        asked = failure.reason is FailureReason.ABORT or self._dset.options.on_failure == ROLLBACK
+        if asked and has_way_back(self._store.record):
+            self._store.edit(lambda record: reject(record, failure.message, snapshot.at))
+            return RolloutFailed(failure, "Going back to the stable revision")
+        stranded = asked and not self._store.record.stable
+        return RolloutFailed(failure, "There is no stable revision to go back to. " * stranded + HELD)
 
     def leave_held(self, error: Exception) -> None:
         """Tidies up, as far as the cluster still answers. The next run does whatever this cannot."""
+        record = self._store.record
+        condemned = isinstance(error, RolloutFailed) and error.failure.reason in _OF_THE_RELEASE
         with suppress(ClusterError):
-            self._restore_autoscalers()
+            # Restored, an autoscaler would remove a paused canary, or grow a release that is known to be bad.
+            rests = record.thawed or record.rejection or condemned
+            (self._scaling.thaw if rests else self._scaling.restore)(self._observer.snapshot())
         if isinstance(error, ClusterError):
             with suppress(ClusterError):
                 self._publisher.ended(

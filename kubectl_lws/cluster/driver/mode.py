@@ -3,6 +3,7 @@
 from kubectl_lws.cluster.gates.gate import Gate
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.model.types import DisaggregatedSet
@@ -12,6 +13,8 @@ from kubectl_lws.objects import Obj
 class Mode:
     # Whether `apply` also applies the input's objects that are no DisaggregatedSet.
     applies_other_objects = True
+    attempt = Attempt.BY_HAND
+    aborts_at_pin = True
     # The waits that do not count against the progress deadline.
     exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND, Reason.YIELDING})
 

@@ -7,7 +7,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.state.edits import rolling_out
-from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.state.record import Phase, Rejection
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, name_of
 
@@ -25,6 +25,8 @@ class RenderedSet(NamedTuple):
     spared: frozenset[str] = frozenset()
     # The old LWS of which that is true. They must shrink all the same, so a partition holds their groups.
     rewritten: frozenset[str] = frozenset()
+    # The release that this is the way back from.
+    rejection: Rejection | None = None
 
     def expected(self, live: LiveLws) -> Obj:
         """The render of that LWS, with what the server has put into it."""

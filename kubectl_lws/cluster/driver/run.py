@@ -16,6 +16,7 @@ from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.cluster.state.lease import Lease, Superseded
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError
@@ -33,6 +34,7 @@ def run_driver(
     wanted: RenderedSet,
     *,
     mode: Mode,
+    attempt: Attempt,
     started: float,
     listener: Listener,
     warn: Callable[[str], None],
@@ -41,7 +43,9 @@ def run_driver(
 ) -> Outcome:
     """Returns once the set is complete or pinned, or raises with the rollout held where it is."""
     dset, clock = wanted.dset, api.clock
-    deadline = Deadline(dset.options.progress_deadline, clock.monotonic(), exempt=mode.exempt_from_deadline)
+    # A check that gets answers ends by itself.
+    seconds, exempt = dset.options.progress_deadline, mode.exempt_from_deadline | {Reason.CHECKING}
+    deadline = Deadline(seconds, clock.monotonic(), exempt=exempt, probation=dset.options.min_ready)
 
     def time_left() -> float:
         return max(deadline.time_left(clock.monotonic()), _LEAST_RETRY_SECONDS)
@@ -69,10 +73,10 @@ def run_driver(
             warn=warn,
             turns=turns,
         )
-        return driver.roll(before_end)
+        return driver.roll(attempt, before_end)
     except (ClusterError, Interrupted) as error:
         expired = deadline.expired(clock.monotonic()) if isinstance(error, ApiError | NoAnswer) else None
-        failure = RolloutFailed(expired, str(error)) if expired else error
+        failure = RolloutFailed(expired.with_details(str(error))) if expired else error
         raise failure from None
     finally:
         # From here on Ctrl-C no longer stops a request, but a short countdown does.

@@ -1,24 +1,19 @@
 """What a driver settles once, before its first pass."""
 
-from functools import partial
-from typing import NamedTuple
-
 from kubectl_lws.cluster.observe.fleet import fleet_of, updated_sizes
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state import edits
-from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.state.record import Phase, Record, Trial
+from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.cluster.state.trials import begin_trial, forgive
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.groups.cohorts import cohorts_of
+from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 
 
-class Start(NamedTuple):
-    # Records the set as applied.
-    edit: edits.Edit
-    # The LWS of the External roles that are about to move, each with its role.
-    autoscaled: dict[str, str]
-
-
-def start_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record, now: float) -> Start:
+def start_of(
+    dset: DisaggregatedSet, snapshot: Snapshot, record: Record, now: float, attempt: Attempt
+) -> edits.Edit:
+    """The edit that records the set as applied."""
     fleet = fleet_of(dset, snapshot, record)
     cohorts = cohorts_of(dset, fleet)
     under_way = any(member.initial is not None for member in fleet.members)
@@ -28,15 +23,37 @@ def start_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record, now: fl
         if under_way or any(role.leaving for role in cohort.state.roles)
         for role in cohort.state.roles
     }
-    targets = {name: size for name, size in fleet.targets.items() if name in moving}
     running = {run.revision for member in fleet.members for run in member.groups}
-    edit = partial(
-        edits.begin,
-        dset=dset,
-        sizes=updated_sizes(dset, fleet),
-        targets=targets,
-        has_old_groups=any(role.old for cohort in cohorts for role in cohort.state.roles),
-        untried=sorted({role.revision for role in dset.roles} - running),
-        now=now,
+
+    def edit(before: Record) -> Record:
+        after = edits.begin(
+            before,
+            dset,
+            sizes=updated_sizes(dset, fleet),
+            targets={name: size for name, size in fleet.targets.items() if name in moving},
+            has_old_groups=any(role.old for cohort in cohorts for role in cohort.state.roles),
+            untried=sorted({role.revision for role in dset.roles} - running),
+            now=now,
+        )
+        same_release = bool(before.history) and edits.is_of(before.history[-1], dset)
+        after = begin_trial(after, _trial(dset, before, cohorts), same_release=same_release)
+        changed = after.generation != before.generation
+        if before.phase == Phase.FAILED and (changed or attempt is not Attempt.AUTOMATIC):
+            after = edits.set_phase(forgive(after), Phase.PROGRESSING, edits.rolling_out(dset))
+        return after
+
+    return edit
+
+
+def _trial(dset: DisaggregatedSet, record: Record, cohorts: list[Cohort]) -> Trial | None:
+    """A first creation, a change that replaces no group and a return to the stable revision have none."""
+    stable = record.stable
+    replacing = next((cohort for cohort in cohorts if cohort.state.order), None)
+    if replacing is None or (stable and edits.is_of(stable, dset)):
+        return None
+    revision = next(lane.role.revision for lane in replacing.lanes if lane.role)
+    # Where roles are outside lockstep, the stable revision has a hash for each.
+    hashes = stable.revision.split(",") if stable else replacing.state.order[-1:]
+    return Trial(
+        revision=revision, baseline=next((h for h in hashes if h in replacing.state.order), hashes[0])
     )
-    return Start(edit=edit, autoscaled={m.name: m.role for m in fleet.members if m.role in targets})

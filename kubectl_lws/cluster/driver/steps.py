@@ -1,12 +1,14 @@
-"""The set's `steps`: moves towards each share, records it once it is reached, and waits at the pauses."""
+"""The set's `steps`: moves towards each share, waits for its checks, and takes the pauses."""
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.driver.actions import Decision, PassSteps, StartPause, move, report, write
+from kubectl_lws.cluster.driver.checks import check_at
 from kubectl_lws.cluster.driver.moves import advance, settling
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.model.gates import share_name
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.planner.batches import due_step, is_short_of, share_reached
@@ -15,17 +17,21 @@ from kubectl_lws.rollout.planner.batches import due_step, is_short_of, share_rea
 def follow_steps(
     wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: list[Cohort], now: float
 ) -> Decision:
-    steps, concurrent = wanted.dset.options.steps, wanted.dset.options.max_concurrent_slices
+    dset = wanted.dset
+    steps, concurrent = dset.options.steps, dset.options.max_concurrent_slices
     due = due_step(steps, record.steps_passed, cohorts, concurrent)
+    share = share_reached(steps, due.passed)
     if due.passed != record.steps_passed:
         # The pods prove that a batch is over only once they reflect every LWS's spec.
-        waits = (settling(cohort, snapshot) for cohort in cohorts)
-        return next(filter(None, waits), None) or write(
-            [PassSteps(start=record.steps_passed, end=due.passed)]
-        )
+        if wait := next(filter(None, (settling(cohort, snapshot) for cohort in cohorts)), None):
+            return wait
+        checking = check_at(share_name(share), dset, record, cohorts, now)
+        passing = write([PassSteps(start=record.steps_passed, end=due.passed)])
+        return passing.following(checking) if checking.outcome.finished else checking
     if not isinstance(due.step, Pause):
         return advance(wanted, snapshot, cohorts, due.step)
-    pause, share = _pause(wanted.dset.name, record, due.step, now), share_reached(steps, due.passed)
+    checking = check_at(share_name(share), dset, record, cohorts, now, again=True)
+    pause = _pause(dset.name, record, due.step, checking.outcome, now).following(checking)
     # After a scale-up the share is more groups than before, and those need not wait for the pause to end.
     if not pause.outcome.wrote and is_short_of(cohorts, share, concurrent):
         growing = advance(wanted, snapshot, cohorts, share)
@@ -33,7 +39,8 @@ def follow_steps(
     return pause
 
 
-def _pause(name: str, record: Record, pause: Pause, now: float) -> Decision:
+def _pause(name: str, record: Record, pause: Pause, checks: Outcome, now: float) -> Decision:
+    """Its time ends it only while every check passes. A person can end it regardless."""
     index = record.steps_passed
     if not record.pause_since:
         return write([StartPause(step=index, at=now)])
@@ -41,6 +48,8 @@ def _pause(name: str, record: Record, pause: Pause, now: float) -> Decision:
     if pause.seconds is not None:
         end = record.pause_since + pause.seconds
         if now >= end:
-            return move([PassSteps(start=index, end=index + 1)])
+            over = move([PassSteps(start=index, end=index + 1)])
+            return over if checks.finished else report(checks.reason, checks.message)
         until = f"{timestamp(end)} or {until}"
-    return report(Reason.PAUSED_AT_STEP, f"paused at step {index + 1} until {until}")
+    paused = f"paused at step {index + 1} until {until}"
+    return report(Reason.PAUSED_AT_STEP, "; ".join(filter(None, (paused, checks.message))))

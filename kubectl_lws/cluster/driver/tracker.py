@@ -22,21 +22,21 @@ _OVERDUE_SECONDS = 30
 class Tracker:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
         self._inquiry, self._retries = Inquiry(api, warn), Retries(api, namespace, warn)
-        self._memory = Memory()
+        self.memory = Memory()
 
     def follow(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """The snapshot with its memory."""
         snapshot = self._inquiry.follow(snapshot)
-        self._memory = replace(updated(self._memory, snapshot), turn=turn)
-        self._retries.retry(group for group in self._memory.unplaced if group.state is State.REFUSED)
-        return replace(snapshot, memory=self._memory)
+        self.memory = replace(updated(self.memory, snapshot), turn=turn)
+        self._retries.retry(group for group in self.memory.unplaced if group.state is State.REFUSED)
+        return replace(snapshot, memory=self.memory)
 
     def room_freed(self) -> None:
         """The scheduler's earlier refusals say nothing of the room that there is now."""
-        self._memory = replace(self._memory, refused_since={})
+        self.memory = replace(self.memory, refused_since={})
 
     def remember(self, shortages: tuple[Shortage, ...]) -> None:
-        self._memory = replace(self._memory, shortages=shortages)
+        self.memory = replace(self.memory, shortages=shortages)
 
 
 def updated(memory: Memory, snapshot: Snapshot) -> Memory:
@@ -45,9 +45,14 @@ def updated(memory: Memory, snapshot: Snapshot) -> Memory:
     refused = (GroupId(lws=group.lws, group=group.group) for group in groups if group.state is State.REFUSED)
     before = {} if _is_freeing_room(snapshot) else memory.refused_since
     since = {key: before.get(key, now) for key in refused}
+    spells = spells_of(snapshot, memory.spells)
+    ready_since = {**memory.ready_since, **dict.fromkeys(memory.spells, now)}
     return replace(
         memory,
-        spells=spells_of(snapshot, memory.spells),
+        spells=spells,
+        ready_since={
+            key: at for key, at in ready_since.items() if key not in spells and key.lws in snapshot.lws
+        },
         unplaced=tuple(groups),
         refused_since=since,
         refusals_stand=all(now - start >= ANSWER_SECONDS for start in since.values()),

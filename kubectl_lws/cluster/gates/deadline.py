@@ -9,8 +9,12 @@ from kubectl_lws.text import duration
 
 
 class Deadline:
-    def __init__(self, seconds: float, now: float, *, exempt: Collection[Reason]) -> None:
-        """A wait for one of the `exempt` reasons does not count against the deadline."""
+    def __init__(
+        self, seconds: float, now: float, *, exempt: Collection[Reason], probation: float = 0
+    ) -> None:
+        """A wait for one of the `exempt` reasons does not count against the deadline. A group that became
+        Ready in time still gets its `probation`, which is `min-ready`."""
+        self._probation, self._on_probation = probation, False
         self._seconds, self._exempt, self._progressed = seconds, exempt, now
         # The best counts since the last move. A pod that keeps failing and recovering never beats them.
         self._best: Headway | None = None
@@ -20,10 +24,14 @@ class Deadline:
         if moved or outcome.reason in self._exempt or best != self._best:
             self._progressed = now
         self._best = None if moved else best
+        if outcome.headway:
+            self._on_probation = outcome.reason is Reason.PROBATION or (
+                outcome.momentary and self._on_probation
+            )
         return self.expired(now)
 
     def time_left(self, now: float) -> float:
-        return self._progressed + self._seconds - now
+        return self._progressed + self._seconds + self._probation * self._on_probation - now
 
     def expired(self, now: float) -> Failure | None:
         if self.time_left(now) <= 0:

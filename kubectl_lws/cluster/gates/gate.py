@@ -4,17 +4,35 @@ from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.status.outcome import Outcome
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
 
 
 class FailureReason(Enum):
     DEADLINE = auto()
     FAILED_BEFORE = auto()
+    GROUP = auto()
+    CHECK = auto()
+    ABORT = auto()
 
 
 class Failure(NamedTuple):
     reason: FailureReason
     message: str
+
+    def with_details(self, details: str) -> "Failure":
+        return self._replace(message=f"{self.message}: {details}") if details else self
+
+
+class Verdicts:
+    """For the failures that a pass finds in the record."""
+
+    def judge(self, snapshot: Snapshot, outcome: Outcome, now: float) -> Failure | None:
+        reasons = {Reason.CHECK_FAILED: FailureReason.CHECK, Reason.ABORTED: FailureReason.ABORT}
+        return (
+            Failure(reason=reasons[outcome.reason], message=outcome.message)
+            if outcome.reason in reasons
+            else None
+        )
 
 
 class Gate(Protocol):

@@ -19,6 +19,7 @@ class Attributes(NamedTuple):
     resource: str
     namespace: str
     name: str = ""
+    subresource: str = ""
 
 
 class Access:

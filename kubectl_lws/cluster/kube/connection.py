@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from urllib.parse import parse_qs, urlsplit
 
@@ -24,6 +24,10 @@ _CONNECT_SECONDS = 10
 
 class Unreachable(Exception):
     """The request got no answer."""
+
+
+class NoResponse(Unreachable):
+    """It was sent, and its time ran out."""
 
 
 class Connection:
@@ -63,6 +67,7 @@ class Connection:
         seconds: float,
         *,
         stream: bool = False,
+        headers: Mapping[str, str] | None = None,
     ) -> urllib3.BaseHTTPResponse:
         with self._lock:
             if self._announcement and _is_write(method, path):
@@ -76,7 +81,7 @@ class Connection:
                     method,
                     self._transport.request_target(path),
                     body=body,
-                    headers=self._headers(credential, content_type),
+                    headers=self._headers(credential, content_type, headers or {}),
                     timeout=urllib3.Timeout(connect=min(_CONNECT_SECONDS, seconds), read=seconds),
                     retries=False,
                     redirect=False,
@@ -88,7 +93,8 @@ class Connection:
             raise Unreachable(str(error)) from None
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             route = f" (through the proxy {self._transport.proxy.url})" if self._transport.proxy else ""
-            raise Unreachable(f"{error.__cause__ or error}{route}") from None
+            kind = NoResponse if isinstance(error, urllib3.exceptions.ReadTimeoutError) else Unreachable
+            raise kind(f"{error.__cause__ or error}{route}") from None
 
     @contextmanager
     def _slot(self, seconds: float) -> Iterator[None]:
@@ -107,11 +113,14 @@ class Connection:
                 self._pool, self._key_pair = self._transport.pool(credential.key_pair), credential.key_pair
             return self._pool
 
-    def _headers(self, credential: Credential, content_type: str) -> urllib3.HTTPHeaderDict:
+    def _headers(
+        self, credential: Credential, content_type: str, extra: Mapping[str, str]
+    ) -> urllib3.HTTPHeaderDict:
         other, login = self._target.impersonation, self._transport.server.login
         headers = other.headers() if other else urllib3.HTTPHeaderDict()
         headers["Accept"], headers["Content-Type"] = "application/json", content_type
         headers["User-Agent"] = f"{keys.TOOL}/{VERSION}"
+        headers.update(extra)
         if credential.authorization or login:
             headers["Authorization"] = credential.authorization or basic(login)
         return headers

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from kubectl_lws.cluster.kube.resources import Key, Resource, key_of
 from kubectl_lws.objects import Obj
 
 T = TypeVar("T")
+
+# Of one topic. A reader that falls further behind misses the oldest.
+_MOST_DEPARTED = 512
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -39,6 +43,7 @@ class Informer(Generic[T]):
         digest: Callable[[Obj], T],
         topic: Callable[[Obj], Key],
         optional: bool = False,
+        keeps_departed: bool = False,
     ) -> None:
         """Lists at once. `digest` keeps what is needed of an object, and `topic` says which readers it
         concerns. If `optional`, a kind that is not served or not permitted counts as empty."""
@@ -47,6 +52,7 @@ class Informer(Generic[T]):
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._entries: dict[Key, _Entry[T]] = {}
         self._by_topic: dict[Key, dict[Key, T]] = {}
+        self._departed: dict[Key, deque[T]] | None = {} if keeps_departed else None
         self._readers: dict[Key | None, list[threading.Event]] = {}
         self._version = ""
         self._response: urllib3.BaseHTTPResponse | None = None
@@ -65,6 +71,11 @@ class Informer(Generic[T]):
     def of(self, topic: Key) -> list[T]:
         with self._lock:
             return list(self._by_topic.get(topic, {}).values())
+
+    def departed(self, topic: Key) -> list[T]:
+        """The last state of the objects that were deleted most recently."""
+        with self._lock:
+            return list((self._departed or {}).get(topic, ()))
 
     def topics(self) -> list[Key]:
         with self._lock:
@@ -175,4 +186,7 @@ class Informer(Generic[T]):
                     self._store(key, self._entry(obj))
                 elif key in self._entries and self._entries[key].version <= _version_of(obj):
                     self._drop(key)
+                    if self._departed is not None:
+                        recent = self._departed.setdefault(self._topic(obj), deque(maxlen=_MOST_DEPARTED))
+                        recent.append(self._digest(obj))
                 self._wake((self._topic(obj), None))

@@ -1,7 +1,7 @@
 """Turns a snapshot and the record into the fleet that the planner takes."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.observe.health import Health
+from kubectl_lws.cluster.observe.health import Health, ready_for
 from kubectl_lws.cluster.observe.lws import LiveLws, Slot
 from kubectl_lws.cluster.observe.memory import GroupId
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -31,19 +31,37 @@ def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Flee
         complete |= health.complete
         graced = set() if returning else health.served
         protected = health.protected
-        members += [_member(live, snapshot, health, graced)._replace(protected=protected) for live in lives]
+        members += [
+            _member(live, dset, snapshot, health, graced)._replace(protected=protected) for live in lives
+        ]
     targets = external_targets(dset, snapshot, record)
-    return Fleet(members=members, sizes=record.sizes, targets=targets, complete=frozenset(complete))
+    return Fleet(
+        members=members,
+        sizes=record.sizes,
+        targets=targets,
+        complete=frozenset(complete),
+        stable=record.stable.revision if record.stable else "",
+    )
 
 
-def _member(live: LiveLws, snapshot: Snapshot, health: Health, graced: set[str]) -> Member:
+def is_on_probation(live: LiveLws, slot: Slot, dset: DisaggregatedSet, snapshot: Snapshot) -> bool:
+    """Whether it is a new group that is Ready, but has not been so for `min-ready`."""
+    if not (dset.options.min_ready and slot.ready):
+        return False
+    is_new = slot.revision == live.revision and any(role.revision == slot.revision for role in dset.roles)
+    return is_new and ready_for(live, slot, snapshot) < dset.options.min_ready
+
+
+def _member(
+    live: LiveLws, dset: DisaggregatedSet, snapshot: Snapshot, health: Health, graced: set[str]
+) -> Member:
     states = {entry.group: entry.state for entry in snapshot.memory.unplaced if entry.lws == live.name}
 
     def run_of(slot: Slot) -> Run:
         down = None if slot.ready else health.downtimes[GroupId(lws=live.name, group=slot.group)]
         return Run(
             revision=slot.revision,
-            ready=slot.ready,
+            ready=slot.ready and not is_on_probation(live, slot, dset, snapshot),
             groups=1,
             protected=down is not None and not down.lasting and slot.revision in graced,
             scheduling=_SCHEDULING.get(states.get(slot.group, State.HELPED), Scheduling.PLACED),

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from kubectl_lws.cluster.observe.evidence import seconds_of
 from kubectl_lws.cluster.observe.lws import LiveLws, Slot
 from kubectl_lws.cluster.observe.memory import GroupId, Spell
-from kubectl_lws.cluster.observe.pods import Cause, Pod
+from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.observe.trouble import Cause
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.fleet import EARLIER
@@ -56,6 +57,20 @@ def downtime(pods: list[Pod], spell: Spell | None, now: float, deadline: float) 
     )
 
 
+def has_lapsed(pod: Pod) -> bool:
+    """Whether it has been Ready, and no longer is."""
+    later = seconds_of(pod.changed) - seconds_of(pod.started) > _FIRST_REPORT_SECONDS
+    return later and not pod.ready and not pod.terminating
+
+
+def ready_for(live: LiveLws, slot: Slot, snapshot: Snapshot) -> float:
+    """The seconds for which a Ready group has surely been so."""
+    stamp = max(seconds_of(pod.changed) for pod in live.groups[slot.group].pods)
+    # A timestamp has lost its fraction of a second.
+    seen = snapshot.memory.ready_since.get(GroupId(lws=live.name, group=slot.group), stamp + 1)
+    return snapshot.at - max(stamp, seen)
+
+
 def _is_starting(pod: Pod) -> bool:
     troubled = pod.restarts or pod.terminating or (pod.trouble and pod.trouble.cause is not Cause.PENDING)
     return not troubled and abs(seconds_of(pod.changed) - seconds_of(pod.started)) <= _FIRST_REPORT_SECONDS
@@ -86,20 +101,22 @@ class Health:
         self._last_ready: dict[str, dict[str, float]] = {}
         self.downtimes: dict[GroupId, Downtime] = {}
         for live in lives:
+            role = dset.parent_of(live.role)
             for slot in self.slots[live.name]:
                 roles = self._last_ready.setdefault(slot.revision, {})
                 if slot.ready:
-                    self._ready.setdefault(slot.revision, set()).add(live.role)
-                    roles[live.role] = self._now
+                    self._ready.setdefault(slot.revision, set()).add(role)
+                    roles[role] = self._now
                     continue
                 key = GroupId(lws=live.name, group=slot.group)
                 spell, deadline = snapshot.memory.spells.get(key), dset.options.progress_deadline
                 down = self.downtimes[key] = downtime(live.pods_of(slot), spell, self._now, deadline)
-                roles[live.role] = max(down.since, roles.get(live.role, 0))
+                roles[role] = max(down.since, roles.get(role, 0))
 
     def _roles(self, revision: str) -> set[str]:
-        own = {role.name for role in self._dset.roles if role.revision == revision and role.replicas != 0}
-        recorded = {role for role, groups in self._record.sizes.get(revision, {}).items() if groups}
+        own = {role.parent for role in self._dset.roles if role.revision == revision and role.replicas != 0}
+        sizes = self._record.sizes.get(revision, {})
+        recorded = {self._dset.parent_of(role) for role, groups in sizes.items() if groups}
         return own or recorded or set(self._last_ready[revision])
 
     @property

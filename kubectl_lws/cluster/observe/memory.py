@@ -37,6 +37,8 @@ class Turn(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Memory:
     spells: Mapping[GroupId, Spell] = field(default_factory=dict)
+    # When we saw each of those become Ready. Unlike a pod's own timestamp, this is by our clock.
+    ready_since: Mapping[GroupId, float] = field(default_factory=dict)
     # The groups that have no nodes now.
     unplaced: tuple[Unplaced, ...] = ()
     refused_since: Mapping[GroupId, float] = field(default_factory=dict)

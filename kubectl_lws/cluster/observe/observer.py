@@ -77,6 +77,7 @@ class Observer:
             at=self._api.clock.now(),
             lws={live.name: live for live in lives},
             pods=pods,
+            departed=sources.pods.departed(key),
             state=state,
             lease=lease,
             upstream=upstream,

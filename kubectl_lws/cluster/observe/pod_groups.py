@@ -10,6 +10,7 @@ from kubectl_lws.cluster.observe.ownership import is_ours
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.volcano import queue_of
 from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, without
 
 # Volcano fills this in, and its webhook then replaces it with the namespace's own queue, if there is one.
@@ -73,7 +74,7 @@ def gang_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> Obj:
     ours = without(wanted["spec"], "minResources")
     if ours.get("queue", DEFAULT_QUEUE) == DEFAULT_QUEUE:
         # Until the LWS is updated, it has the annotation from which an earlier render took the queue.
-        earlier = annotations_of(lws.obj).get(keys.VOLCANO_QUEUE) if lws else None
+        earlier = queue_of(lws.spec, annotations_of(lws.obj)) if lws else None
         was_ours = earlier and earlier == live["spec"].get("queue")
         ours = {**ours, "queue": DEFAULT_QUEUE} if was_ours else without(ours, "queue")
     return {field: value for field, value in ours.items() if live["spec"].get(field) != value}

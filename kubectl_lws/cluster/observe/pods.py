@@ -4,38 +4,26 @@ Readiness is counted from pods because an LWS's own status counts terminating gr
 """
 
 from collections.abc import Iterable
-from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.placement import Placement, digest_placement
+from kubectl_lws.cluster.observe.trouble import (
+    Cause,
+    Trouble,
+    crashes_of,
+    is_disrupted,
+    last_exit,
+    trouble_of,
+)
 from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.model.gangs import joined_group
 from kubectl_lws.model.mounts import named_configs
 from kubectl_lws.model.resources import pod_accelerators
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
-from kubectl_lws.text import shorten
 
-_STARTING = ("ContainerCreating", "PodInitializing")
-
-
-class Cause(Enum):
-    GATED = auto()
-    UNSCHEDULABLE = auto()
-    # No scheduler has looked at it yet.
-    PENDING = auto()
-    # A container cannot start, as in ImagePullBackOff or CrashLoopBackOff.
-    CONTAINER_WAITING = auto()
-    CONTAINER_EXITED = auto()
-    FAILED = auto()
-
-
-class Trouble(NamedTuple):
-    """Why a pod is not simply starting. `text` follows the pod's name in a sentence."""
-
-    cause: Cause
-    text: str
+_BUDGET_EXHAUSTED = f"{keys.LWS_PREFIX}group-restart-budget-exhausted"
 
 
 class Pod(NamedTuple):
@@ -60,6 +48,13 @@ class Pod(NamedTuple):
     started: str
     restarts: int
     crash_looping: bool
+    # Of the container that has crashed most, and how the last one ended, in words.
+    crashes: int
+    last_exit: str
+    # By an eviction, a preemption or the loss of its node.
+    disrupted: bool
+    # LWS has stopped recreating its group.
+    given_up: bool
     gpus: int
     # Of the StatefulSet that made it.
     controller_revision: str
@@ -95,6 +90,7 @@ def digest_pod(pod: Obj) -> Pod:
     is_leader = labels.get(keys.WORKER_INDEX) == "0"
     size = annotations_of(pod).get(keys.GROUP_SIZE, "")
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+    terminating = "deletionTimestamp" in metadata
     return Pod(
         name=name_of(pod),
         namespace=namespace_of(pod),
@@ -108,11 +104,15 @@ def digest_pod(pod: Obj) -> Pod:
         size=int(size) if size.isdecimal() else 0,
         ready=ready,
         deadline=metadata.get("deletionTimestamp", ""),
-        trouble=None if ready else _trouble(pod["spec"], status, conditions, containers),
+        trouble=None if ready else trouble_of(pod["spec"], status, conditions, containers),
         changed=readiness.get("lastTransitionTime") or metadata["creationTimestamp"],
         started=status.get("startTime") or metadata["creationTimestamp"],
         restarts=sum(container.get("restartCount", 0) for container in containers),
         crash_looping=any(dig(c, "state", "waiting", "reason") == "CrashLoopBackOff" for c in containers),
+        crashes=max((crashes_of(c, terminating=terminating) for c in containers), default=0),
+        last_exit=last_exit(containers, terminating=terminating),
+        disrupted=is_disrupted(status, conditions),
+        given_up=annotations_of(pod).get(_BUDGET_EXHAUSTED) == "true",
         gpus=sum(pod_accelerators(pod["spec"]).values()),
         controller_revision=labels.get(keys.CONTROLLER_REVISION, ""),
         gang_key=labels.get(keys.GANG_KEY, ""),
@@ -130,31 +130,6 @@ def configs_in(specs: Obj | list[Obj]) -> frozenset[ConfigRef]:
 def _shared(configs: frozenset[ConfigRef]) -> frozenset[ConfigRef]:
     """Thousands of pods name the same ones, so keep one copy."""
     return configs
-
-
-def _trouble(spec: Obj, status: Obj, conditions: dict[str, Obj], containers: list[Obj]) -> Trouble | None:
-    def explain(state: Obj) -> str:
-        return shorten(
-            ": ".join(filter(None, (state.get("reason"), " ".join(state.get("message", "").split())))), 200
-        )
-
-    if gates := spec.get("schedulingGates"):
-        names = ", ".join(gate["name"] for gate in gates)
-        return Trouble(cause=Cause.GATED, text=f"is scheduling-gated by {names}")
-    if conditions.get("PodScheduled", {}).get("status") == "False":
-        return Trouble(cause=Cause.UNSCHEDULABLE, text=f"is Pending: {explain(conditions['PodScheduled'])}")
-    for container in containers:
-        name, state = container["name"], container.get("state") or {}
-        if "waiting" in state and state["waiting"].get("reason") not in _STARTING:
-            return Trouble(cause=Cause.CONTAINER_WAITING, text=f"has {name} in {explain(state['waiting'])}")
-        if code := state.get("terminated", {}).get("exitCode"):
-            text = f"has {name} exited with {code}: {explain(state['terminated'])}"
-            return Trouble(cause=Cause.CONTAINER_EXITED, text=text)
-    if status.get("phase") == "Failed":
-        return Trouble(cause=Cause.FAILED, text=f"failed: {explain(status)}")
-    if status.get("phase") == "Pending" and "PodScheduled" not in conditions:
-        return Trouble(cause=Cause.PENDING, text="is Pending")
-    return None
 
 
 class Group(NamedTuple):

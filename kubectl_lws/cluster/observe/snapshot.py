@@ -36,6 +36,8 @@ class Snapshot:
     lws: dict[str, LiveLws] = field(default_factory=dict)
     # Every pod with the set's label, those of deleted LWS too.
     pods: list[Pod] = field(default_factory=list)
+    # Those that were deleted lately, as they last were. Only a watch sees them.
+    departed: list[Pod] = field(default_factory=list)
     # The ConfigMap that holds the record.
     state: Obj | None = None
     lease: Obj | None = None

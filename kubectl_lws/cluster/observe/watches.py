@@ -127,6 +127,7 @@ class Watches:
                 digest=kind.digest,
                 topic=kind.set_of,
                 optional=kind.optional,
+                keeps_departed=kind is _PODS,
             )
         return by_scope[scope]
 

@@ -4,6 +4,7 @@ Other releases read and write the same data. docs/compatibility.md describes the
 """
 
 import json
+from typing import TypeVar
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.state.record import (
@@ -11,12 +12,19 @@ from kubectl_lws.cluster.state.record import (
     Condition,
     ConfigRef,
     Entry,
+    GroupFailures,
     Phase,
     PodHealth,
     Record,
+    Rejection,
+    Tally,
+    Trial,
 )
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of, without
+
+# The parts whose fields are all plain values, each stored under its own name.
+Flat = TypeVar("Flat", Trial, Tally, GroupFailures, Rejection)
 
 FORMAT = "1"
 # A ConfigMap holds 1 MiB.
@@ -41,6 +49,7 @@ def _record(stored: Obj) -> Record:
     # Each field is taken out as it is read, which leaves the unknown ones.
     rest = {**stored}
     message, failure = str(rest.pop("message", "")), rest.pop("failure", None)
+    trial, rejection = rest.pop("trial", None), rest.pop("rejection", None)
     return Record(
         generation=int(rest.pop("generation", 0)),
         phase=str(rest.pop("phase", "")),
@@ -53,6 +62,11 @@ def _record(stored: Obj) -> Record:
         sizes={revision: _counts(roles) for revision, roles in rest.pop("sizes", {}).items()},
         served={revision: bool(flag) for revision, flag in rest.pop("served", {}).items()},
         targets=_counts(rest.pop("targets", {})),
+        thawed=_counts(rest.pop("thawed", {})),
+        trial=_flat(Trial, trial) if trial else None,
+        tallies=tuple(_flat(Tally, each) for each in rest.pop("tallies", ())),
+        failures=tuple(_flat(GroupFailures, each) for each in rest.pop("groupFailures", ())),
+        rejection=_flat(Rejection, rejection) if rejection else None,
         failure=_pod_health(failure) if failure else None,
         conditions=tuple(map(decode_condition, rest.pop("conditions", ()))),
         kept=tuple(ConfigRef(kind=kind, name=name) for kind, name in rest.pop("kept", ())),
@@ -63,6 +77,16 @@ def _record(stored: Obj) -> Record:
 
 def _counts(stored: Obj) -> dict[str, int]:
     return {role: int(groups) for role, groups in stored.items()}
+
+
+def _flat(kind: type[Flat], stored: Obj) -> Flat:
+    rest, defaults = {**stored}, without(vars(kind()), "unknown")
+    known = {name: type(default)(rest.pop(name, default)) for name, default in defaults.items()}
+    return kind(**known, unknown=rest)
+
+
+def _stored_flat(part: Flat) -> Obj:
+    return {**without(vars(part), "unknown"), **part.unknown}
 
 
 def _pod_health(stored: Obj) -> PodHealth:
@@ -94,6 +118,7 @@ def _entry(stored: Obj) -> Entry:
         outcome=outcome,
         # The first release shows a completion only in the outcome.
         completed_as=number if outcome == Phase.COMPLETE else completed_as,
+        cause=str(rest.pop("cause", "")),
         manifests=rest.pop("manifests"),
         unknown=rest,
     )
@@ -117,6 +142,13 @@ def encode(record: Record, data: dict[str, str] | None = None) -> dict[str, str]
 
 
 def _stored(record: Record, history: list[Entry]) -> Obj:
+    of_gates = {
+        "thawed": record.thawed,
+        "trial": record.trial and _stored_flat(record.trial),
+        "tallies": list(map(_stored_flat, record.tallies)),
+        "groupFailures": list(map(_stored_flat, record.failures)),
+        "rejection": record.rejection and _stored_flat(record.rejection),
+    }
     return {
         "generation": record.generation,
         "phase": record.phase,
@@ -128,6 +160,7 @@ def _stored(record: Record, history: list[Entry]) -> Obj:
         "sizes": record.sizes,
         **({"served": record.served} if record.served else {}),
         "targets": record.targets,
+        **{name: value for name, value in of_gates.items() if value},
         "failure": _stored_health(record.failure) if record.failure else {},
         "conditions": list(map(encode_condition, record.conditions)),
         "kept": [[config.kind, config.name] for config in record.kept],
@@ -153,6 +186,7 @@ def encode_entry(entry: Entry) -> Obj:
         "time": entry.time,
         "outcome": entry.outcome,
         **({"completedAs": entry.completed_as} if entry.completed_as else {}),
+        **({"cause": entry.cause} if entry.cause else {}),
         "manifests": entry.manifests,
         **entry.unknown,
     }

@@ -10,10 +10,14 @@ from enum import StrEnum
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.record import Condition, ConfigRef, Entry, Phase, PodHealth, Record
+from kubectl_lws.cluster.state.rejection import reject
 from kubectl_lws.cluster.state.steps import place_in_steps
+from kubectl_lws.cluster.state.trials import forgive
 from kubectl_lws.model.types import DisaggregatedSet
 
 Edit = Callable[[Record], Record]
+
+ABORTED = "it was aborted"
 
 
 class Request(StrEnum):
@@ -22,6 +26,8 @@ class Request(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"
     PROMOTE = "promote"
+    ABORT = "abort"
+    RETRY = "retry"
 
 
 def rolling_out(dset: DisaggregatedSet) -> str:
@@ -45,22 +51,25 @@ def begin(
     """
     served = {**dict.fromkeys(untried, False), **record.served}
     served = {revision: flag for revision, flag in served.items() if revision in sizes}
-    record = replace(record, sizes=sizes, served=served, targets=targets)
+    thawed = {role: size for role, size in record.thawed.items() if role in targets}
+    record = replace(record, sizes=sizes, served=served, targets=targets, thawed=thawed)
     last, manifests = record.history[-1] if record.history else None, dset.resolved()
     if last and last.manifests == manifests:
         return record
     place = place_in_steps(record, dset, has_old_groups=has_old_groups)
     # What is known of a revision, such as that it once completed, outlasts this attempt at it.
     entry = next(
-        (earlier for earlier in record.history if _is_of(earlier, dset)),
+        (earlier for earlier in record.history if is_of(earlier, dset)),
         Entry(number=0, revision=dset.revision, strategy=dset.strategy, manifests=manifests),
     )
     if entry is not last:
         entry = replace(entry, number=last.number + 1 if last else 1, time=timestamp(now))
-        if not record.finished:
-            outcome = Phase.FAILED if record.phase == Phase.FAILED else Phase.SUPERSEDED
+        if not record.finished or _rejects_last(record):
+            outcome = (
+                Phase.FAILED if record.phase == Phase.FAILED or _rejects_last(record) else Phase.SUPERSEDED
+            )
             record = replace(_with_outcome(record, outcome), paused=False)
-    entry = replace(entry, outcome=Phase.PROGRESSING, manifests=manifests)
+    entry = replace(entry, outcome=Phase.PROGRESSING, cause="", manifests=manifests)
     return replace(
         record,
         generation=record.generation + 1,
@@ -70,12 +79,17 @@ def begin(
         steps_passed=place.passed,
         pause_since=place.pause_since,
         failure=None,
-        history=(*(earlier for earlier in record.history if not _is_of(earlier, dset)), entry),
+        history=(*(earlier for earlier in record.history if not is_of(earlier, dset)), entry),
     )
 
 
-def _is_of(entry: Entry, dset: DisaggregatedSet) -> bool:
+def is_of(entry: Entry, dset: DisaggregatedSet) -> bool:
     return entry.revision == dset.revision and entry.strategy == dset.strategy
+
+
+def _rejects_last(record: Record) -> bool:
+    rejection = record.rejection
+    return rejection is not None and record.stable is not record.history[-1]
 
 
 def _with_outcome(record: Record, outcome: Phase) -> Record:
@@ -83,7 +97,9 @@ def _with_outcome(record: Record, outcome: Phase) -> Record:
         return record
     *earlier, last = record.history
     completed_as = last.number if outcome == Phase.COMPLETE else last.completed_as
-    return replace(record, history=(*earlier, replace(last, outcome=outcome, completed_as=completed_as)))
+    cause = record.rejection.cause if record.rejection and _rejects_last(record) else record.message
+    last = replace(last, outcome=outcome, completed_as=completed_as, cause=cause * (outcome == Phase.FAILED))
+    return replace(record, history=(*earlier, last))
 
 
 def set_phase(
@@ -93,10 +109,11 @@ def set_phase(
     if failure and record.failure:
         failure = replace(failure, unknown=record.failure.unknown)
     failure = failure or (record.failure if phase == Phase.PROGRESSING else None)
-    record = replace(
-        _with_outcome(record, phase), phase=phase, message=message, blocked=blocked, failure=failure
-    )
-    return replace(record, targets={}, pause_since=0.0) if record.finished else record
+    record = replace(record, phase=phase, message=message, blocked=blocked, failure=failure)
+    record = _with_outcome(record, phase)
+    if phase == Phase.COMPLETE:
+        record = replace(record, trial=None, tallies=())
+    return replace(record, targets={}, thawed={}, failures=(), pause_since=0.0) if record.finished else record
 
 
 def set_conditions(
@@ -121,12 +138,33 @@ def start_pause(record: Record, *, step: int, now: float) -> Record:
     return replace(record, pause_since=now) if due else record
 
 
-def steer(record: Record, request: Request) -> Record:
+def steer(record: Record, request: Request, now: float) -> Record:
     """`promote` ends a pause of either kind, and `resume` only one by hand."""
+    if request is Request.ABORT:
+        return reject(record, ABORTED, now)
+    if request is Request.RETRY:
+        return replace(forgive(record), rejection=None, failure=None)
     record = replace(record, paused=request is Request.PAUSE)
     if request is Request.PROMOTE and record.pause_since:
         return pass_steps(record, start=record.steps_passed, end=record.steps_passed + 1)
     return record
+
+
+def set_thawed(record: Record, sizes: dict[str, int]) -> Record:
+    return replace(record, thawed=sizes)
+
+
+def grow(record: Record, role: str, size: int) -> Record:
+    """An autoscaler has brought the role to `size` groups."""
+    if role not in record.targets:
+        return record
+    target = max(size, record.targets[role])
+    sizes = {
+        name: {**roles, role: target} if role in roles else roles for name, roles in record.sizes.items()
+    }
+    return replace(
+        record, sizes=sizes, targets={**record.targets, role: target}, thawed={**record.thawed, role: size}
+    )
 
 
 def note_served(record: Record, revisions: Collection[str]) -> Record:

@@ -14,6 +14,7 @@ def history_entries(record: Record) -> list[Obj]:
             **without(encode_entry(entry), "manifests", "completedAs"),
             "completed": bool(entry.completed_as),
             "stable": entry is record.stable,
+            "cause": entry.cause,
             "images": _images(entry),
         }
         for entry in record.history

@@ -57,6 +57,8 @@ class Entry:
     outcome: str = ""
     # The number that it had when it last completed, or 0 if it never has.
     completed_as: int = 0
+    # Why it failed or was aborted, if that is how its last attempt ended.
+    cause: str = ""
     # The set with its options as annotations, and then its autoscalers.
     manifests: list[Obj]
     unknown: Obj = field(default_factory=dict)
@@ -68,6 +70,60 @@ class Entry:
     @property
     def autoscalers(self) -> list[Obj]:
         return self.manifests[1:]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """A release that replaces groups, and so must pass its checks."""
+
+    revision: str = ""
+    # What it is compared with: the stable revision, or without one the oldest that has groups.
+    baseline: str = ""
+    unknown: Obj = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """The measurements of one check at one share, at the pin or at the end."""
+
+    stop: str = ""
+    check: str = ""
+    digest: str = ""
+    passes: int = 0
+    failures: int = 0
+    # It has had more failures than it bears.
+    exhausted: bool = False
+    # Of the last measurement.
+    grade: str = ""
+    detail: str = ""
+    at: float = 0.0
+    unknown: Obj = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupFailures:
+    """Of one new group and the groups that replace it, since the rollout last made progress."""
+
+    group: str = ""
+    count: int = 0
+    # Of the last failure.
+    cause: str = ""
+    at: float = 0.0
+    # The most new groups that had been available by then. One more is progress.
+    available: int = 0
+    unknown: Obj = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rejection:
+    revision: str = ""
+    # Of the manifests of its history entry.
+    digest: str = ""
+    cause: str = ""
+    time: str = ""
+    # The way back has ended, or there is none.
+    settled: bool = False
+    unknown: Obj = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +146,14 @@ class Record:
     served: dict[str, bool] = field(default_factory=dict)
     # External roles' sizes from before any surge.
     targets: dict[str, int] = field(default_factory=dict)
+    # While their autoscalers may add groups: each role's groups of all revisions, as last seen.
+    thawed: dict[str, int] = field(default_factory=dict)
+    trial: Trial | None = None
+    tallies: tuple[Tally, ...] = ()
+    # The worst first.
+    failures: tuple[GroupFailures, ...] = ()
+    # The release that was last aborted or rolled back, until another set is applied.
+    rejection: Rejection | None = None
     # The pods at the moment when the rollout failed.
     failure: PodHealth | None = None
     conditions: tuple[Condition, ...] = ()

@@ -1,8 +1,8 @@
 """Says in words what a set is waiting for."""
 
-from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.lease import holder
-from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.state.record import Phase, Rejection
+from kubectl_lws.cluster.status.causes import cause_words, group_faults, pod_faults
 from kubectl_lws.cluster.status.summary import StatusReason, Summary
 from kubectl_lws.text import series
 
@@ -11,20 +11,26 @@ def counts(summary: Summary) -> str:
     return ", ".join(f"{r.name} {r.updated}/{r.desired} updated {r.ready} Ready" for r in summary.roles)
 
 
-def pod_faults(snapshot: Snapshot, most: int = 5) -> str:
-    """The pods that are not Ready, those with a known cause first."""
-    pods = [pod for pod in snapshot.lws_pods if pod.terminating or not pod.ready]
-    pods.sort(key=lambda pod: (not pod.trouble, pod.name))
-    more = [f"{len(pods) - most} more pods wait"] if len(pods) > most else []
-    return "; ".join([*(f"pod {pod.name} {pod.state}" for pod in pods[:most]), *more])
+def rejection_words(rejection: Rejection) -> str:
+    return f"revision {rejection.revision} was rejected because {rejection.cause}"
 
 
 def explanation(summary: Summary, now: float) -> str:
-    snapshot, record = summary.snapshot, summary.record
+    snapshot, record, reason = summary.snapshot, summary.record, summary.verdict.reason
     parts = [summary.verdict.message]
-    if summary.verdict.reason in (StatusReason.IN_PROGRESS, StatusReason.BLOCKED):
+    if reason is StatusReason.IN_PROGRESS and not record.finished:
+        # What only the driver knows, such as a check's result or a quota's refusal.
+        parts.append(record.message)
+    if reason in (StatusReason.IN_PROGRESS, StatusReason.BLOCKED, StatusReason.DEGRADED, StatusReason.PAUSED):
         unsettled = (live.unsettled for live in snapshot.lws.values() if live.leaders or not live.pods)
-        parts += [pod_faults(snapshot) or next(filter(None, unsettled), "")]
+        parts += [
+            pod_faults(snapshot) or next(filter(None, unsettled), ""),
+            cause_words(group_faults(record, snapshot)),
+        ]
+    if record.rejection and record.rejection.cause not in "".join(parts):
+        parts.append(rejection_words(record.rejection))
+    if reason is StatusReason.DEGRADED and not all(role.replicas for role in summary.roles):
+        parts.append("`kubectl lws apply` makes again what was deleted")
     needs_driver = not (record.finished or record.phase == Phase.FAILED or snapshot.upstream)
     if needs_driver and not holder(snapshot.lease, now):
         parts.append("no driver is running, so run `kubectl lws apply` to go on")

@@ -1,7 +1,7 @@
 """Many sets as a table."""
 
 from kubectl_lws.cluster.status.lines import Line, Tone
-from kubectl_lws.cluster.status.summary import StatusReason, Summary
+from kubectl_lws.cluster.status.summary import BAD_REASONS, Summary
 from kubectl_lws.text import table
 
 _COLUMNS = ("NAME", "ROLES", "READY", "UPDATED", "REVISION", "STATUS", "RUN BY")
@@ -10,7 +10,7 @@ _COLUMNS = ("NAME", "ROLES", "READY", "UPDATED", "REVISION", "STATUS", "RUN BY")
 def listing(summaries: list[Summary], *, with_namespace: bool) -> list[Line]:
     columns = ["NAMESPACE", *_COLUMNS] if with_namespace else list(_COLUMNS)
     rows = [[cells[column] for column in columns] for cells in map(_cells, summaries)]
-    tones = [Tone.BAD if s.verdict.reason is StatusReason.FAILED else Tone.PLAIN for s in summaries]
+    tones = [Tone.BAD if s.verdict.reason in BAD_REASONS else Tone.PLAIN for s in summaries]
     lines = zip(table([columns, *rows]), [Tone.PLAIN, *tones], strict=True)
     return [Line(text=text, tone=tone) for text, tone in lines]
 

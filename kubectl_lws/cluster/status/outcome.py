@@ -33,6 +33,14 @@ class Reason(Enum):
     RETRYING = auto()
     # A watch broke, so the snapshot cannot be trusted.
     WATCH_BROKEN = auto()
+    # New groups are Ready, but have not been so for `min-ready`.
+    PROBATION = auto()
+    # Checks need more passes.
+    CHECKING = auto()
+    # A check can say nothing of the release, as when Prometheus has no data.
+    UNANSWERED = auto()
+    CHECK_FAILED = auto()
+    ABORTED = auto()
     PAUSED_BY_HAND = auto()
     PAUSED_AT_STEP = auto()
     PINNED = auto()
@@ -58,10 +66,11 @@ class Headway(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """Something that users must hear of once: as a warning, and as an Event with this reason."""
+    """Something that users must hear of once: in the output, and as an Event with this reason."""
 
     reason: str
     message: str
+    warning: bool = True
 
 
 class Outcome(NamedTuple):
@@ -85,13 +94,18 @@ class Outcome(NamedTuple):
         return self.reason in (Reason.PINNED, Reason.COMPLETE)
 
     @property
+    def failed(self) -> bool:
+        return self.reason in (Reason.CHECK_FAILED, Reason.ABORTED, Reason.FAILED)
+
+    @property
     def blocked(self) -> bool:
         return self.reason in (Reason.BLOCKED, Reason.SHORT_OF_ROOM)
 
     @property
     def lasting(self) -> bool:
         """Whether the message is worth storing. Most change with every pod."""
-        return self.phase != Phase.PROGRESSING or self.blocked
+        at_gate = self.reason in (Reason.PROBATION, Reason.CHECKING, Reason.UNANSWERED)
+        return self.phase != Phase.PROGRESSING or self.blocked or at_gate
 
     @property
     def momentary(self) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.status.desired import Desired, desired_of
+from kubectl_lws.cluster.status.outage import outage
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.text import series
 
@@ -19,8 +20,10 @@ class StatusReason(StrEnum):
     PAUSED = "RolloutPaused"
     PINNED = "RolloutPinned"
     FAILED = "RolloutFailed"
+    DEGRADED = "Degraded"
 
 
+BAD_REASONS = (StatusReason.FAILED, StatusReason.DEGRADED)
 _STOPPED: dict[str, StatusReason] = {
     Phase.PAUSED: StatusReason.PAUSED,
     Phase.PINNED: StatusReason.PINNED,
@@ -59,7 +62,7 @@ def summarise(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None 
     """`dset` is the set that is being applied, if the caller knows it."""
     desired = desired_of(snapshot, record, dset)
     roles = [_count(snapshot, desired, name) for name in desired.roles]
-    verdict = _verdict(snapshot, record, roles)
+    verdict = _verdict(snapshot, record, desired, roles)
     return Summary(snapshot=snapshot, record=record, desired=desired, roles=roles, verdict=verdict)
 
 
@@ -75,12 +78,16 @@ def _count(snapshot: Snapshot, desired: Desired, name: str) -> RoleStatus:
     return RoleStatus(name=name, desired=wanted, replicas=replicas, ready=ready, updated=updated)
 
 
-def _verdict(snapshot: Snapshot, record: Record, roles: list[RoleStatus]) -> Verdict:
+def _verdict(snapshot: Snapshot, record: Record, desired: Desired, roles: list[RoleStatus]) -> Verdict:
     behind = [role.name for role in roles if not role.desired == role.replicas == role.ready == role.updated]
-    if roles and not behind:
+    # Ready pods do not make a release that is still to pass its gates, or that has failed one.
+    on_trial = record.trial is not None and bool(record.tallies or record.rejection)
+    if roles and not behind and not on_trial:
         message = "every role has its desired groups, all Ready and updated"
         return Verdict(reason=StatusReason.AVAILABLE, message=message)
-    waiting = f"waiting for {series(behind) or 'its LWS'}"
+    if lost := outage(snapshot, record, desired):
+        return Verdict(reason=StatusReason.DEGRADED, message=lost)
+    waiting = f"waiting for {series(behind) or ('its checks' if on_trial else 'its LWS')}"
     if snapshot.upstream:
         message = f"{waiting}; the upstream controller runs this set"
         return Verdict(reason=StatusReason.IN_PROGRESS, message=message)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Group, Pod
 from kubectl_lws.cluster.status.lines import Line, Tone
-from kubectl_lws.cluster.status.summary import StatusReason, Summary
+from kubectl_lws.cluster.status.summary import BAD_REASONS, StatusReason, Summary
 from kubectl_lws.text import count
 
 _MOST_GROUPS = 8
+_STATES = {StatusReason.AVAILABLE: "Available", StatusReason.DEGRADED: "Degraded"}
 
 
 class _Node(NamedTuple):
@@ -31,8 +32,8 @@ def tree(summary: Summary, message: str) -> list[Line]:
         by_role = groupby(in_slice, key=lambda live: live.role)
         roles = [_role(summary, name, list(own)) for name, own in by_role]
         slices.append(_Node(text=f"slice {index}", children=roles))
-    state = "Available" if summary.available else f"Progressing ({reason})"
-    tone = {StatusReason.AVAILABLE: Tone.GOOD, StatusReason.FAILED: Tone.BAD}.get(reason, Tone.WAITING)
+    state = _STATES.get(reason, f"Progressing ({reason})")
+    tone = Tone.GOOD if summary.available else Tone.BAD if reason in BAD_REASONS else Tone.WAITING
     failing = any(pod.failing for pod in snapshot.lws_pods)
     return [
         Line(text=f"{snapshot.namespace}/{snapshot.name}: {state}", tone=tone),

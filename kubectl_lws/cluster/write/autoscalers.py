@@ -1,74 +1,146 @@
-"""An autoscaler writes the same `replicas` as the driver, so it is suspended while its role rolls."""
+"""An autoscaler writes the same `replicas` as the driver, so it is frozen while its role rolls.
+
+While the rollout rests it is *thawed*: it may add groups, and may remove none, since the canary has the
+highest ordinals and would go first. What we overwrite is saved on the autoscaler, so that any later run can
+restore it.
+"""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.resources import known_resource, resource_of
+from kubectl_lws.cluster.kube.resources import Key, known_resource, resource_of
+from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
-from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, scale_target
+from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, bounds, scale_target
 from kubectl_lws.model.rules import MAX_REPLICAS
-from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotations_of, dig, name_of
+from kubectl_lws.objects import Obj, annotate, annotations_of, dig, name_of, put, without
 
 _KEDA_PAUSED = "autoscaling.keda.sh/paused"
+_KEDA_BEHAVIOR = ("advanced", "horizontalPodAutoscalerConfig", "behavior")
 _OFF = {"selectPolicy": "Disabled"}
 
 
-def _autoscalers(api: Api, dset: DisaggregatedSet) -> Iterator[Obj]:
-    for scaler in (HPA, SCALED_OBJECT):
-        resource = known_resource(scaler.api_version, scaler.kind)
-        # An HPA that KEDA owns is suspended through its ScaledObject.
-        yield from (obj for obj in api.items(resource, dset.namespace, (403, 404)) if not controller_of(obj))
+@dataclass(frozen=True, kw_only=True)
+class _Override:
+    """Whole fields of the spec, and annotations."""
+
+    spec: Obj = field(default_factory=dict)
+    annotations: Obj = field(default_factory=dict)
+    # The LWS to point it at, for good.
+    target: str | None = None
 
 
-def _merge(api: Api, dset: DisaggregatedSet, obj: Obj, annotations: Obj, spec: Obj) -> None:
-    metadata = {"resourceVersion": obj["metadata"]["resourceVersion"], "annotations": annotations}
-    api.patch(resource_of(obj), dset.namespace, name_of(obj), "merge", {"metadata": metadata, "spec": spec})
+class Autoscalers:
+    def __init__(self, api: Api, key: Key) -> None:
+        self._api, self._key = api, key
+
+    def freeze(self, roles: Mapping[str, str]) -> None:
+        """`roles` maps the name of each LWS that is about to move to its role."""
+        self._override(roles, lambda obj, role: _frozen(obj))
+
+    def thaw(self, lives: list[LiveLws]) -> None:
+        """`lives` are all LWS of the roles that rest."""
+
+        def thawed(obj: Obj, role: str) -> _Override:
+            own = [live for live in lives if live.role == role]
+            return _thawed(obj, own) if own else _Override()
+
+        self._override({live.name: live.role for live in lives}, thawed)
+
+    def restore(self, targets: Mapping[str, str]) -> None:
+        """`targets` has the LWS that each role's autoscaler is to point at from now on."""
+        self._override({}, lambda obj, role: _Override(target=targets.get(role)))
+
+    def _override(self, roles: Mapping[str, str], choose: Callable[[Obj, str], _Override]) -> None:
+        """For each autoscaler of an LWS in `roles`, and each that we have changed before."""
+
+        def attempt() -> None:
+            for obj in self._all():
+                saved = _saved(obj)
+                if saved and saved["set"] != self._key.name:
+                    continue
+                if role := saved.get("role") or roles.get(scale_target(obj, keys.LWS_KIND) or ""):
+                    original = _original(obj, saved)
+                    self._write(obj, original, choose(original, role), role)
+
+        self._api.despite_conflicts(attempt)
+
+    def _all(self) -> Iterator[Obj]:
+        for scaler in (HPA, SCALED_OBJECT):
+            items = self._api.items(
+                known_resource(scaler.api_version, scaler.kind), self._key.namespace, (403, 404)
+            )
+            # An HPA that KEDA owns follows its ScaledObject.
+            yield from (obj for obj in items if not controller_of(obj))
+
+    def _write(self, live: Obj, original: Obj, override: _Override, role: str) -> None:
+        spec = {key: value for key, value in override.spec.items() if value != original["spec"].get(key)}
+        saved: Obj = {"set": self._key.name, "role": role}
+        if spec:
+            saved["spec"] = {key: original["spec"].get(key) for key in spec}
+        if override.annotations:
+            saved["annotations"] = {key: annotations_of(original).get(key) for key in override.annotations}
+        wanted = annotate({**original, "spec": {**original["spec"], **spec}}, override.annotations)
+        if override.spec or override.annotations:
+            wanted = annotate(wanted, {keys.SUSPENDED: json.dumps(saved)})
+        if override.target:
+            wanted = put(wanted, ("spec", "scaleTargetRef", "name"), override.target)
+        if patch := _difference(live, wanted):
+            patch = put(patch, ("metadata", "resourceVersion"), live["metadata"]["resourceVersion"])
+            self._api.patch(resource_of(live), self._key.namespace, name_of(live), "merge", patch)
 
 
-def suspend(api: Api, dset: DisaggregatedSet, roles: dict[str, str]) -> None:
-    """`roles` maps the name of each LWS that is about to move to its role. The originals are saved
-    on the autoscaler itself, so that any later run can restore it."""
-
-    def attempt() -> None:
-        for obj in _autoscalers(api, dset):
-            role = roles.get(scale_target(obj, keys.LWS_KIND) or "")
-            if role is None or keys.SUSPENDED in annotations_of(obj):
-                continue
-            saved: Obj = {"set": dset.name, "role": role}
-            annotations, spec = {}, {}
-            if obj["kind"] == HPA.kind:
-                # An HPA has no switch, and enforces its bounds even with both directions disabled.
-                spec = {
-                    "minReplicas": 1,
-                    "maxReplicas": 2 * MAX_REPLICAS,
-                    "behavior": {"scaleUp": _OFF, "scaleDown": _OFF},
-                }
-                saved["spec"] = {field: obj["spec"].get(field) for field in spec}
-            else:
-                annotations = {_KEDA_PAUSED: "true"}
-                saved["annotations"] = {_KEDA_PAUSED: annotations_of(obj).get(_KEDA_PAUSED)}
-            _merge(api, dset, obj, {**annotations, keys.SUSPENDED: json.dumps(saved)}, spec)
-
-    api.despite_conflicts(attempt)
+def _saved(obj: Obj) -> Obj:
+    try:
+        saved = json.loads(annotations_of(obj).get(keys.SUSPENDED, "null"))
+    except ValueError:
+        return {}
+    return saved if dig(saved, "set") and dig(saved, "role") else {}
 
 
-def restore(api: Api, dset: DisaggregatedSet, existing: Collection[str]) -> None:
-    """Undoes `suspend`, and points each autoscaler at its role's new LWS if that is among `existing`."""
-    names = {role.name: dset.lws_name(0, role) for role in dset.roles}
+def _original(obj: Obj, saved: Obj) -> Obj:
+    def restored(present: Obj, values: Obj) -> Obj:
+        return {key: value for key, value in {**present, **values}.items() if value is not None}
 
-    def attempt() -> None:
-        for obj in _autoscalers(api, dset):
-            try:
-                saved = json.loads(annotations_of(obj).get(keys.SUSPENDED, "null"))
-            except ValueError:
-                continue
-            if dig(saved, "set") == dset.name:
-                spec = saved.get("spec", {})
-                if names.get(saved["role"]) in existing:
-                    spec["scaleTargetRef"] = {"name": names[saved["role"]]}
-                _merge(api, dset, obj, {**saved.get("annotations", {}), keys.SUSPENDED: None}, spec)
+    annotations = restored(without(annotations_of(obj), keys.SUSPENDED), saved.get("annotations", {}))
+    obj = put(obj, ("metadata", "annotations"), annotations)
+    return {**obj, "spec": restored(obj["spec"], saved.get("spec", {}))}
 
-    api.despite_conflicts(attempt)
+
+def _difference(before: Obj, after: Obj) -> Obj:
+    """As a JSON merge patch."""
+    patch: Obj = {}
+    for key in {*before, *after}:
+        old, new = before.get(key), after.get(key)
+        if old != new:
+            patch[key] = _difference(old, new) if isinstance(old, dict) and isinstance(new, dict) else new
+    return patch
+
+
+def _frozen(obj: Obj) -> _Override:
+    if obj["kind"] != HPA.kind:
+        return _Override(annotations={_KEDA_PAUSED: "true"})
+    # An HPA has no switch, and enforces its bounds even with both directions disabled.
+    behavior = {"scaleUp": _OFF, "scaleDown": _OFF}
+    return _Override(spec={"minReplicas": 1, "maxReplicas": 2 * MAX_REPLICAS, "behavior": behavior})
+
+
+def _thawed(obj: Obj, lives: list[LiveLws]) -> _Override:
+    """Side by side it grows the oldest revision that has groups, and its bounds leave room for the others."""
+    scaled = min(lives, key=lambda live: (not live.replicas, live.created))
+    others = sum(live.replicas for live in lives) - scaled.replicas
+    fewest, most = (int(str(bound)) - others for bound in bounds(obj))
+    # It would cut a surge that lies above its maximum, whatever its behavior says.
+    fewest, most = max(fewest, 1), max(most, scaled.replicas, 1)
+    if obj["kind"] == HPA.kind:
+        spec = put(obj["spec"], ("behavior", "scaleDown", "selectPolicy"), "Disabled")
+        fields = {"minReplicas": fewest, "maxReplicas": most, "behavior": spec["behavior"]}
+    else:
+        spec = put(obj["spec"], (*_KEDA_BEHAVIOR, "scaleDown", "selectPolicy"), "Disabled")
+        # KEDA scales to zero or to its idle count by itself, and not through its HPA.
+        limits = {"minReplicaCount": fewest, "maxReplicaCount": most, "idleReplicaCount": None}
+        fields = {**limits, "advanced": spec["advanced"]}
+    return _Override(spec=fields, target=scaled.name)

@@ -99,7 +99,7 @@ def test_what_a_later_release_added_is_written_back():
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda record: edits.steer(record, edits.Request.PROMOTE),
+        lambda record: edits.steer(record, edits.Request.PROMOTE, 0),
         lambda record: applied(version("a", 5), record),
         lambda record: completed(version("a"), completed(version("b"), record)),
         lambda record: edits.keep_configs(record, ()),

@@ -57,14 +57,14 @@ class Prometheus(NamedTuple):
             return _unknown("the query returns NaN" if samples else "the query returns no data")
         low, high = min(numbers), max(numbers)
         if self.most is not None and high.value > self.most:
-            return _failed(high, f"above max {self.most:g}", reply)
+            return _failed(high, f"above max {_text(self.most)}", reply)
         if self.least is not None and low.value < self.least:
-            return _failed(low, f"below min {self.least:g}", reply)
+            return _failed(low, f"below min {_text(self.least)}", reply)
         if len(numbers) < len(samples):
             return _unknown(f"{len(samples) - len(numbers)} of {len(samples)} samples are NaN")
         span = _text(low.value) if low.value == high.value else f"{_text(low.value)} to {_text(high.value)}"
         bounds = {"min": self.least, "max": self.most}
-        within = " and ".join(f"{name} {bound:g}" for name, bound in bounds.items() if bound is not None)
+        within = " and ".join(f"{name} {_text(bound)}" for name, bound in bounds.items() if bound is not None)
         return Measurement(grade=Grade.PASSED, detail=f"{span} is within {within}")
 
 
@@ -75,7 +75,7 @@ def _sample(result: Any) -> Sample:
 
 
 def _text(value: float) -> str:
-    return {math.inf: "+Inf", -math.inf: "-Inf"}.get(value) or f"{value:g}"
+    return {math.inf: "+Inf", -math.inf: "-Inf"}.get(value) or f"{value:.9g}"
 
 
 def _failed(sample: Sample, bound: str, reply: Reply) -> Measurement:

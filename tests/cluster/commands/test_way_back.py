@@ -1,6 +1,6 @@
 """What `undo` goes back to, and at which size."""
 
-from kubectl_lws.cluster.commands.undo import way_back
+from kubectl_lws.cluster.commands.way_back import way_back
 from kubectl_lws.cluster.state.codec import encode
 from kubectl_lws.cluster.state.record import Phase
 from tests.cluster.snapshots import applied, completed, rolled_out, snapshot, version

@@ -1,0 +1,84 @@
+import click
+
+from kubectl_lws.cli import flags
+from kubectl_lws.cli.habits import KubectlCommand, timeout
+from kubectl_lws.cli.inputs import Inputs, check_name
+from kubectl_lws.cli.streams import emit_lines, say
+from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.errors import ClusterError, bad_input
+from kubectl_lws.text import count
+
+
+@click.command(cls=KubectlCommand, short_help="Remove a set's LWS, PodGroups and record.")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@flags.files
+@click.option("--dry-run", is_flag=True, help="Print what would be deleted, and delete nothing.")
+@click.option("--ignore-not-found", is_flag=True, help="Exit 0 for a set that is not there.")
+@click.option("--wait/--no-wait", default=True, help="With --wait=false, return before the pods have gone.")
+@timeout
+@flags.cluster
+def delete(
+    names: tuple[str, ...],
+    inputs: Inputs,
+    dry_run: bool,
+    ignore_not_found: bool,
+    wait: bool,
+    timeout: float,
+    config: ConfigFlags,
+) -> None:
+    """Remove all that kubectl-lws made for the sets that are named, or are in the input.
+
+    A running `apply` stops. Your own objects stay, including those in the input.
+
+    \b
+    Examples:
+      kubectl lws delete small --dry-run
+      kubectl lws delete -f examples/small.yaml
+    """
+    if bool(names) == bool(inputs.paths or inputs.kustomize):
+        raise click.UsageError("name the sets to delete, or give their manifests with -f or -k, and not both")
+    if timeout and not wait:
+        raise click.UsageError("--timeout has no effect with --wait=false; remove one")
+    from kubectl_lws.cli.progress import RetryNotes
+    from kubectl_lws.cli.session import connect, connect_with
+    from kubectl_lws.cluster.commands import delete as deleting
+    from kubectl_lws.cluster.commands.inputs import other_objects
+    from kubectl_lws.cluster.kube.access import Access
+    from kubectl_lws.cluster.kube.resources import Key
+
+    if names:
+        for name in names:
+            check_name(name, "NAME")
+        session = connect(config, inputs.namespace)
+        sets = [Key(namespace=session.namespace, name=name) for name in dict.fromkeys(names)]
+    else:
+        loaded = connect_with(inputs, config, driven=False)
+        session, sets = (
+            loaded.session,
+            [Key(namespace=s.namespace, name=s.name) for s in loaded.rendering.sets],
+        )
+        if not sets:
+            raise bad_input(
+                "the input", "it has no DisaggregatedSet", "use `kubectl delete` for other objects"
+            )
+        if others := other_objects(loaded.rendering):
+            say(f"note: the input's {count(len(others), 'other object')} will stay")
+    api, access = session.api, Access(session.api)
+    found = {key: deleting.belongings_of(api, key) for key in sets}
+    for key, belongings in found.items():
+        if not (belongings.all or ignore_not_found):
+            where = f"the namespace {key.namespace}"
+            raise ClusterError(
+                f"there is no set {key.name} in {where}; list them with `kubectl lws status -A`"
+            )
+        if not dry_run:
+            deleting.check_permissions(access, belongings, key.namespace)
+        if belongings.synced:
+            say(f"warning: Argo CD manages {key.name}, and makes it again unless it is removed from git")
+    api.connection.announce_first_write()
+    for key, belongings in found.items():
+        if dry_run:
+            emit_lines([f"{deleting.describe(obj)} deleted (dry run)" for obj in belongings.all])
+        elif belongings.all:
+            for obj in deleting.delete(api, key, timeout if wait else None, RetryNotes(api.clock).say):
+                emit_lines([f"{deleting.describe(obj)} deleted"])

@@ -1,0 +1,78 @@
+"""`rollout abort`: rejects the release that is under way, and returns to the stable revision."""
+
+from kubectl_lws.cluster.commands.preparation import Invocation
+from kubectl_lws.cluster.commands.release import Release
+from kubectl_lws.cluster.driver.loop import HELD, TurnAround
+from kubectl_lws.cluster.driver.turns import Turns
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import Interrupted
+from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.observe.watches import Watches
+from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.lease import Superseded, holder
+from kubectl_lws.cluster.state.record import Phase, Record
+from kubectl_lws.cluster.state.store import edit_record
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.summary import summarise
+from kubectl_lws.errors import ClusterError
+
+_STRANDED = f"There is no stable revision to go back to. {HELD}"
+
+
+def abort(api: Api, key: Key, run: Invocation) -> list[str]:
+    """The rejection is written first, so that a running driver goes back even if this command is killed."""
+
+    def edit(record: Record) -> Record:
+        _check(record, key.name, run)
+        record = edits.steer(record, edits.Request.ABORT, api.clock.now())
+        return (
+            record
+            if record.stable
+            else edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_STRANDED}")
+        )
+
+    edit_record(api, key, edit)
+    with Watches(api, [key]) as watches:
+        release = Release(api, watches, key, run, Turns({key: 0}))
+        if not release.observer.snapshot().record().stable:
+            raise ClusterError(f"{key.name}: {edits.ABORTED}. {_STRANDED}")
+        while True:
+            try:
+                return [f"{key.name}: {release.go_back().message}"]
+            except Superseded:
+                # Argo CD's retry of the aborted Job goes back too.
+                _follow(api, release, run)
+            except TurnAround:
+                raise ClusterError(f"{key.name}: a retry or a newer apply has ended the abort") from None
+            except ClusterError as error:
+                raise ClusterError(f"{key.name}: {error}") from None
+
+
+def _check(record: Record, name: str, run: Invocation) -> None:
+    if record.rejection:
+        return
+    if record.phase == Phase.COMPLETE:
+        raise ClusterError(f"{name} has no rollout to abort; go back with `kubectl lws rollout undo {name}`")
+    if record.stable is record.history[-1]:
+        cause = f"{name} is already on its way to the stable revision"
+        raise ClusterError(f"{cause}; to stop it, use `kubectl lws rollout pause {name}`")
+    if record.phase == Phase.PINNED and not run.mode.aborts_at_pin:
+        cause = f"Argo CD has synced the pin of {name}, and would bring the canary back"
+        stable = f" to revision {record.stable.revision}" if record.stable else ""
+        raise ClusterError(f"{cause}; revert the commit in git{stable}, and remove the pin with it")
+
+
+def _follow(api: Api, release: Release, run: Invocation) -> None:
+    """Until the other driver has ended or died."""
+    observer = release.observer
+    observer.catch_up()
+    while True:
+        snapshot = observer.snapshot()
+        record = snapshot.record()
+        if not (record.rejection and (other := holder(snapshot.lease, snapshot.at))):
+            return
+        run.listener(
+            summarise(snapshot, record), Outcome(reason=Reason.STARTING, message=f"{other} is rolling back")
+        )
+        if api.clock.wait(1, until=api.stop):
+            raise Interrupted

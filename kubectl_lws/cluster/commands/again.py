@@ -1,0 +1,37 @@
+"""The sets that `rollout retry` and `rollout restart` apply."""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.commands.way_back import rendering_of, resized
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.state.rejection import rejected_entry
+from kubectl_lws.cluster.status.desired import last_applied
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.objects import annotate
+from kubectl_lws.render.core import Rendering
+
+RESTART = f"{keys.PREFIX}restart"
+
+
+def to_retry(snapshot: Snapshot) -> Rendering:
+    """The release that was rejected, or else the one that failed, as it was applied."""
+    record, name = snapshot.record(), snapshot.name
+    entry = rejected_entry(record) if record.rejection else record.history[-1]
+    if entry is None:
+        raise ClusterError(f"the history of {name} no longer has the rejected set; apply it from its file")
+    if not record.rejection and record.phase != Phase.FAILED:
+        raise ClusterError(f"{name} is {record.phase}, and has no failed or aborted rollout to retry")
+    return rendering_of(snapshot, entry, entry.manifests)
+
+
+def to_restart(snapshot: Snapshot, value: str) -> Rendering:
+    """The set as last applied, at its live size, with a new `restart` value."""
+    record, name = snapshot.record(), snapshot.name
+    if record.phase not in (Phase.COMPLETE, Phase.FAILED):
+        fix = f"let it finish, or end it with `kubectl lws rollout abort {name}`"
+        raise ClusterError(f"the rollout of {name} is {record.phase}; {fix}")
+    if last_applied(snapshot, record) is None:
+        cause = f"{name} has changed since the last `kubectl lws apply`, and a restart would undo that"
+        raise ClusterError(f"{cause}; give {RESTART} a new value in its file instead")
+    manifest, *autoscalers = resized(snapshot, record.history[-1])
+    return rendering_of(snapshot, record.history[-1], [annotate(manifest, {RESTART: value}), *autoscalers])

@@ -1,0 +1,39 @@
+"""Going back restores pod templates, and not the ConfigMaps and Secrets that they name."""
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.kube.resources import known_resource
+from kubectl_lws.cluster.observe.pods import configs_in
+from kubectl_lws.cluster.state.record import Entry
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, dig
+from kubectl_lws.text import series
+
+
+def changed_configs(api: Api, dset: DisaggregatedSet, entry: Entry) -> list[str]:
+    """Warnings for the way back to `entry`, whose set is `dset`."""
+    changed, gone, unread = [], [], []
+    for config in sorted(configs_in([role.template for role in dset.roles])):
+        name = f"the {config.kind} {config.name}"
+        try:
+            obj = api.get(known_resource("v1", config.kind), dset.namespace, config.name)
+        except ApiError:
+            unread.append(name)
+            continue
+        if obj is None:
+            gone.append(name)
+        elif _last_change(obj) > entry.time:
+            changed.append(name)
+    warnings = {
+        f"{series(changed)} changed after revision {entry.revision} was applied": changed,
+        f"revision {entry.revision} names {series(gone)}, which the namespace lacks": gone,
+        f"{series(unread)} may have changed, which cannot be seen without permission": unread,
+    }
+    return [f"{text}; going back restores only pod templates" for text, names in warnings.items() if names]
+
+
+def _last_change(obj: Obj) -> str:
+    """Each writer's entry has the time when it last changed something."""
+    writers = obj["metadata"].get("managedFields") or ()
+    times = (w.get("time", "") for w in writers if {"f:data", "f:binaryData"} & set(dig(w, "fieldsV1") or ()))
+    return str(max([obj["metadata"]["creationTimestamp"], *times]))

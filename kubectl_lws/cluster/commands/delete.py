@@ -1,0 +1,140 @@
+"""`delete`: removes what was made for a set. The user's own objects stay, autoscalers included."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import Interrupted
+from kubectl_lws.cluster.kube.resources import (
+    CONFIG_MAPS,
+    LEASES,
+    LWS,
+    PODS,
+    SETS,
+    Key,
+    Resource,
+    known_resource,
+    resource_of,
+)
+from kubectl_lws.cluster.observe.ownership import is_ours
+from kubectl_lws.cluster.state.lease import Lease
+from kubectl_lws.cluster.write.autoscalers import Autoscalers
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.gangs import PROVIDERS
+from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of
+from kubectl_lws.text import count, duration
+
+_RBAC = "rbac.authorization.k8s.io/v1"
+_JOBS = known_resource("batch/v1", "Job")
+# What the Argo CD plugin renders for its Job, besides the Job.
+_OF_THE_JOB = (
+    known_resource(_RBAC, "RoleBinding"),
+    known_resource(_RBAC, "Role"),
+    known_resource("v1", "ServiceAccount"),
+)
+_GANGS = tuple(
+    dict.fromkeys(known_resource(p.api_version, kind) for p in PROVIDERS.values() for kind in p.kinds)
+)
+# A driver that has lost its Lease sees that within a pass. Had the Lease gone, it would make all of it again.
+_HANDOVER_SECONDS = 5
+
+
+class Belongings(NamedTuple):
+    """In the order of deletion. A Job would make LWS again, and a PodGroup must outlive its pods."""
+
+    jobs: list[Obj]
+    lws: list[Obj]
+    rest: list[Obj]
+
+    @property
+    def synced(self) -> bool:
+        """Whether Argo CD has applied any of it."""
+        return any(keys.TRACKING_ID in annotations_of(obj) for obj in self.all)
+
+    @property
+    def all(self) -> list[Obj]:
+        return [*self.jobs, *self.lws, *self.rest]
+
+
+def belongings_of(api: Api, key: Key) -> Belongings:
+    if api.get(SETS, key.namespace, key.name, absent=(403, 404)):
+        cause = f"the upstream controller runs the DisaggregatedSet {key.name}"
+        raise ClusterError(f"{cause}; delete it with `kubectl delete disaggregatedset {key.name}`")
+
+    def own(*resources: Resource, absent: tuple[int, ...] = (403, 404)) -> list[Obj]:
+        selector = ",".join(map("=".join, keys.owned_labels(key.name).items()))
+        found = (
+            o for kind in resources for o in api.items(kind, key.namespace, absent, labelSelector=selector)
+        )
+        # One API can be served in several versions.
+        return list({obj["metadata"]["uid"]: obj for obj in found if is_ours(obj, key.name)}.values())
+
+    # By name, which is all that a driver's Role may allow.
+    named = (
+        (CONFIG_MAPS, keys.state_name(key.name)),
+        (CONFIG_MAPS, keys.base_name(key.name)),
+        (LEASES, keys.base_name(key.name)),
+    )
+    stored = [api.get(resource, key.namespace, name, absent=(403, 404)) for resource, name in named]
+    rest = [*own(*_GANGS, *_OF_THE_JOB), *(obj for obj in stored if obj and is_ours(obj, key.name))]
+    return Belongings(jobs=own(_JOBS), lws=own(LWS, absent=(404,)), rest=rest)
+
+
+def describe(obj: Obj) -> str:
+    """As kubectl does."""
+    return f'{".".join(filter(None, (obj["kind"].lower(), api_group(obj))))} "{name_of(obj)}"'
+
+
+def check_permissions(access: Access, found: Belongings, namespace: str) -> None:
+    for obj in found.all:
+        resource = resource_of(obj)
+        asked = Attributes(
+            verb="delete",
+            group=resource.group,
+            resource=resource.plural,
+            namespace=namespace,
+            name=name_of(obj),
+        )
+        if not access.allows(asked):
+            raise ClusterError(f"no permission to delete {describe(obj)}, so nothing was deleted; ask for it")
+
+
+def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], None]) -> Iterator[Obj]:
+    """Yields each object as it is deleted. The wait for the pods has no end at 0, and None skips it."""
+    clock, lease = api.clock, Lease(api, key.namespace, key.name, api.clock.now(), None)
+    had_lease = any(obj["kind"] == "Lease" for obj in belongings_of(api, key).rest)
+    handed_over = clock.monotonic() + _HANDOVER_SECONDS * (had_lease and lease.acquire())
+    fenced = api.variant(before_write=lease.check) if had_lease else api
+    # Listed again, now that no driver adds to them.
+    found = belongings_of(api, key)
+    for obj in (*found.jobs, *found.lws):
+        fenced.delete(resource_of(obj), key.namespace, name_of(obj), obj["metadata"]["uid"], "Background")
+        yield obj
+    Autoscalers(fenced, key).restore({})
+    end = clock.monotonic() + (timeout or math.inf)
+    while (pods := _pods(api, key) if timeout is not None else 0) or clock.monotonic() < handed_over:
+        if pods and timeout and clock.monotonic() > end:
+            cause = f"after {duration(timeout)}, {key.name} still has {count(pods, 'pod')}"
+            raise ClusterError(f"{cause}; run the command again to remove the rest")
+        waiting(
+            f"waiting for {count(pods, 'pod')} to terminate" if pods else "waiting for its driver to stop"
+        )
+        if clock.wait(0.5, until=api.stop):
+            raise Interrupted
+    # Orphaning spares a user's ConfigMap or Secret that was being kept for a pin.
+    for obj in found.rest:
+        propagation = (
+            "Orphan" if name_of(obj) == keys.base_name(key.name) and obj["kind"] != "Lease" else "Background"
+        )
+        fenced.delete(resource_of(obj), key.namespace, name_of(obj), obj["metadata"]["uid"], propagation)
+        yield obj
+
+
+def _pods(api: Api, key: Key) -> int:
+    """Those of the set's LWS, also of one that an earlier run deleted, and not of a look-alike."""
+    pods = api.items(PODS, key.namespace, labelSelector=f"{keys.NAME}={key.name},{keys.LWS_NAME}")
+    others = {name_of(obj) for obj in api.items(LWS, key.namespace, (404,)) if not is_ours(obj, key.name)}
+    return sum(labels_of(pod)[keys.LWS_NAME] not in others for pod in pods)

@@ -1,0 +1,77 @@
+"""`rollout status`: follows a rollout without driving it, for a pipeline that waits for the result."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.status.explain import counts, explanation, rejection_words
+from kubectl_lws.cluster.status.summary import StatusReason, Summary, summarise
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.text import duration
+
+
+class Standing(NamedTuple):
+    text: str
+    done: bool = False
+
+
+def standing_of(snapshot: Snapshot, revision: str | None) -> Standing:
+    """Raises for a rollout that has failed. With `revision`, any other is still to be replaced by it."""
+    if not snapshot.exists:
+        if revision:
+            return Standing(text=f"waiting for revision {revision} to be applied")
+        where = f"the namespace {snapshot.namespace}"
+        raise ClusterError(
+            f"there is no set {snapshot.name} in {where}; list them with `kubectl lws status -A`"
+        )
+    record = snapshot.record()
+    summary = summarise(snapshot, record)
+    if record.rejection and revision in (None, record.rejection.revision):
+        raise ClusterError(f"{snapshot.name}: {rejection_words(record.rejection)}")
+    if revision and revision != (current := revision_of(summary)):
+        return Standing(text=f"waiting for revision {revision} to be applied; the set is on {current}")
+    if summary.verdict.reason is StatusReason.FAILED:
+        raise ClusterError(f"{snapshot.name}: {record.message}")
+    # The pods can be in place while a driver still has gates to pass or things to remove.
+    if record.phase not in (Phase.PROGRESSING, Phase.PAUSED):
+        if summary.available:
+            return Standing(text=f"revision {revision_of(summary)} is rolled out", done=True)
+        if summary.verdict.reason is StatusReason.PINNED:
+            return Standing(text=summary.verdict.message, done=True)
+    words = record.message if summary.available else explanation(summary, snapshot.at)
+    return Standing(text=f"{counts(summary)}; {words}")
+
+
+def revision_of(summary: Summary) -> str:
+    last = summary.record.history[-1].revision if summary.record.history else ""
+    own = list(dict.fromkeys(role.revision for role in summary.desired.roles.values()))
+    return last if set(last.split(",")) == set(own) else ",".join(own)
+
+
+def wait_for_rollout(
+    api: Api, observer: Observer, revision: str | None, timeout: float, show: Callable[[str], None]
+) -> str:
+    """Returns the closing line. A `timeout` of 0 is none."""
+    clock, seen = api.clock, False
+    end = clock.monotonic() + (timeout or math.inf)
+    with observer.watches:
+        while True:
+            observer.changed.clear()
+            trouble, snapshot = observer.trouble, observer.snapshot()
+            standing = Standing(text=trouble) if trouble else standing_of(snapshot, revision)
+            if standing.done:
+                return standing.text
+            if revision and not trouble:
+                current = revision_of(summarise(snapshot, snapshot.record())) if snapshot.exists else "none"
+                if seen and current != revision:
+                    raise ClusterError(f"{snapshot.name}: revision {revision} was superseded by {current}")
+                seen = current == revision
+            if clock.monotonic() >= end:
+                raise ClusterError(f"{snapshot.name}: timed out after {duration(timeout)}: {standing.text}")
+            show(standing.text)
+            clock.wait(0.2)
+            clock.wait(min(2, end - clock.monotonic()), until=observer.changed)

@@ -1,0 +1,121 @@
+"""A set from the history, at today's size: for `rollout undo`, a rollback and a restart."""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Entry
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.model.autoscalers import scale_target
+from kubectl_lws.objects import Obj, annotations_of, dig, put, without
+from kubectl_lws.render.core import Rendering, render
+
+_ROLLING = ("spec", *keys.ROLLING)
+_STRATEGY = ("spec", "rolloutStrategy")
+_ANNOTATIONS = ("metadata", "annotations")
+# These would stop the way back half way, or turn it around.
+_GATES = ("partition", "steps", "checks", "min-ready", "on-failure")
+_PACING = ("rolloutStrategy", "maxConcurrentSlices", "scalingPolicy")
+_BUDGETS = (
+    "max-unavailable",
+    "max-surge",
+    "max-skew",
+    "sliding-window",
+    "max-concurrent-slices",
+    "spare-gpus",
+)
+
+
+def way_back(snapshot: Snapshot, entry: Entry, *, todays_budgets: bool = False) -> Rendering:
+    """The set of `entry`, with no pin, steps or gates.
+
+    A rollback takes today's budgets: they say what the cluster has room for now, and what its load can bear.
+    """
+    manifest, *autoscalers = resized(snapshot, entry)
+    if todays_budgets:
+        manifest = _budgeted_like(manifest, snapshot.record().history[-1].set_manifest)
+    manifest = put(manifest, ("spec", "roles"), list(map(_unpinned, manifest["spec"]["roles"])))
+    if strategy := dig(manifest, *_STRATEGY):
+        manifest = put(manifest, _STRATEGY, without(strategy, "canary"))
+    annotations = without(annotations_of(manifest), *(keys.PREFIX + name for name in _GATES))
+    return rendering_of(snapshot, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
+
+
+def rendering_of(snapshot: Snapshot, entry: Entry, objects: list[Obj]) -> Rendering:
+    documents = [Document(data=obj, source=f"<history entry {entry.number}>") for obj in objects]
+    return render(documents, Findings(), {}, snapshot.namespace, driven=True)
+
+
+def resized(snapshot: Snapshot, entry: Entry) -> list[Obj]:
+    """Whatever says how large it is comes from today's set: the slices, and each role's replicas, pools or
+    autoscaler. Only a role that today's set lacks keeps the size that it had."""
+    record = snapshot.record()
+    today, manifest = record.history[-1], entry.set_manifest
+    sized = _roles(today.set_manifest)
+    live = _live_replicas(snapshot) if record.finished else {}
+    roles, autoscalers = [], []
+    for name, role in _roles(manifest).items():
+        alike = name in sized and ("subRoles" in role) == ("subRoles" in sized[name])
+        roles.append(_sized_like(role, sized[name], live) if alike else role)
+        pools = [f"{name}-{pool['name']}" for pool in roles[-1].get("subRoles") or ()]
+        targets = {f"{snapshot.name}-{each}" for each in pools or [name]}
+        candidates = today.autoscalers if alike else entry.autoscalers
+        autoscalers += [obj for obj in candidates if scale_target(obj, keys.SCALER_KIND) in targets]
+    spec = _with_fields({**manifest["spec"], "roles": roles}, today.set_manifest["spec"], "slices")
+    return [{**manifest, "spec": spec}, *autoscalers]
+
+
+def _roles(manifest: Obj) -> dict[str, Obj]:
+    return {role["name"]: role for role in manifest["spec"]["roles"]}
+
+
+def _live_replicas(snapshot: Snapshot) -> dict[str, int]:
+    """Someone may have scaled an LWS since the last apply. During a rollout its replicas tell nothing."""
+    lives = [live for live in snapshot.lws.values() if not live.deleted]
+    rolling = {live.role for live in lives if live.initial is not None}
+    return {
+        live.role: live.replicas
+        for live in sorted(lives, key=lambda live: live.replicas)
+        if live.role not in rolling
+    }
+
+
+def _unpinned(role: Obj) -> Obj:
+    return put(role, _ROLLING, without(rolling, "partition")) if (rolling := dig(role, *_ROLLING)) else role
+
+
+def _sized_like(role: Obj, today: Obj, live: dict[str, int]) -> Obj:
+    def at_live_size(obj: Obj, name: str, scaling: Obj) -> Obj:
+        static = dig(scaling, "scaling", "mode") != "External"
+        return {**obj, "replicas": live[name]} if static and name in live else obj
+
+    spec = at_live_size(_with_fields(role["spec"], today["spec"], "replicas"), role["name"], today)
+    annotations = _with_fields(annotations_of(role), annotations_of(today), keys.MAX_REPLICAS)
+    if annotations != annotations_of(role):
+        role = put(role, _ANNOTATIONS, annotations)
+    if pools := today.get("subRoles"):
+        role = {**role, "subRoles": [at_live_size(p, f"{role['name']}-{p['name']}", p) for p in pools]}
+    return _with_fields({**role, "spec": spec}, today, "scaling")
+
+
+def _budgeted_like(manifest: Obj, today: Obj) -> Obj:
+    names = (keys.PREFIX + name for name in _BUDGETS)
+    manifest = put(
+        manifest, _ANNOTATIONS, _with_fields(annotations_of(manifest), annotations_of(today), *names)
+    )
+    present = _roles(today)
+    roles = [
+        {**role, "spec": _with_fields(role["spec"], present[name]["spec"], "rolloutStrategy")}
+        if name in present
+        else role
+        for name, role in _roles(manifest).items()
+    ]
+    return {
+        **manifest,
+        "spec": _with_fields({**manifest["spec"], "roles": roles}, today["spec"], *_PACING),
+    }
+
+
+def _with_fields(obj: Obj, source: Obj, *names: str) -> Obj:
+    """`obj` with these fields as `source` has them, or lacks them."""
+    absent = [name for name in names if name not in source]
+    return {**without(obj, *absent), **{name: source[name] for name in names if name in source}}

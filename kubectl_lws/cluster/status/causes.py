@@ -1,0 +1,92 @@
+"""Why groups are not coming up. Pods with one cause are summed up in one line."""
+
+from typing import NamedTuple
+
+from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.observe.verdicts import State
+from kubectl_lws.cluster.state.record import GroupFailures, Record
+from kubectl_lws.cluster.status.outcome import Outcome
+from kubectl_lws.text import count
+
+_MOST = 4
+UNPLACED = "GroupUnplaced"
+
+
+class Finding(NamedTuple):
+    # The reason of its Event.
+    reason: str
+    # The same for all pods and moments with this cause.
+    kind: str
+    text: str
+
+
+def causes(snapshot: Snapshot, record: Record, outcome: Outcome) -> list[Finding]:
+    """Only what is wrong. A pod that is starting, or that the scheduler is about to place, is not."""
+    failing = failing_pods(snapshot)
+    groups = group_faults(record, snapshot)
+    # The message of a blocked rollout says what is short.
+    return [*failing, *groups, *([] if outcome.blocked else room_faults(snapshot))][:_MOST]
+
+
+def failing_pods(snapshot: Snapshot) -> list[Finding]:
+    return _of_pods([pod for pod in snapshot.lws_pods if pod.failing])[:_MOST]
+
+
+def cause_words(findings: list[Finding]) -> str:
+    return "; ".join(finding.text for finding in findings)
+
+
+def pod_faults(snapshot: Snapshot, most: int = _MOST) -> str:
+    """All pods that are not Ready, those with a known cause first."""
+    lines = [
+        finding.text for finding in _of_pods([p for p in snapshot.lws_pods if p.terminating or not p.ready])
+    ]
+    more = [f"and {count(len(lines) - most, 'other cause')}"] if len(lines) > most else []
+    return "; ".join([*lines[:most], *more])
+
+
+def _of_pods(pods: list[Pod]) -> list[Finding]:
+    by_kind: dict[str, list[Pod]] = {}
+    for pod in sorted(pods, key=lambda pod: (not pod.failing, not pod.trouble, pod.name)):
+        by_kind.setdefault(
+            pod.trouble.summary if pod.trouble and not pod.terminating else pod.state, []
+        ).append(pod)
+    return [
+        Finding(
+            reason="PodFailing", kind=kind, text=f"pod {first.name} {first.state}{_likewise(others, 'pod')}"
+        )
+        for kind, (first, *others) in by_kind.items()
+    ]
+
+
+def group_faults(record: Record, snapshot: Snapshot) -> list[Finding]:
+    """LWS recreates a failed group, so often only the record still has the cause."""
+    shown = {pod.trouble.summary for pod in snapshot.lws_pods if pod.failing and pod.trouble}
+    by_cause: dict[str, list[GroupFailures]] = {}
+    for each in record.failures:
+        by_cause.setdefault(each.cause, []).append(each)
+    found = []
+    for cause, (worst, *others) in by_cause.items():
+        text = f"group {worst.group} failed {count(worst.count, 'time')}"
+        if cause not in shown:
+            text += f", last because {cause}{_likewise(others, 'group')}"
+        if cause not in shown or worst.count > 1:
+            found.append(Finding(reason="GroupFailing", kind=f"{cause} {worst.count}", text=text))
+    return found
+
+
+def room_faults(snapshot: Snapshot) -> list[Finding]:
+    memory = snapshot.memory
+    states = {State.STUCK, *[State.REFUSED] * memory.refusals_stand}
+    by_cause: dict[str, list[str]] = {}
+    for group in (group for group in memory.unplaced if group.state in states):
+        by_cause.setdefault(f"{group.state} {group.cause}", []).append(group.detail)
+    return [
+        Finding(reason=UNPLACED, kind=kind, text=f"no place for {count(len(details), 'group')}: {details[0]}")
+        for kind, details in by_cause.items()
+    ]
+
+
+def _likewise(others: list[Pod] | list[GroupFailures], noun: str) -> str:
+    return f" (and {count(len(others), f'more {noun}')})" if others else ""

@@ -1,12 +1,14 @@
 import random
+from itertools import pairwise
 
 import jsonpatch
 import pytest
 
 from kubectl_lws import api
 from kubectl_lws.diff.fields import same
+from kubectl_lws.model.fields import restarting_values
 from tests.model.test_revision import NEUTRAL, RESTARTING, base, edited
-from tests.support import config_map, gpus, hpa, make_set, pair, rendered, role, text
+from tests.support import config_map, gpus, hpa, make_set, of_kind, pair, rendered, role, text
 
 SIDE = {"strategy": "side-by-side"}
 SUBGROUPS = {"group": {"subGroupPolicy": {"subGroupSize": 2}}}
@@ -197,3 +199,41 @@ def test_an_option_that_only_steers_the_driver_touches_no_pod(option):
 def test_another_spelling_of_an_option_is_no_change():
     new = pair(min_ready="60s", on_failure="hold", strategy="partition")
     assert report(pair(min_ready="1m"), new)["sets"][0]["impact"] == "none"
+
+
+def varied(rng):
+    """A set whose pod templates are written the same each time, while all around them varies."""
+
+    def some(**choices):
+        return {name: rng.choice(values) for name, values in choices.items() if rng.random() < 0.25}
+
+    marks = {
+        "scheduling.volcano.sh/queue-name": ["a", "b"],
+        "volcano.sh/preemptable": ["true"],
+        "leaderworkerset.sigs.k8s.io/exclusive-topology": ["rack"],
+    }
+    placement = {"type": "ExclusiveTopology", "topology": "rack"}
+    spec = some(startupPolicy=["LeaderReady"], placementPolicy=[placement], networkConfig=[{}])
+    metadata = {"annotations": some(**marks), "labels": some(team=["a", "b"])}
+    options = some(max_surge=[1, 2], min_ready=["1m"], lockstep=["none"], restart=["a"], spec=[{"slices": 2}])
+    return pair(rng.randint(1, 3), size=2, each={"spec": spec, "metadata": metadata}, **options)
+
+
+@pytest.mark.parametrize("gang", ["none", "volcano", "kubernetes"])
+def test_a_change_that_lws_would_restart_pods_for_is_never_called_harmless(gang):
+    def templates(dset):
+        return {
+            lws["metadata"]["name"]: restarting_values(lws["spec"], lws["metadata"].get("annotations", {}))
+            for lws in of_kind(rendered(dset, gang=gang))
+        }
+
+    rng = random.Random(gang)
+    sets = [dset for _ in range(40) if not api.validate(text(dset := varied(rng)), options={"gang": gang})]
+    harmless = 0
+    for old, new in pairwise(sets):
+        (entry,) = api.diff(text(old), text(new), options={"gang": gang})["sets"]
+        before, after = templates(old), templates(new)
+        restarts = any(before[name] != after[name] for name in before.keys() & after.keys())
+        assert (entry["impact"] in ("rollout", "forbidden")) == restarts, (old, new, entry["summary"])
+        harmless += not restarts
+    assert 0 < harmless < len(sets) - 1

@@ -20,7 +20,8 @@ def bound_changes(
 ) -> Bounds:
     """`sizes` has the groups of each role, where a cluster has told them."""
     bounds = Bounds(moves=[], freedoms=[])
-    before = {role.name: role for role in old.roles} if old else {}
+    # After a plain apply, a cluster tells the sizes and not the old bounds.
+    before = {role.name: role for role in (old or new).roles if old or role.name in (sizes or ())}
     for role in (role for role in new.roles if role.replicas is None and role.name in before):
         was, name = before[role.name], role.name
         had, has = bool(old and _autoscaled(old, was)), _autoscaled(new, role)

@@ -1,12 +1,15 @@
-"""What the driver does in a namespace. The hook's Role grants this, and `apply` checks it first."""
+"""What the driver does in a namespace. The Role of Argo CD's Job grants this, and `apply` checks it first."""
 
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.model.autoscalers import HPA
+from kubectl_lws.model.checks.check import Check, Subject
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, api_group, labels_of
+
+_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch"}
 
 
 class Permission(NamedTuple):
@@ -55,6 +58,18 @@ def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
     if any(_is_queued(role) for role in dset.roles):
         wanted.append(Permission(keys.KUEUE_GROUP, "workloads", ("get",)))
     return wanted
+
+
+def check_permissions(check: Check, namespace: str) -> list[tuple[str, Permission]]:
+    """Each with the namespace where it is needed. `namespace` is the set's."""
+    needed = []
+    if check.headers_from:
+        needed.append((namespace, Permission("", "secrets", ("get",), check.headers_from)))
+    if service := check.service:
+        method = check.probe.request("/", Subject(*[""] * len(Subject._fields))).method
+        proxy = Permission("", "services/proxy", (_VERBS.get(method, "get"),), service.proxy_name)
+        needed.append((service.namespace or namespace, proxy))
+    return needed
 
 
 def _is_queued(role: Role) -> bool:

@@ -9,11 +9,10 @@ from kubectl_lws.cluster.kube.access import Attributes
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import SECRETS
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.model.checks.check import Check, Grade, Measurement, Reply, Subject
+from kubectl_lws.model.checks.check import Check, Grade, Measurement, Reply, Service, Subject
 from kubectl_lws.model.checks.endpoint import header_fault
+from kubectl_lws.render.permissions import check_permissions
 from kubectl_lws.text import duration, printable
-
-_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch"}
 
 
 def measure(api: Api, check: Check, subject: Subject) -> Measurement:
@@ -27,7 +26,7 @@ def measure(api: Api, check: Check, subject: Subject) -> Measurement:
     request, reply = request._replace(headers=headers), Reply(0, "", confidential=bool(check.headers_from))
     try:
         if check.service:
-            path = service_path(check, subject.namespace) + quote(request.url, safe="/?&=%+:,@;")
+            path = _service_path(check.service, subject.namespace) + quote(request.url, safe="/?&=%+:,@;")
             answer = web.through_proxy(api, request._replace(url=path), endpoint.timeout)
         else:
             answer = web.directly(api.clock, request, endpoint.timeout)
@@ -40,35 +39,18 @@ def measure(api: Api, check: Check, subject: Subject) -> Measurement:
 
 
 def permissions_of(check: Check, namespace: str) -> list[Attributes]:
-    needed = []
-    if check.headers_from:
-        needed.append(
-            Attributes(verb="get", group="", resource="secrets", namespace=namespace, name=check.headers_from)
+    return [
+        Attributes(
+            verb=verb, group="", resource=resource, subresource=subresource, namespace=where, name=needed.name
         )
-    if service := check.service:
-        method = check.probe.request("/", Subject(*[""] * len(Subject._fields))).method
-        needed.append(
-            Attributes(
-                verb=_VERBS.get(method, "get"),
-                group="",
-                resource="services",
-                subresource="proxy",
-                namespace=service.namespace or namespace,
-                name=service_name(check),
-            )
-        )
-    return needed
+        for where, needed in check_permissions(check, namespace)
+        for resource, _, subresource in [needed.resource.partition("/")]
+        for verb in needed.verbs
+    ]
 
 
-def service_name(check: Check) -> str:
-    """As the proxy's path and RBAC spell it."""
-    service = check.service
-    return ":".join(filter(None, (service.scheme, service.name, service.port))) if service else ""
-
-
-def service_path(check: Check, namespace: str) -> str:
-    namespace = (check.service and check.service.namespace) or namespace
-    return f"/api/v1/namespaces/{namespace}/services/{service_name(check)}/proxy"
+def _service_path(service: Service, namespace: str) -> str:
+    return f"/api/v1/namespaces/{service.namespace or namespace}/services/{service.proxy_name}/proxy"
 
 
 def _secret_headers(api: Api, check: Check, namespace: str) -> dict[str, str]:

@@ -33,6 +33,11 @@ class Service(NamedTuple):
     # `https`, or empty for plain HTTP.
     scheme: str = ""
 
+    @property
+    def proxy_name(self) -> str:
+        """As the proxy's path and RBAC spell it."""
+        return ":".join(filter(None, (self.scheme, self.name, self.port)))
+
 
 class Endpoint(NamedTuple):
     """Where a check's requests go. With a `service`, `url` is only a path."""

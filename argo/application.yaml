@@ -15,13 +15,16 @@ spec:
         # Opts in. An empty file .kubectl-lws in the app's directory does the same.
         - name: KUBECTL_LWS
           value: "true"
+      parameters:
+        # The sync ends at once, and a newer commit takes over from a running rollout.
+        - name: driver
+          string: background
   destination:
     name: in-cluster
     namespace: serving
   syncPolicy:
     automated:
       prune: true
-      # Self-heal skips hooks, so install the guard first: kubectl lws install guard
       selfHeal: true
     syncOptions:
       - CreateNamespace=true

@@ -51,6 +51,7 @@ SUSPENDED = f"{PREFIX}suspended"
 USED_BY = f"{PREFIX}used-by"
 ONLY_FOR = f"{PREFIX}only-for"
 DRIVER = f"{PREFIX}driver"
+BACKGROUND = "background"
 HEALTH = f"{PREFIX}health"
 INPUT_HASH = f"{PREFIX}input-hash"
 WATCHED = f"{PREFIX}watched"
@@ -91,6 +92,11 @@ def job_name(set_name: str) -> str:
 def background_job_name(set_name: str) -> str:
     """Not the hook's: when an app changes mode, Argo CD would take pruning one Job for running the other."""
     return f"{set_name}-lws-roll"
+
+
+def foreign_role_name(set_name: str, namespace: str) -> str:
+    """Of the Job's Role and RoleBinding where a check has its Service, which sets of one name may share."""
+    return f"{base_name(set_name)}.{namespace}"
 
 
 def state_name(set_name: str) -> str:

@@ -10,7 +10,10 @@ end
 if status.observedGeneration ~= obj.metadata.generation then
   return { status = "Progressing", message = "waiting for the LWS controller to observe the change" }
 end
--- Never Suspended: that would stall the sync's later waves.
+-- Under the hook, Suspended would stall the sync's later waves.
+if phase == "Paused" and annotations["kubectl-lws/driver"] == "background" then
+  return { status = "Suspended", message = message }
+end
 if phase == "Progressing" or phase == "Paused" then
   return { status = "Progressing", message = message }
 end

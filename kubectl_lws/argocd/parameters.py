@@ -4,19 +4,27 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from kubectl_lws import keys
 from kubectl_lws.errors import bad_input
 from kubectl_lws.model.options import OPTIONS, check_overrides
 from kubectl_lws.objects import Obj
-from kubectl_lws.render.hook import IMAGE_VARIABLE
+from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE
 from kubectl_lws.text import series, shorten, suggest
 
 _VARIABLE = "ARGOCD_APP_PARAMETERS"
+_DRIVERS = (keys.BACKGROUND, "hook", "false")
 _TYPES = {"string": str, "array": list, "map": dict}
 
 # Besides the option table: each parameter's type and its help.
 SETTINGS = {
     "image": ("string", f"The image of the rollout Job. Default: the sidecar's {IMAGE_VARIABLE}."),
-    "driver": ("string", "false prints plain manifests with no Job, so each role rolls at its own pace."),
+    "driver": (
+        "string",
+        "background: the sync ends at once, and a newer commit takes over. hook (the default): the sync "
+        "waits for the rollout. false: plain manifests with no Job, so each role rolls at its own pace.",
+    ),
+    "job-patch": ("string", f"A patch of the Job as YAML, applied after the sidecar's {PATCH_VARIABLE}."),
+    "watcher": ("string", "With driver=background: false leaves no pod running once the Job has ended."),
     "recurse": ("string", "Directory: true also reads subdirectories."),
     "include": ("string", "Directory: read only the files that match this glob."),
     "exclude": ("string", "Directory: skip the files that match this glob."),
@@ -39,6 +47,18 @@ class Parameters(NamedTuple):
                 f"parameter {name}", f"'{shorten(text)}' is not a valid {name}", "use true or false"
             )
         return bool(text == "true")
+
+    def driver(self) -> str:
+        """background, hook or false. The first release called the hook true."""
+        text: str = self.settings.get("driver", "hook").lower()
+        if (driver := "hook" if text == "true" else text) not in _DRIVERS:
+            fix = suggest(text, _DRIVERS, f"use {series(_DRIVERS, 'or')}")
+            raise bad_input("parameter driver", f"'{shorten(text)}' is not a valid driver", fix)
+        if "watcher" in self.settings and driver != keys.BACKGROUND:
+            raise bad_input("parameter watcher", "only driver=background has one", "remove it, or set driver")
+        if "job-patch" in self.settings and driver == "false":
+            raise bad_input("parameter job-patch", "with driver=false there is no Job", "remove one of them")
+        return driver
 
 
 def announcement() -> list[Obj]:

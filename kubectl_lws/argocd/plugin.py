@@ -3,18 +3,20 @@
 import os
 from collections.abc import Mapping
 
+from kubectl_lws import keys
 from kubectl_lws.argocd.boundary import Boundary
 from kubectl_lws.argocd.directory import read_directory
 from kubectl_lws.argocd.parameters import Parameters, read_parameters
-from kubectl_lws.errors import Problem, bad_input
+from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.files import kustomization_in
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.gangs import PROVIDERS
-from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering, render
-from kubectl_lws.render.hook import IMAGE_VARIABLE, check_image, for_argocd
+from kubectl_lws.render.hook import Generated, for_argocd
+from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, check_image
+from kubectl_lws.render.job_patch import read_patch
 
 MARKER = ".kubectl-lws"
 
@@ -24,9 +26,10 @@ def opted_in(environment: Mapping[str, str]) -> bool:
     return os.path.exists(MARKER) or environment.get("ARGOCD_ENV_KUBECTL_LWS") == "true"
 
 
-def generate(environment: Mapping[str, str]) -> tuple[list[Obj], list[Problem]]:
+def generate(environment: Mapping[str, str]) -> Generated:
     parameters = read_parameters(environment)
-    driven = parameters.switch("driver", True)
+    driver = parameters.driver()
+    driven = driver != "false"
     reader = Reader(Findings())
     documents = _read_source(reader, parameters, environment)
     if not documents and not reader.findings.errors:
@@ -37,14 +40,29 @@ def generate(environment: Mapping[str, str]) -> tuple[list[Obj], list[Problem]]:
     namespace = environment.get("ARGOCD_APP_NAMESPACE", "")
     rendering = render(documents, reader.findings, parameters.overrides, namespace, driven=driven)
     _check_gang_apis(rendering, environment.get("KUBE_API_VERSIONS", ""))
-    image = None
-    if driven and rendering.sets:
-        image = parameters.settings.get("image") or environment.get(IMAGE_VARIABLE)
-        if not image:
-            fix = f"set {IMAGE_VARIABLE} on the sidecar or the parameter image, or pass driver=false"
-            raise bad_input("", "the rollout Job needs the plugin's image", fix)
-        check_image(image, "parameter image")
-    return for_argocd(rendering, image, namespace), rendering.warnings
+    job = _job_settings(parameters, environment) if driven and rendering.sets else None
+    return for_argocd(rendering, job, namespace)
+
+
+def _job_settings(parameters: Parameters, environment: Mapping[str, str]) -> JobSettings:
+    if not (image := parameters.settings.get("image") or environment.get(IMAGE_VARIABLE)):
+        fix = f"set {IMAGE_VARIABLE} on the sidecar or the parameter image, or pass driver=false"
+        raise bad_input("", "the rollout Job needs the plugin's image", fix)
+    check_image(image, "parameter image")
+    patches = {
+        PATCH_VARIABLE: environment.get(PATCH_VARIABLE, ""),
+        "parameter job-patch": parameters.settings.get("job-patch", ""),
+    }
+    return JobSettings(
+        image=image,
+        background=parameters.driver() == keys.BACKGROUND,
+        patches=[
+            patch
+            for source, text in patches.items()
+            for patch in read_patch(text.encode(errors="replace"), source)
+        ],
+        watcher=parameters.switch("watcher", True),
+    )
 
 
 def _read_source(reader: Reader, parameters: Parameters, environment: Mapping[str, str]) -> list[Document]:

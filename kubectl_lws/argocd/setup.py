@@ -33,16 +33,17 @@ def _with_image(value: Any, image: str) -> Any:
 
 
 def customizations() -> dict[str, str]:
-    """The entries of argocd-cm: the health check and the actions."""
+    """The entries of argocd-cm: the health checks and the actions."""
     kind = f"{keys.LWS_API.partition('/')[0]}_{keys.LWS_KIND}"
     definitions = [
         {"name": name, "action.lua": f'local request = "{name}"\n{_text("lua/request.lua")}'}
-        for name in ("pause", "resume", "promote")
+        for name in ("pause", "resume", "promote", "abort", "retry")
     ]
     actions = {"discovery.lua": _text("lua/discovery.lua"), "definitions": definitions}
     return {
         f"resource.customizations.health.{kind}": _text("lua/health.lua"),
         f"resource.customizations.actions.{kind}": document_yaml(actions),
+        "resource.customizations.health.batch_Job": _text("lua/job-health.lua"),
     }
 
 

@@ -1,5 +1,3 @@
-import os
-
 import click
 
 from kubectl_lws.cli import flags
@@ -7,8 +5,6 @@ from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.plan import print_plans
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.sources.files import read_file
-from kubectl_lws.render.hook import REVISION_FILE, SET_FILE
 
 
 @click.command(short_help="Bring the cluster to the rendered state, in lockstep.")
@@ -21,6 +17,9 @@ from kubectl_lws.render.hook import REVISION_FILE, SET_FILE
 @click.option(
     "--hook", metavar="DIR", help="Run as the Argo CD hook, on the input that its Job mounts in DIR."
 )
+@click.option("--argocd-job", metavar="DIR", help="Likewise, as the Job of Argo CD's driver=background.")
+@click.option("--argocd-watcher", metavar="DIR", help="Likewise, as the watcher that such a Job starts.")
+@click.option("--expect-input", metavar="HASH", help="With those two: the input that DIR must hold.")
 @flags.colour
 @flags.cluster
 def apply(
@@ -29,6 +28,9 @@ def apply(
     output: str,
     expect_revision: str | None,
     hook: str | None,
+    argocd_job: str | None,
+    argocd_watcher: str | None,
+    expect_input: str | None,
     color: str,
     config: ConfigFlags,
 ) -> int:
@@ -45,15 +47,20 @@ def apply(
     """
     if output == "json" and not dry_run:
         raise click.UsageError("-o json goes with --dry-run; for a running rollout use `status -o json`")
+    if len([mount for mount in (hook, argocd_job, argocd_watcher) if mount]) > 1:
+        raise click.UsageError("--hook, --argocd-job and --argocd-watcher exclude each other")
+    if bool(expect_input) != bool(argocd_job or argocd_watcher):
+        raise click.UsageError("--expect-input goes with --argocd-job or --argocd-watcher, which need it")
+    from kubectl_lws.cli.argocd_job import Job, Part
     from kubectl_lws.cli.session import connect_with, drive
     from kubectl_lws.cluster.commands.apply import preview
-    from kubectl_lws.cluster.driver.argocd import Hook
     from kubectl_lws.cluster.driver.mode import Mode
 
     expected = [expect_revision] if expect_revision else []
-    if hook:
-        inputs = inputs._replace(paths=(os.path.join(hook, SET_FILE),))
-        expected.append(read_file(os.path.join(hook, REVISION_FILE)).decode(errors="replace").strip())
+    mounts = {Part.HOOK: hook, Part.BACKGROUND: argocd_job, Part.WATCHER: argocd_watcher}
+    if job := next((Job(part, mount, expect_input) for part, mount in mounts.items() if mount), None):
+        inputs = job.inputs(inputs)
+        expected.append(job.revision)
     loaded = connect_with(inputs, config, driven=True)
     session, rendering = loaded.session, loaded.rendering
     for dset in rendering.sets:
@@ -65,4 +72,6 @@ def apply(
     if dry_run:
         print_plans(preview(session.api, rendering), output)
         return 0
-    return drive(session, rendering, Hook() if hook else Mode(), color, resume="run the same command again")
+    if job:
+        return job.run(loaded, color)
+    return drive(session, rendering, Mode(), color, resume="run the same command again")

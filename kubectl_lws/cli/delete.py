@@ -72,7 +72,7 @@ def delete(
                 f"there is no set {key.name} in {where}; list them with `kubectl lws status -A`"
             )
         if not dry_run:
-            deleting.check_permissions(access, belongings, key.namespace)
+            deleting.check_permissions(access, belongings)
         if belongings.synced:
             say(f"warning: Argo CD manages {key.name}, and makes it again unless it is removed from git")
     api.connection.announce_first_write()

@@ -25,13 +25,12 @@ def retry(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
     from kubectl_lws.cli.session import connect, drive
     from kubectl_lws.cluster.commands.again import to_retry
     from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.driver.argocd import mode_by_hand
-    from kubectl_lws.cluster.driver.mode import Mode
+    from kubectl_lws.cluster.driver.background import mode_by_hand
     from kubectl_lws.cluster.state.rejection import Attempt
 
     session = connect(config, namespace, name)
     snapshot = applied_set(session.api, session.namespace, name)
-    mode = mode_by_hand(snapshot) or Mode()
+    mode = mode_by_hand(session.api, snapshot)
     mode.attempt = Attempt.RETRY
     return drive(session, to_retry(snapshot), mode, color, resume="apply the set from its file")
 

@@ -26,12 +26,11 @@ def abort(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
     from kubectl_lws.cli.session import connect, supervise
     from kubectl_lws.cluster.commands.abort import abort
     from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.driver.argocd import mode_by_hand
-    from kubectl_lws.cluster.driver.mode import Mode
+    from kubectl_lws.cluster.driver.background import mode_by_hand
 
     session = connect(config, namespace, name)
     snapshot = applied_set(session.api, session.namespace, name)
-    mode, resume = mode_by_hand(snapshot) or Mode(), "run the same command again"
+    mode, resume = mode_by_hand(session.api, snapshot), "run the same command again"
     return supervise(session, lambda run: abort(session.api, snapshot.key, run), mode, color, resume=resume)
 
 
@@ -73,6 +72,7 @@ def undo(
     from kubectl_lws.cluster.commands.changed_configs import changed_configs
     from kubectl_lws.cluster.commands.steer import applied_set
     from kubectl_lws.cluster.commands.way_back import way_back
+    from kubectl_lws.cluster.driver.background import background_by_hand
     from kubectl_lws.cluster.driver.mode import Mode
     from kubectl_lws.cluster.state.history import entry_to_undo
 
@@ -93,4 +93,5 @@ def undo(
         "Revert the change in git too, or the next sync or apply brings it back."
     )
     resume = f"run `kubectl lws rollout undo {name} --to-revision {entry.revision}`"
-    return drive(session, rendering, Mode(), color, resume=resume)
+    mode = background_by_hand(session.api, snapshot) or Mode()
+    return drive(session, rendering, mode, color, resume=resume)

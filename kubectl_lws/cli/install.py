@@ -8,7 +8,7 @@ from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.yaml.writer import document_yaml
-from kubectl_lws.render.hook import check_image
+from kubectl_lws.render.job import check_image
 from kubectl_lws.render.policies import ADMISSION, GANG_POLICY, gang_policy, guard_policy
 
 _VERSIONS = ("v1", "v1beta1")

@@ -27,6 +27,6 @@ def print_notes(rendering: Rendering) -> None:
 def print_generated() -> None:
     from kubectl_lws.argocd.plugin import generate
 
-    objects, warnings = generate(os.environ)
-    say(*warnings)
-    print_objects(objects)
+    generated = generate(os.environ)
+    say(*generated.warnings)
+    print_objects(generated.objects)

@@ -2,14 +2,18 @@ import os
 
 import click
 
+from kubectl_lws import keys
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.printing import print_notes, print_objects
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests.sources.files import read_file
 from kubectl_lws.manifests.sources.output_dir import pending_changes, write_changes
 from kubectl_lws.objects import Obj
-from kubectl_lws.render.hook import IMAGE_VARIABLE, check_image, for_argocd
+from kubectl_lws.render.hook import for_argocd
+from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, check_image
+from kubectl_lws.render.job_patch import read_patch
 
 
 @click.command(short_help="Print the LeaderWorkerSets and PodGroups of each set.")
@@ -22,11 +26,28 @@ from kubectl_lws.render.hook import IMAGE_VARIABLE, check_image, for_argocd
     "--check", is_flag=True, help="With --output-dir: write nothing, and exit 1 if it is out of date."
 )
 @click.option(
-    "--argocd", is_flag=True, help="Add what the Argo CD plugin adds: the hook Job, waves and annotations."
+    "--argocd", is_flag=True, help="Add what the Argo CD plugin adds: the Job, waves and annotations."
 )
 @click.option("--image", metavar="IMAGE", help=f"With --argocd: the Job's image. Default: {IMAGE_VARIABLE}.")
+@click.option(
+    "--driver",
+    type=click.Choice((keys.BACKGROUND, "hook")),
+    help="With --argocd: how the Job runs. Default: hook.",
+)
+@click.option(
+    "--job-patch", metavar="FILE", help=f"With --argocd: a patch of the Job, applied after {PATCH_VARIABLE}."
+)
+@click.option("--no-watcher", is_flag=True, help="With --driver background: the parameter watcher=false.")
 def render(
-    inputs: Inputs, output: str, output_dir: str | None, check: bool, argocd: bool, image: str | None
+    inputs: Inputs,
+    output: str,
+    output_dir: str | None,
+    check: bool,
+    argocd: bool,
+    image: str | None,
+    driver: str | None,
+    job_patch: str | None,
+    no_watcher: bool,
 ) -> int:
     """Print the state that the cluster should end in. Other objects pass through unchanged.
 
@@ -40,8 +61,11 @@ def render(
         raise click.UsageError("--check needs --output-dir")
     if output_dir and output == "json":
         raise click.UsageError("--output-dir writes YAML; leave out -o json")
-    if image and not argocd:
-        raise click.UsageError("--image needs --argocd")
+    for flag, value in {"--image": image, "--driver": driver, "--job-patch": job_patch}.items():
+        if value and not argocd:
+            raise click.UsageError(f"{flag} needs --argocd")
+    if no_watcher and driver != keys.BACKGROUND:
+        raise click.UsageError("--no-watcher needs --driver background")
     rendering = inputs.render(driven=argocd)
     if argocd:
         if not (image := image or os.environ.get(IMAGE_VARIABLE)):
@@ -49,8 +73,14 @@ def render(
                 "", "the rollout Job needs the plugin's image", f"give --image, or set {IMAGE_VARIABLE}"
             )
         check_image(image, "--image")
-        objects = for_argocd(rendering, image, inputs.namespace)
-        say(*rendering.warnings)
+        patches = read_patch(os.environ.get(PATCH_VARIABLE, "").encode(errors="replace"), PATCH_VARIABLE)
+        patches += read_patch(read_file(job_patch), job_patch) if job_patch else []
+        job = JobSettings(
+            image=image, background=driver == keys.BACKGROUND, patches=patches, watcher=not no_watcher
+        )
+        generated = for_argocd(rendering, job, inputs.namespace)
+        objects = generated.objects
+        say(*generated.warnings)
     else:
         objects = rendering.objects
         print_notes(rendering)

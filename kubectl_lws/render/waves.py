@@ -1,49 +1,62 @@
-"""Argo CD's annotations: the LWS wait for the hook, and nothing that pods need is pruned before it ends."""
+"""Argo CD's annotations under the hook: the LWS wait for it, and nothing that pods need is pruned before it
+ends."""
+
+import json
 
 from kubectl_lws import keys
 from kubectl_lws.model.mounts import named_configs
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotate, annotations_of, name_of, namespace_of
 from kubectl_lws.render.core import Rendering
+from kubectl_lws.render.protection import protect, with_sync_options
 
-_PRUNE_LAST = "PruneLast=true"
+PRUNE_LAST = "PruneLast=true"
+# A client-side apply copies an object into its annotations, which may hold 256 KiB in all.
+_CLIENT_SIDE_BYTES = 200_000
 
 # By namespace, kind and name: the sets whose templates name that ConfigMap or Secret.
-ConfigUsers = dict[tuple[str, str, str], list[str]]
+ConfigUsers = dict[tuple[str, str, str], list[DisaggregatedSet]]
 
 
 def config_users(rendering: Rendering) -> ConfigUsers:
     users: ConfigUsers = {}
     for dset in rendering.sets:
         for kind, name in named_configs([role.template for role in dset.roles]):
-            users.setdefault((dset.namespace, kind, name), []).append(dset.name)
+            users.setdefault((dset.namespace, kind, name), []).append(dset)
     return users
+
+
+def users_of(obj: Obj, users: ConfigUsers, namespace: str) -> list[DisaggregatedSet]:
+    sets = users.get((namespace_of(obj) or namespace, obj["kind"], name_of(obj)), [])
+    return sets if obj["apiVersion"] == "v1" else []
 
 
 def mark_own(obj: Obj, dset: DisaggregatedSet) -> Obj:
     """For an object that a set rendered or retargeted."""
     if obj["kind"] in ("PodGroup", "Workload"):
-        return _prune_last(obj)
-    wave = max(int(dset.wave or 0) + 1, _wave(obj))
-    obj = annotate(obj, {keys.SYNC_WAVE: str(wave)})
-    return _prune_last(obj) if obj["kind"] == keys.LWS_KIND else obj
+        return with_sync_options(obj, PRUNE_LAST)
+    wave = int(dset.wave or 0) + 1
+    obj = annotate(obj, {keys.SYNC_WAVE: str(max(wave, wave_of(obj, wave)))})
+    return fit_for_apply(with_sync_options(obj, PRUNE_LAST)) if obj["kind"] == keys.LWS_KIND else obj
 
 
-def mark_other(obj: Obj, users: ConfigUsers, namespace: str) -> Obj:
-    sets = users.get((namespace_of(obj) or namespace, obj["kind"], name_of(obj)))
-    if not sets or obj["apiVersion"] != "v1":
-        return obj
-    return annotate(_prune_last(obj), {keys.USED_BY: ",".join(sorted(sets))})
+def mark_config(obj: Obj, sets: list[DisaggregatedSet], option: str) -> Obj:
+    """For a ConfigMap or Secret that `sets` mount. A protected fleet cannot start a pod without it."""
+    for dset in sets:
+        obj = protect(obj, dset)
+    return annotate(with_sync_options(obj, option), {keys.USED_BY: ",".join(sorted(d.name for d in sets))})
 
 
-def _wave(obj: Obj) -> int:
+def wave_of(obj: Obj, default: int = 0) -> int:
     try:
         return int(annotations_of(obj)[keys.SYNC_WAVE])
     except (KeyError, TypeError, ValueError):
-        return -(2**31)
+        return default
 
 
-def _prune_last(obj: Obj) -> Obj:
-    written = (option.strip() for option in (annotations_of(obj).get(keys.SYNC_OPTIONS) or "").split(","))
-    options = [option for option in written if option and not option.startswith("PruneLast=")]
-    return annotate(obj, {keys.SYNC_OPTIONS: ",".join([*options, _PRUNE_LAST])})
+def fit_for_apply(obj: Obj) -> Obj:
+    """Has Argo CD use server-side apply for an object that is too large for the other kind."""
+    text = json.dumps(obj)
+    # Go spells each of these in six characters.
+    size = len(text) + 5 * sum(map(text.count, "<>&"))
+    return with_sync_options(obj, "ServerSideApply=true") if size > _CLIENT_SIDE_BYTES else obj

@@ -5,14 +5,14 @@ from lupa.lua51 import LuaRuntime, lua_type
 from kubectl_lws.argocd.setup import customizations
 from tests.support import load
 
-HEALTH, _ACTIONS = customizations().values()
+HEALTH, _ACTIONS, JOB_HEALTH = customizations().values()
 ACTIONS = load(_ACTIONS)[0]
 
 
 def run(script, obj):
     lua = LuaRuntime()
     lua.globals().obj = lua.table_from(obj, recursive=True)
-    lua.execute('debug.setmetatable("", nil); string, math, io, debug, coroutine, python = nil')
+    lua.execute('debug.setmetatable("", nil); string, math, io, os, debug, coroutine, python = nil')
     return _plain(lua.execute(script))
 
 
@@ -21,4 +21,4 @@ def _plain(value):
 
 
 def health(obj):
-    return run(HEALTH, obj)["status"]
+    return run(JOB_HEALTH if obj.get("kind") == "Job" else HEALTH, obj)["status"]

@@ -123,6 +123,20 @@ def test_the_job_gets_its_input_from_a_mount(app):
     ]
 
 
+def test_the_apps_job_patch_goes_on_top_of_the_sidecars(app):
+    def patch(**pod):
+        return json.dumps({"spec": {"template": {"spec": pod}}})
+
+    write(app / "set.yaml", pair())
+    env = {"KUBECTL_LWS_JOB_PATCH": patch(priorityClassName="low", nodeSelector={"pool": "cpu"})}
+    result = generate(app, env, driver="background", job_patch=patch(priorityClassName="high"))
+    pod = of_kind(load(result.out), "Job")[0]["spec"]["template"]["spec"]
+    assert (pod["priorityClassName"], pod["nodeSelector"]) == ("high", {"pool": "cpu"})
+    (file := app.parent / "patch.yaml").write_text(patch(priorityClassName="high"))
+    flags = ("--argocd", "--driver", "background", "--job-patch", file, "-n", "serving", "-f", app)
+    assert execute("kubectl-lws", "render", *flags, **argo_environment(), **env).out == result.out
+
+
 def test_a_directory_is_read_as_argo_cd_reads_it(app):
     for name in ("b.yml", "a.yaml", "sub/c.yaml", "sub/skip-me.yaml"):
         write(app / name, config_map(name.rpartition("/")[2].partition(".")[0]))
@@ -197,6 +211,10 @@ def test_without_the_driver_it_prints_the_plain_render(app):
         ({"KUBECTL_LWS_IMAGE": ""}, {}, "set KUBECTL_LWS_IMAGE"),
         ({}, {"driver": "false", "strategy": "side-by-side"}, "would delete the revision that serves"),
         ({}, {"steps": "50%,pause"}, "bare pause"),
+        ({}, {"driver": "backgroud"}, "did you mean background"),
+        ({}, {"watcher": "false"}, "only driver=background"),
+        ({}, {"driver": "false", "job_patch": "spec: {}"}, "there is no Job"),
+        ({"KUBECTL_LWS_JOB_PATCH": "spec: ["}, {}, "KUBECTL_LWS_JOB_PATCH:2:1"),
         ({}, {"partition": "50%"}, "nearest pin that works"),
         ({}, {"partiton": "1"}, "did you mean partition"),
         ({}, {"partition": ["1"]}, "under `string`"),

@@ -1,8 +1,12 @@
 import json
 import shutil
+import time
 
 import pytest
 
+from kubectl_lws.cluster.clock import timestamp
+from kubectl_lws.objects import annotate
+from kubectl_lws.render.job import START_SECONDS
 from tests.argocd import lua
 from tests.support import ROOT, execute, load, need, of_kind, write
 
@@ -27,6 +31,63 @@ def test_health(name, status, words):
     assert words in result["message"]
 
 
+def in_background(name):
+    return annotate(RECORDED[name], {"kubectl-lws/driver": "background"})
+
+
+def test_a_pause_is_suspended_where_no_sync_waits():
+    assert lua.health(in_background("paused")) == "Suspended"
+
+
+def job(*conditions, age=0, **annotations):
+    """A condition is its type, with =False if it does not hold. All are `age` seconds old, as is the Job."""
+    since = timestamp(time.time() - age)
+    written = [
+        {"type": kind, "status": status or "True", "message": f"says {kind}", "lastTransitionTime": since}
+        for kind, _, status in (condition.partition("=") for condition in conditions)
+    ]
+    annotations = {f"kubectl-lws/{key}": value for key, value in annotations.items()}
+    return {
+        "metadata": {"creationTimestamp": since, "annotations": annotations},
+        "status": {"conditions": written},
+    }
+
+
+RUNNING = {"driver": "background", "health": "Progressing", "message": "rolling"}
+WATCHED = {"driver": "background", "watched": "true", "message": "now"}
+
+
+@pytest.mark.parametrize(
+    ("obj", "status", "words"),
+    [
+        (job(driver="hook", age=START_SECONDS - 60), "Progressing", "has not started"),
+        (job(driver="hook", age=START_SECONDS + 60), "Degraded", "has not started after 15 minutes"),
+        (job(**RUNNING, age=10 * START_SECONDS), "Progressing", "rolling"),
+        (job(**RUNNING | {"health": "Suspended"}), "Suspended", "rolling"),
+        (job("Suspended", **RUNNING), "Progressing", "Kueue"),
+        (job("Suspended", **RUNNING, age=START_SECONDS + 60), "Degraded", "Kueue"),
+        (job("Suspended=False", **RUNNING), "Progressing", "rolling"),
+        (job("Suspended=False", driver="hook"), "Progressing", "has not started"),
+        (job("Suspended=False", "Complete", **RUNNING), "Healthy", "rolling"),
+        (job("Failed", **RUNNING), "Degraded", "says Failed"),
+        (job("Failed", **WATCHED, health="Healthy"), "Healthy", "now"),
+        (job("Complete", **WATCHED, health="Degraded"), "Degraded", "now"),
+        # Other Jobs, as Argo CD's own check judges them.
+        (job(age=10 * START_SECONDS), "Progressing", ""),
+        (job("FailureTarget"), "Progressing", ""),
+        (job("Suspended", "Failed"), "Degraded", "says Failed"),
+        (job("Suspended"), "Suspended", "says Suspended"),
+        (job("Suspended=False"), "Healthy", "says Suspended"),
+        (job("SuccessCriteriaMet", "Complete"), "Healthy", "says Complete"),
+        ({"metadata": {}}, "Progressing", ""),
+    ],
+)
+def test_the_health_of_a_job(obj, status, words):
+    result = lua.run(lua.JOB_HEALTH, obj)
+    assert result["status"] == status
+    assert words in result["message"]
+
+
 def test_the_interpreter_has_no_more_libraries_than_argo_cd():
     for script in ("return math.floor(1)", "return ('a'):upper()"):
         with pytest.raises(Exception, match="attempt to index"):
@@ -34,23 +95,26 @@ def test_the_interpreter_has_no_more_libraries_than_argo_cd():
 
 
 def test_actions():
-    def offered(name):
+    def offered(obj):
         return {
             action
-            for action, state in lua.run(lua.ACTIONS["discovery.lua"], RECORDED[name]).items()
+            for action, state in lua.run(lua.ACTIONS["discovery.lua"], obj).items()
             if not state["disabled"]
         }
 
-    assert [offered(name) for name in ("complete", "rolling", "paused")] == [
-        set(),
-        {"pause"},
-        {"resume", "promote"},
-    ]
+    assert offered(RECORDED["complete"]) == offered(RECORDED["pinned"]) == set()
+    assert offered(RECORDED["rolling"]) == {"pause", "abort"}
+    assert offered(RECORDED["paused"]) == {"resume", "promote", "abort"}
+    assert offered(RECORDED["failed"]) == {"retry"}
+    assert offered(in_background("pinned")) == {"abort"}
+    assert offered(in_background("failed")) == {"abort", "retry"}
     requests = [
         lua.run(action["action.lua"], RECORDED["unobserved"])["metadata"]["annotations"]
         for action in lua.ACTIONS["definitions"]
     ]
-    assert requests == [{"kubectl-lws/request": name} for name in ("pause", "resume", "promote")]
+    assert requests == [
+        {"kubectl-lws/request": name} for name in ("pause", "resume", "promote", "abort", "retry")
+    ]
 
 
 def stock():

@@ -1,14 +1,13 @@
 """A fake kubelet. Pods start and stop after delays that a test sets, and a Job's command really runs."""
 
-import tempfile
+import subprocess
 import threading
 import time
 from collections import defaultdict
-from pathlib import Path
 
 from tests.cluster.client import path_of, until
 from tests.cluster.pod_status import CRASHING, NOT_PULLED, RUNNING, STARTING, Reporter
-from tests.support import execute
+from tests.support import Result, environment
 
 # A pod that starts sooner than this is reported once, which saves most tests a write for each pod.
 _AT_ONCE = 0.25
@@ -26,14 +25,23 @@ class Node:
         self.crashes = lambda pod: pod["spec"]["containers"][0]["image"].endswith("crash")
         # Whether a pod waits for a scheduler to bind it.
         self.scheduled = False
-        self.jobs = []
+        # Whether a Job's pod can start. Asked again and again until it can.
+        self.runs_job = lambda pod: True
+        # Of Jobs: the results of those that have ended, and every process.
+        self.jobs, self.processes = [], []
+
+    def kill_jobs(self):
+        self.runs_job = lambda pod: False
+        for process in self.processes:
+            process.kill()
+            process.wait()
 
 
 class Kubelet:
     def __init__(self, plane):
         self.plane, self.client = plane, plane.client
         self.nodes, self.lock = defaultdict(Node), threading.Lock()
-        self.waiting, self.since, self.jobs = {}, {}, set()
+        self.waiting, self.since, self.jobs = {}, {}, {}
         self.reporters, self.faults = defaultdict(Reporter), {}
         self.client.watch(path_of("pods"), self._observe)
         threading.Thread(target=self._work, daemon=True).start()
@@ -55,15 +63,17 @@ class Kubelet:
 
     def _observe(self, kind, pod):
         metadata = pod["metadata"]
-        if kind == "DELETED":
+        if metadata["uid"] in self.jobs and (kind == "DELETED" or "deletionTimestamp" in metadata):
+            self.jobs[metadata["uid"]].set()
+        elif kind == "DELETED":
             with self.lock:
                 self.waiting.pop(metadata["uid"], None)
         elif "job-name" not in metadata.get("labels", {}):
             with self.lock:
                 self.waiting[metadata["uid"]] = pod
         elif metadata["uid"] not in self.jobs:
-            self.jobs.add(metadata["uid"])
-            threading.Thread(target=self._run_job, args=(pod,), daemon=True).start()
+            deleted = self.jobs[metadata["uid"]] = threading.Event()
+            threading.Thread(target=self._run_job, args=(pod, deleted), daemon=True).start()
 
     def _work(self):
         while not self.client.closed.wait(0.03):
@@ -116,34 +126,47 @@ class Kubelet:
 
         return self.reporters[pod["metadata"]["uid"]].report(pod, state, fault, send)
 
-    def _run_job(self, pod):
+    def _run_job(self, pod, deleted):
         """With its mounts, and with no credentials but its ServiceAccount's token."""
         metadata, spec = pod["metadata"], pod["spec"]
         namespace, container = metadata["namespace"], spec["containers"][0]
-        status = f"{path_of('pods', namespace, metadata['name'])}/status"
-        self.client.merge(status, {"status": {"phase": "Running"}})
+        node, status = self.nodes[namespace], f"{_path(pod)}/status"
+        (mount,), (volume,) = container["volumeMounts"], spec["volumes"]
+        while not node.runs_job(pod):
+            if deleted.wait(0.1) or self.client.closed.is_set():
+                return
+        found, files = self.client.call("GET", path_of("configmaps", namespace, volume["configMap"]["name"]))
+        if found != 200:
+            return
+        ready = {"type": "Ready", "status": "True"}
+        self.client.merge(status, {"status": {"phase": "Running", "conditions": [ready]}})
         user = {"token": self.plane.token_of(namespace, spec["serviceAccountName"])}
         kubeconfig = self.plane.write_kubeconfig(f"job-{metadata['uid']}", user, namespace)
-        (mount,), (volume,) = container["volumeMounts"], spec["volumes"]
-        with tempfile.TemporaryDirectory() as folder:
-            files = self.client.must("GET", path_of("configmaps", namespace, volume["configMap"]["name"]))[
-                "data"
-            ]
-            for name, content in files.items():
-                Path(folder, name).write_text(content)
-            result = execute(
-                *(word.replace(mount["mountPath"], folder) for word in container["command"]),
-                KUBECONFIG=kubeconfig,
+        folder = self.plane.folder / f"{namespace}-{metadata['name']}"
+        folder.mkdir()
+        for name, content in files["data"].items():
+            (folder / name).write_text(content)
+        command = [word.replace(mount["mountPath"], str(folder)) for word in container["command"]]
+        with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env=environment(KUBECONFIG=kubeconfig),
             )
-        self.nodes[namespace].jobs.append(result)
+        node.processes.append(process)
+        while process.poll() is None and not self.client.closed.is_set() and not deleted.wait(0.05):
+            pass
+        process.terminate()
+        result = Result(process.wait(), (folder / "out").read_text(), (folder / "err").read_text())
+        node.jobs.append(result)
         ended = {
             "terminated": {"exitCode": result.code, "message": result.err[-1000:] if result.code else ""}
         }
         report = {"name": container["name"], "image": container["image"], "state": ended}
-        self.client.merge(
-            status,
-            {"status": {"phase": "Failed" if result.code else "Succeeded", "containerStatuses": [report]}},
-        )
+        phase = "Failed" if result.code else "Succeeded"
+        self.client.merge(status, {"status": {"phase": phase, "containerStatuses": [report]}})
 
 
 def _path(pod):

@@ -24,17 +24,14 @@ from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.write.autoscalers import Autoscalers
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
-from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of
+from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, namespace_of
 from kubectl_lws.text import count, duration
 
 _RBAC = "rbac.authorization.k8s.io/v1"
 _JOBS = known_resource("batch/v1", "Job")
 # What the Argo CD plugin renders for its Job, besides the Job.
-_OF_THE_JOB = (
-    known_resource(_RBAC, "RoleBinding"),
-    known_resource(_RBAC, "Role"),
-    known_resource("v1", "ServiceAccount"),
-)
+_GRANTS = (known_resource(_RBAC, "RoleBinding"), known_resource(_RBAC, "Role"))
+_OF_THE_JOB = (*_GRANTS, known_resource("v1", "ServiceAccount"))
 _GANGS = tuple(
     dict.fromkeys(known_resource(p.api_version, kind) for p in PROVIDERS.values() for kind in p.kinds)
 )
@@ -79,7 +76,12 @@ def belongings_of(api: Api, key: Key) -> Belongings:
         (LEASES, keys.base_name(key.name)),
     )
     stored = [api.get(resource, key.namespace, name, absent=(403, 404)) for resource, name in named]
-    rest = [*own(*_GANGS, *_OF_THE_JOB), *(obj for obj in stored if obj and is_ours(obj, key.name))]
+    # Where a check has its Service in another namespace.
+    foreign = f"metadata.name={keys.foreign_role_name(key.name, key.namespace)}"
+    stored += [obj for kind in _GRANTS for obj in api.items(kind, None, (403,), fieldSelector=foreign)]
+    # A namesake in another namespace may have such a grant here.
+    local = (obj for obj in own(*_OF_THE_JOB) if name_of(obj) == keys.base_name(key.name))
+    rest = [*own(*_GANGS), *local, *(obj for obj in stored if obj and is_ours(obj, key.name))]
     return Belongings(jobs=own(_JOBS), lws=own(LWS, absent=(404,)), rest=rest)
 
 
@@ -88,14 +90,14 @@ def describe(obj: Obj) -> str:
     return f'{".".join(filter(None, (obj["kind"].lower(), api_group(obj))))} "{name_of(obj)}"'
 
 
-def check_permissions(access: Access, found: Belongings, namespace: str) -> None:
+def check_permissions(access: Access, found: Belongings) -> None:
     for obj in found.all:
         resource = resource_of(obj)
         asked = Attributes(
             verb="delete",
             group=resource.group,
             resource=resource.plural,
-            namespace=namespace,
+            namespace=namespace_of(obj),
             name=name_of(obj),
         )
         if not access.allows(asked):
@@ -129,7 +131,7 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
         propagation = (
             "Orphan" if name_of(obj) == keys.base_name(key.name) and obj["kind"] != "Lease" else "Background"
         )
-        fenced.delete(resource_of(obj), key.namespace, name_of(obj), obj["metadata"]["uid"], propagation)
+        fenced.delete(resource_of(obj), namespace_of(obj), name_of(obj), obj["metadata"]["uid"], propagation)
         yield obj
 
 

@@ -8,7 +8,7 @@ from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import JOIN_PATHS, PROVIDERS
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig, manifest, name_of, without
-from kubectl_lws.render.hook import RESTRICTED_CONTAINER, RESTRICTED_POD
+from kubectl_lws.render.job import RESTRICTED_CONTAINER, RESTRICTED_POD
 from kubectl_lws.render.policies import GANG_POLICY_NAME
 
 _KEY = "00000"

@@ -1,4 +1,4 @@
-"""All that the driver does for Argo CD's sake.
+"""What the driver does for the sake of Argo CD's hook and actions.
 
 Argo CD prunes an object that it tracks once git no longer has it, unless the object has an owner. So the hook
 makes its ConfigMap `<set>-lws` the owner of whatever must outlive a sync, and yet go when the set does.
@@ -7,7 +7,6 @@ makes its ConfigMap `<set>-lws` the owner of whatever must outlive a sync, and y
 from contextlib import suppress
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.driver.actions import (
     Action,
     PatchLws,
@@ -19,20 +18,19 @@ from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.gates.gate import Failure, FailureReason, Gate
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, known_resource
+from kubectl_lws.cluster.kube.resources import CONFIG_MAPS
 from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.edits import Request
 from kubectl_lws.cluster.state.record import PodHealth, Record
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.write.job import find_job
 from kubectl_lws.cluster.write.lws import Change
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig
 from kubectl_lws.render.waves import mark_own
-
-_JOBS = known_resource("batch/v1", "Job")
 
 
 class Hook(Mode):
@@ -55,20 +53,12 @@ class Hook(Mode):
         return [FailedBefore(record.failure)] if record.failure else []
 
     def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:
-        name = keys.job_name(dset.name)
-        # Argo CD never prunes a hook, so without an owner a failed Job would outlive its set.
         with suppress(ClusterError):
-            owned = {"metadata": {"ownerReferences": [self.owner(api, dset)]}}
-            api.patch(_JOBS, dset.namespace, name, "merge", owned)
-        # The Job controller fails the Job with this condition's message, and Argo CD shows that as the
-        # sync's. Otherwise all that it could say is "reached the specified backoff limit".
-        condition = {"type": "FailureTarget", "status": "True", "reason": "RolloutFailed", "message": message}
-        status = {"conditions": [{**condition, "lastTransitionTime": timestamp(api.clock.now())}]}
-        with suppress(ClusterError):
-            path = f"{_JOBS.path(dset.namespace, name)}/status"
-            api.request(
-                "PATCH", path, {"status": status}, "application/merge-patch+json", fieldManager=keys.TOOL
-            )
+            job = find_job(api, dset.namespace, keys.job_name(dset.name))
+            # Argo CD never prunes a hook, so without an owner a failed Job would outlive its set.
+            with suppress(ClusterError):
+                job.set_owner(self.owner(api, dset))
+            job.fail(message)
 
 
 class HookByHand(Mode):
@@ -85,17 +75,20 @@ class HookByHand(Mode):
         return Hook().owner(api, dset)
 
 
-def mode_by_hand(snapshot: Snapshot) -> Mode | None:
-    """None unless Argo CD manages the set."""
+def _job_owners(snapshot: Snapshot) -> set[str]:
+    """The kinds of the Job's objects that own the record."""
     owners = dig(snapshot.state, "metadata", "ownerReferences") or ()
-    hooked = any(owner["name"] == keys.base_name(snapshot.name) for owner in owners)
-    return HookByHand() if hooked else None
+    return {owner["kind"] for owner in owners if owner["name"] == keys.base_name(snapshot.name)}
+
+
+def hook_by_hand(snapshot: Snapshot) -> Mode | None:
+    return HookByHand() if "ConfigMap" in _job_owners(snapshot) else None
 
 
 def is_managed(snapshot: Snapshot) -> bool:
-    """Also with `driver=false`, where Argo CD applies the LWS itself."""
+    """With either driver, and also with `driver=false`, where Argo CD applies the LWS itself."""
     tracked = any(keys.TRACKING_ID in annotations_of(live.obj) for live in snapshot.lws.values())
-    return tracked or mode_by_hand(snapshot) is not None
+    return tracked or bool(_job_owners(snapshot))
 
 
 class FailedBefore:

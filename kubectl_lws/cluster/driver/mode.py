@@ -1,4 +1,4 @@
-"""What depends on who runs the driver. `Mode` is for a person or a pipeline, and `Hook` for Argo CD."""
+"""What depends on who runs the driver. `Mode` is for a person or a pipeline, and the others for Argo CD."""
 
 from kubectl_lws.cluster.gates.gate import Gate
 from kubectl_lws.cluster.kube.api import Api

@@ -3,12 +3,28 @@ with only its ServiceAccount's token."""
 
 import pytest
 
+from kubectl_lws.objects import put
+from kubectl_lws.render.job import START_SECONDS
 from tests.argocd import lua
 from tests.argocd.test_plugin import SPEC, argo_environment
 from tests.argocd.test_setup import assert_has_sidecar, stock
 from tests.cluster.client import until
 from tests.cluster.lab import on_node
-from tests.support import both_strategies, config_map, execute, hpa, load, names, of_kind, pair, text, write
+from tests.render.argocd import generated
+from tests.support import (
+    ROOT,
+    both_strategies,
+    config_map,
+    execute,
+    hpa,
+    load,
+    names,
+    of_kind,
+    pair,
+    text,
+    write,
+)
+from tests.test_docs import blocks
 
 WAVE = "argocd.argoproj.io/sync-wave"
 
@@ -67,6 +83,40 @@ def test_the_job_passes_the_restricted_level(lab):
         lambda: lab.client.call("POST", lab.path("pods") + "?dryRun=All", pod)[0] == 403,
         "the level to be enforced",
     )
+
+
+def test_the_patches_of_the_manual_get_the_job_past_admission(lab):
+    def create(patch):
+        (job,) = of_kind(
+            generated(pair(), patch=patch, namespace=lab.namespace, background=True).objects, "Job"
+        )
+        lab.client.must("POST", lab.path("jobs") + "?dryRun=All&fieldValidation=Strict", job)
+        pod = put(job["spec"]["template"], ("metadata", "name"), "job")
+        return lab.client.call("POST", lab.path("pods") + "?dryRun=All", pod)
+
+    application, patches = blocks(ROOT / "docs/argocd.md", "yaml")
+    (parameter,) = load(application)[0]["plugin"]["parameters"]
+    lab.kubectl("label", "namespace", lab.namespace, "pod-security.kubernetes.io/enforce=restricted")
+    lab.quota(**{"limits.cpu": 1})
+    assert "must specify limits.cpu" in str(create(""))
+    status, pod = create(f"{parameter['string']}---\n{patches}")
+    assert status == 201, pod
+    assert {"imagePullSecrets", "tolerations", "nodeSelector", "priorityClassName"} <= set(pod["spec"])
+    assert "runAsUser" not in str(pod)
+    assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
+
+
+def test_only_a_job_whose_pod_cannot_run_meets_its_deadline(lab):
+    def start(seconds):
+        objects = generate(lab, pair(1, 1))
+        of_kind(objects, "Job")[0]["spec"]["activeDeadlineSeconds"] = seconds
+        return objects
+
+    assert run_hook(lab, start(300))[0].code == 0
+    assert lab.items("jobs")[0]["spec"]["activeDeadlineSeconds"] >= START_SECONDS
+    lab.node.runs_job = lambda pod: False
+    lab.kubectl("replace", "--force", "-f", "-", stdin=text(*of_kind(start(1), "Job")))
+    until(lambda: "did not run in time" in lua.run(lua.JOB_HEALTH, lab.items("jobs")[0])["message"])
 
 
 def test_a_job_with_another_revision_writes_nothing(lab):

@@ -1,0 +1,83 @@
+"""`apply` in a Job that the Argo CD plugin has rendered, on the input that the Job mounts."""
+
+import json
+import os
+import signal
+from enum import Enum, auto
+
+from kubectl_lws.cli.inputs import Inputs
+from kubectl_lws.cli.session import Loaded, drive
+from kubectl_lws.cli.streams import say
+from kubectl_lws.cluster.clock import Clock
+from kubectl_lws.cluster.commands.argocd_job import Run, run_background, run_hook
+from kubectl_lws.cluster.commands.watcher import Watcher
+from kubectl_lws.cluster.kube.errors import Interrupted
+from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests.sources.files import read_file
+from kubectl_lws.render.job import HASH_FILE, REVISION_FILE, SET_FILE, WATCHER_FILE
+
+# A kubelet may mount a ConfigMap from its cache, and takes a minute or two to catch up.
+_MOUNT_SECONDS = 180
+_TERMINATED = 128 + signal.SIGTERM
+
+
+class Part(Enum):
+    HOOK = auto()
+    BACKGROUND = auto()
+    WATCHER = auto()
+
+
+class Job:
+    def __init__(self, part: Part, directory: str, input_hash: str | None) -> None:
+        self._part, self._directory, self._input_hash = part, directory, input_hash
+        clock = Clock()
+        for second in range(_MOUNT_SECONDS):
+            if not input_hash or self._read(HASH_FILE) == input_hash:
+                return
+            if second % 30 == 0:
+                say(f"Waiting for {directory} to hold the input {input_hash}.")
+            clock.wait(1)
+        raise bad_input(directory, f"this is not the input {input_hash}", "sync the whole Application")
+
+    def _read(self, name: str) -> str:
+        return read_file(os.path.join(self._directory, name)).decode(errors="replace").strip()
+
+    def inputs(self, inputs: Inputs) -> Inputs:
+        return inputs._replace(paths=(os.path.join(self._directory, SET_FILE),))
+
+    @property
+    def revision(self) -> str:
+        return self._read(REVISION_FILE)
+
+    def run(self, loaded: Loaded, colour: str) -> int:
+        session, rendering = loaded.session, loaded.rendering
+        if len(rendering.sets) != 1:
+            raise bad_input(
+                self._directory, "a Job's input holds exactly one set", "sync the whole Application"
+            )
+        if self._part is Part.HOOK:
+            rendering = rendering._replace(sets=[rendering.sets[0]._replace(reapplied=True)])
+        run = Run(
+            api=session.api,
+            dset=rendering.sets[0],
+            drive=lambda mode: drive(session, rendering, mode, colour, resume="sync the Application"),
+            say=say,
+            input_hash=self._input_hash,
+        )
+        if self._part is Part.HOOK:
+            return run_hook(run)
+        # As a container's first process, it would otherwise ignore this signal outside a rollout.
+        signal.signal(signal.SIGTERM, lambda number, frame: session.api.stop.set())
+        try:
+            return self._watch(run) if self._part is Part.WATCHER else self._roll(run)
+        except Interrupted:
+            return _TERMINATED
+
+    def _roll(self, run: Run) -> int:
+        has_watcher = os.path.exists(os.path.join(self._directory, WATCHER_FILE))
+        return run_background(run, json.loads(self._read(WATCHER_FILE)) if has_watcher else None)
+
+    def _watch(self, run: Run) -> int:
+        Watcher(run).watch()
+        # With 0, a watcher that is evicted would count as done, and not be replaced.
+        return _TERMINATED if run.api.stop.is_set() else 0

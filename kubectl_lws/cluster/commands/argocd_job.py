@@ -1,0 +1,153 @@
+"""`apply` as one of Argo CD's Jobs: what goes on before, beside and after the driver."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.argocd import Hook
+from kubectl_lws.cluster.driver.background import Background
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.status.app_health import Health, Status, while_driven
+from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.summary import Summary
+from kubectl_lws.cluster.write import keepers
+from kubectl_lws.cluster.write.job import OwnJob, find_job
+from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj
+
+
+class Run(NamedTuple):
+    api: Api
+    dset: DisaggregatedSet
+    # Applies the set in a mode, and returns the exit code. Only a signal makes that other than 0.
+    drive: Callable[[Mode], int]
+    say: Callable[[str], None]
+    # The hash of the input that a background Job was made for.
+    input_hash: str | None = None
+
+    def find_job(self) -> OwnJob:
+        name = (keys.background_job_name if self.input_hash else keys.job_name)(self.dset.name)
+        # A report is never worth holding up the rollout.
+        hasty = self.api.variant(patience=2, timeout=10)
+        return find_job(hasty, self.dset.namespace, name, self.input_hash)
+
+    def background(self) -> Background:
+        mode = Background(self.api, Key(namespace=self.dset.namespace, name=self.dset.name))
+        if mode.input_hash != self.input_hash:
+            raise ClusterError("a newer sync has replaced this Job's input")
+        return mode
+
+    def claim(self) -> None:
+        def attempt() -> None:
+            snapshot = Observer(self.api, self.dset.namespace, self.dset.name).snapshot()
+            mode = self.background()
+            keepers.claim(self.api, self.dset, snapshot, mode.keepers, mode.tracked)
+
+        self.api.despite_conflicts(attempt)
+
+    def warn_on_error(self, step: Callable[[], object]) -> None:
+        try:
+            step()
+        except ClusterError as error:
+            self.say(f"warning: {self.dset.name}: {error}")
+
+
+class Reporting:
+    """Copies a running driver's news to its Job."""
+
+    def __init__(self, run: Run, job: OwnJob, *, watched: bool = False) -> None:
+        self._run, self._job, self._watched, self._warned = run, job, watched, ""
+        # Whether the driver has got past its checks.
+        self.begun = False
+
+    def start(self) -> None:
+        starting = Health(status=Status.PROGRESSING, message=f"checking revision {self._run.dset.revision}")
+        self._report(starting)
+
+    def update(self, summary: Summary, outcome: Outcome) -> None:
+        self.begun = True
+        if outcome.reason is not Reason.RETRYING:
+            self._report(while_driven(summary))
+
+    def _report(self, health: Health) -> None:
+        try:
+            if not self._run.input_hash:
+                self._job.extend_deadline()
+                # Anything else could end the sync while its hook is still going back.
+                health = health._replace(status=Status.PROGRESSING)
+            self._job.report(health, watched=self._watched)
+        except ClusterError as error:
+            if self._warned != (warning := f"warning: cannot update the Job that Argo CD shows: {error}"):
+                self._warned = warning
+                self._run.say(warning)
+
+
+class _ReportingHook(Hook):
+    def __init__(self, reporting: Reporting) -> None:
+        self._reporting = reporting
+
+    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+        self._reporting.update(summary, outcome)
+
+
+class _ReportingBackground(Background):
+    def __init__(self, run: Run, reporting: Reporting) -> None:
+        super().__init__(run.api, Key(namespace=run.dset.namespace, name=run.dset.name))
+        self._run, self._reporting, self._claimed = run, reporting, False
+
+    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+        self._reporting.update(summary, outcome)
+        # A first rollout has made the record and the Lease by now.
+        if not self._claimed and outcome.headway:
+            self._claimed = True
+            self._run.warn_on_error(self._run.claim)
+
+
+def run_hook(run: Run) -> int:
+    api, dset, reporting = run.api, run.dset, None
+    # `apply --hook` also runs where there is no Job.
+    with suppress(ClusterError):
+        reporting = Reporting(run, run.find_job())
+        reporting.start()
+
+    def release() -> None:
+        keepers.release(api, dset, Observer(api, dset.namespace, dset.name).snapshot())
+
+    if (code := run.drive(_ReportingHook(reporting) if reporting else Hook())) == 0:
+        run.warn_on_error(lambda: api.despite_conflicts(release))
+    return code
+
+
+def drive_in_background(run: Run, reporting: Reporting) -> int:
+    # First of all, since a sync may be waiting to prune what this gives an owner.
+    run.claim()
+    if (code := run.drive(_ReportingBackground(run, reporting))) == 0:
+        run.warn_on_error(run.claim)
+    return code
+
+
+def run_background(run: Run, watcher: Obj | None) -> int:
+    job = run.find_job()
+    reporting = Reporting(run, job)
+    reporting.start()
+
+    def start_watcher() -> None:
+        if watcher and job.refresh():
+            job.start_watcher(watcher)
+
+    try:
+        code = drive_in_background(run, reporting)
+    except (ClusterError, InputError) as error:
+        # In this order, since failing the Job stops this pod.
+        run.warn_on_error(start_watcher)
+        with suppress(ClusterError):
+            job.fail(str(error), begun=reporting.begun)
+        raise
+    if code == 0:
+        run.warn_on_error(start_watcher)
+    return code

@@ -1,0 +1,97 @@
+"""The driver beside Argo CD, with `driver=background`. No sync waits for it, and Argo CD writes no LWS."""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.argocd import FailedBefore, hook_by_hand
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.gates.gate import Gate
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, Key
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.cluster.write.keepers import find_keepers, keepers_of
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.autoscalers import scale_target
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import (
+    Obj,
+    annotate,
+    annotations_of,
+    api_group,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    put,
+    without,
+)
+from kubectl_lws.render.job import HASH_FILE, TRACKED_FILE
+from kubectl_lws.render.protection import NO_PRUNE, protections, with_sync_options
+from kubectl_lws.render.waves import PRUNE_LAST
+
+
+class BesideArgoCD(Mode):
+    """Marks what it writes as the app's. As it is, this is for a person's command, which is no Job."""
+
+    # The input holds only the set and its autoscalers, which self-heal would put back under the driver.
+    applies_other_objects = True
+
+    def __init__(self, source: Obj, keepers: list[Obj]) -> None:
+        """`source` is the Job's ConfigMap, and `keepers` are owner references."""
+        self._source, self.keepers = source, keepers
+        self.input_hash: str | None = dig(source, "data", HASH_FILE)
+        # Of the set in git. A rollback drives another, whose LWS Argo CD would prune at once.
+        self.tracked = frozenset((dig(source, "data", TRACKED_FILE) or "").split())
+
+    def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
+        if scale_target(obj, keys.LWS_KIND):
+            return self._tracked(obj)
+        if obj["kind"] == keys.LWS_KIND:
+            obj = annotate(obj, {keys.DRIVER: keys.BACKGROUND})
+            if name_of(obj) in self.tracked:
+                # If the set drops this LWS, its pruning waits until the next driver has given it owners.
+                return self._tracked(
+                    obj if NO_PRUNE in protections(obj) else with_sync_options(obj, PRUNE_LAST)
+                )
+        return put(obj, ("metadata", "ownerReferences"), self.keepers)
+
+    def _tracked(self, obj: Obj) -> Obj:
+        """Marked as the app's, in whichever way Argo CD has marked the Job's ConfigMap."""
+        marks = annotations_of(self._source)
+        if keys.TRACKING_ID not in marks:
+            labels = without(labels_of(self._source), keys.NAME, keys.MANAGED_BY)
+            return put(obj, ("metadata", "labels"), {**labels, **labels_of(obj)})
+        app = marks[keys.TRACKING_ID].partition(":")[0]
+        tracking = f"{app}:{api_group(obj)}/{obj['kind']}:{namespace_of(self._source)}/{name_of(obj)}"
+        installation = {key: marks[key] for key in (keys.INSTALLATION_ID,) if key in marks}
+        return annotate(obj, {keys.TRACKING_ID: tracking, **installation})
+
+
+class Background(BesideArgoCD):
+    """The Job, or its watcher."""
+
+    attempt = Attempt.AUTOMATIC
+
+    def __init__(self, api: Api, key: Key) -> None:
+        name = keys.base_name(key.name)
+        if (source := api.get(CONFIG_MAPS, key.namespace, name)) is None:
+            raise ClusterError(f"the Job's ConfigMap {name} is missing; sync the whole Application")
+        super().__init__(source, find_keepers(api, key.namespace, key.name))
+
+    def gates(self, record: Record) -> list[Gate]:
+        # Any sync replaces the Job, and a failed app should not look Progressing for another deadline.
+        return [FailedBefore(record.failure)] if record.failure else []
+
+
+def background_by_hand(api: Api, snapshot: Snapshot) -> Mode | None:
+    """None unless the background driver has the set. The record names the keepers, which a person's role may
+    not be allowed to read."""
+    if not (keepers := keepers_of(snapshot.state or {}, snapshot.name)):
+        return None
+    source = api.get(CONFIG_MAPS, snapshot.namespace, keys.base_name(snapshot.name))
+    return BesideArgoCD(source, keepers) if source and dig(source, "data", HASH_FILE) else None
+
+
+def mode_by_hand(api: Api, snapshot: Snapshot) -> Mode:
+    """For a person's command on a set that Argo CD may manage."""
+    return background_by_hand(api, snapshot) or hook_by_hand(snapshot) or Mode()

@@ -1,0 +1,107 @@
+"""The Job that Argo CD made for a driver. Its annotations and conditions are what Argo CD shows."""
+
+from datetime import datetime
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.clock import timestamp
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import Stale
+from kubectl_lws.cluster.kube.resources import known_resource
+from kubectl_lws.cluster.status.app_health import Health
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
+from kubectl_lws.render.job import START_SECONDS
+from kubectl_lws.text import shorten
+
+JOBS = known_resource("batch/v1", "Job")
+_NOT_BEGUN = "RolloutNotBegun"
+_LONGEST_MESSAGE = 2000
+# A running driver moves the Job's deadline on this often.
+_HEARTBEAT_SECONDS = 60
+
+
+class OwnJob:
+    """Every write names the UID, since a sync may have put another Job under the same name."""
+
+    def __init__(self, api: Api, obj: Obj) -> None:
+        self._api, self._obj = api, obj
+        self._uid: str = obj["metadata"]["uid"]
+        self._next_heartbeat = 0.0
+
+    @property
+    def failure(self) -> str:
+        return str(self._verdict().get("message", ""))
+
+    @property
+    def failed_to_begin(self) -> bool:
+        return self._verdict().get("reason") == _NOT_BEGUN
+
+    def _verdict(self) -> Obj:
+        conditions = dig(self._obj, "status", "conditions") or ()
+        return next((c for c in conditions if c["type"] in ("FailureTarget", "Failed")), {})
+
+    def refresh(self) -> bool:
+        """Returns whether the Job is still there."""
+        found = self._api.get(JOBS, namespace_of(self._obj), name_of(self._obj))
+        if not found or found["metadata"]["uid"] != self._uid or "deletionTimestamp" in found["metadata"]:
+            return False
+        self._obj = found
+        return True
+
+    def report(self, health: Health, *, watched: bool = False) -> None:
+        """`watched` makes this count for more than how the Job itself has ended."""
+        annotations = {keys.HEALTH: health.status, keys.MESSAGE: shorten(health.message, _LONGEST_MESSAGE)}
+        annotations |= {keys.WATCHED: "true"} if watched else {}
+        if not annotations.items() <= annotations_of(self._obj).items():
+            self._patch({"metadata": {"annotations": annotations}})
+
+    def extend_deadline(self) -> None:
+        now = self._api.clock.now()
+        if now >= self._next_heartbeat and dig(self._obj, "spec", "activeDeadlineSeconds"):
+            since = dig(self._obj, "status", "startTime") or self._obj["metadata"]["creationTimestamp"]
+            running = max(0, now - datetime.fromisoformat(since).timestamp())
+            self._patch({"spec": {"activeDeadlineSeconds": int(running) + START_SECONDS}})
+            self._next_heartbeat = now + _HEARTBEAT_SECONDS
+
+    def fail(self, message: str, *, begun: bool = True) -> None:
+        """The Job controller fails the Job with this message, and stops its pod. Otherwise all that Argo CD
+        could say is that it has reached its backoff limit."""
+        condition = {
+            "type": "FailureTarget",
+            "status": "True",
+            "reason": "RolloutFailed" if begun else _NOT_BEGUN,
+            "message": shorten(message, _LONGEST_MESSAGE),
+            "lastTransitionTime": timestamp(self._api.clock.now()),
+        }
+        path = f"{JOBS.path(namespace_of(self._obj), name_of(self._obj))}/status"
+        patch = {"metadata": {"uid": self._uid}, "status": {"conditions": [condition]}}
+        self._api.request("PATCH", path, patch, "application/merge-patch+json", fieldManager=keys.TOOL)
+
+    def set_owner(self, owner: Obj) -> None:
+        self._patch({"metadata": {"ownerReferences": [owner]}})
+
+    def start_watcher(self, watcher: Obj) -> None:
+        """It is deleted with this Job, so at the next sync."""
+        owner = {"apiVersion": JOBS.api_version, "kind": "Job", "name": name_of(self._obj), "uid": self._uid}
+        name = f"{name_of(self._obj).rpartition('-')[0]}-w{self._uid[:4]}"
+        watcher = put(
+            watcher, ("metadata",), {**watcher["metadata"], "name": name, "ownerReferences": [owner]}
+        )
+        try:
+            self._api.create(JOBS, namespace_of(self._obj), watcher)
+        except Stale:
+            # An earlier pod of this Job got as far.
+            return
+        except ClusterError as error:
+            raise ClusterError(f"cannot start the watcher {name}: {error}") from None
+
+    def _patch(self, patch: Obj) -> None:
+        patch = put(patch, ("metadata", "uid"), self._uid)
+        self._obj = self._api.patch(JOBS, namespace_of(self._obj), name_of(self._obj), "merge", patch)
+
+
+def find_job(api: Api, namespace: str, name: str, input_hash: str | None = None) -> OwnJob:
+    found = api.get(JOBS, namespace, name)
+    if found is None or annotations_of(found).get(keys.INPUT_HASH) != input_hash:
+        raise ClusterError(f"the Job {name} is gone, or a newer sync has replaced it")
+    return OwnJob(api, found)

@@ -11,6 +11,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LEASES, known_resource, resource_of
+from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.cluster.observe.pod_groups import live_gangs, stem_of
 from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -58,6 +59,8 @@ def claim(
     `tracked` are the LWS that Argo CD prunes itself. They have no owner, and what they need has them as one
     more, so that it outlasts the keepers when the app goes on without a driver.
     """
+    if _is_upstreams(snapshot):
+        return
     fleet = {
         name: [_reference(live.obj)]
         for name, live in snapshot.lws.items()
@@ -79,6 +82,8 @@ def claim(
 
 def release(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
     """For an app that has gone back to the hook: what is in git is Argo CD's again."""
+    if _is_upstreams(snapshot):
+        return
     rendered = {name_of(obj) for obj in render_set(dset)}
     objects = [*(live.obj for live in snapshot.lws.values()), *live_gangs(api, dset).values()]
     configs = (
@@ -86,6 +91,11 @@ def release(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
     )
     for obj in (*(obj for obj in objects if name_of(obj) in rendered), *filter(None, configs)):
         _set_owners(api, obj, snapshot, [])
+
+
+def _is_upstreams(snapshot: Snapshot) -> bool:
+    """A takeover must be able to refuse before any write."""
+    return bool(snapshot.upstream) or any(controller_of(live.obj) for live in snapshot.lws.values())
 
 
 def _claim_configs(

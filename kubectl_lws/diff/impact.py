@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_lws import keys
 from kubectl_lws.diff.autoscaling import assumptions, bound_changes
 from kubectl_lws.diff.reasons import restart_reasons
 from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.diff.reshaping import Reshaping, reshaping
 from kubectl_lws.diff.updates import Updates, updates_of
-from kubectl_lws.diff.words import SERVING_STOPS, cost_words, size_words
+from kubectl_lws.diff.words import SERVING_STOPS, cost_words, refusal_words, size_words
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.model.updates import same_revision
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
 from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, together
@@ -106,16 +105,16 @@ def judge(
     if not changes and not facts.replacing:
         return report
     if refusals := [*outlook.refusals, *updates.refusals]:
-        summary = ". ".join(f"{fault.cause}; {fault.fix}" for fault in refusals)
-        return report._replace(impact="forbidden", summary=summary)
-    verdict = _verdict(facts, updates)
+        return report._replace(impact="forbidden", summary=refusal_words(refusals))
+    reshaped = reshaping(new, changes, sizes, facts.wanted)
+    verdict = _verdict(facts, updates, reshaped)
     counted = verdict.impact != "config" and not live and (facts.scaled or verdict.impact != "scale")
     at_risk = _footprint(updates.at_risk).groups
     return report._replace(
         impact=verdict.impact,
         summary="; ".join([*verdict.effects, *(assumptions(old, new) if counted else ())]),
-        warnings=(*outlook.warnings, *_cautions(facts), *updates.warnings),
-        groups_replaced=outlook.replaced.groups * facts.replacing + at_risk,
+        warnings=(*outlook.warnings, *_cautions(facts), *updates.warnings, *reshaped.warnings),
+        groups_replaced=(outlook.replaced.groups if facts.replacing else reshaped.moved.total()) + at_risk,
         restarted=frozenset(outlook.replaced_by_role),
         startups=outlook.startups,
         downtime=outlook.downtime,
@@ -135,7 +134,7 @@ def _cautions(facts: _Facts) -> Iterator[str]:
         yield f"{series(freed)} becomes External: without the driver, kubectl apply resets its replicas to 1"
 
 
-def _verdict(facts: _Facts, updates: Updates) -> _Verdict:
+def _verdict(facts: _Facts, updates: Updates, reshaped: Reshaping) -> _Verdict:
     outlook, new = facts.outlook, facts.outlook.dset
     if not facts.fleet.members:
         made = together(footprint(role.spec, facts.wanted[role.name]) for role in new.roles)
@@ -155,18 +154,21 @@ def _verdict(facts: _Facts, updates: Updates) -> _Verdict:
         return _Verdict(
             impact="rollout", effects=effects + ([spare_words(outlook.spare)] if outlook.spare else [])
         )
-    if risk:
-        return _Verdict(impact="rollout", effects=[*risk, *scaling, *[SERVING_STOPS] * outlook.downtime])
+    moved = [
+        f"moves {count(groups, 'group')} between the pools of {role}, which takes a restart"
+        for role, groups in reshaped.moved.items()
+    ]
+    if moved or risk:
+        return _Verdict(
+            impact="rollout", effects=[*moved, *risk, *scaling, *[SERVING_STOPS] * outlook.downtime]
+        )
     if len(outlook.steps) > 1 or facts.scaled or bounds.moves:
         moves = scaling if facts.scaled or bounds.moves else ["moves groups back to the pinned revision"]
         return _Verdict(
             impact="scale", effects=[*moves, SERVING_STOPS if outlook.downtime else "no pod restarts"]
         )
-    staged = any(
-        c.old and c.new and c.obj["kind"] == keys.LWS_KIND and not same_revision(c.old, c.new)
-        for c in facts.changes
-    )
-    held = staged and new.has_pin
+    revisions = {member.revision for member in facts.fleet.members}
+    held = new.has_pin and any(role.revision not in revisions for role in new.roles)
     effects = ["no pod is touched", *["the pin holds the new template back"] * held, *scaling]
     return _Verdict(impact="config", effects=effects)
 

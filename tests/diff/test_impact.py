@@ -8,7 +8,7 @@ from kubectl_lws import api
 from kubectl_lws.diff.fields import same
 from kubectl_lws.model.fields import restarting_values
 from tests.model.test_revision import NEUTRAL, RESTARTING, base, edited
-from tests.support import config_map, gpus, hpa, make_set, of_kind, pair, rendered, role, text
+from tests.support import config_map, gpus, hpa, make_set, of_kind, pair, pools, rendered, role, text
 
 SIDE = {"strategy": "side-by-side"}
 SUBGROUPS = {"group": {"subGroupPolicy": {"subGroupSize": 2}}}
@@ -27,6 +27,7 @@ def report(old, new):
         (pair(), pair(max_surge=2), "config", 0, "no pod is touched"),
         pytest.param(pair(), pair(partition=1), "config", 0, "no pod is touched", id="rbg#150"),
         (pair(), pair(image="b", partition="100%"), "config", 0, "the pin holds the new template back"),
+        (pair(**SIDE), pair(image="b", partition="100%", **SIDE), "config", 0, "the pin holds the new"),
         (pair(), pair(3, 2), "scale", 0, "scales prefill from 2 to 3 groups; no pod restarts"),
         (pair(), pair(spec={"slices": 2}), "scale", 0, "decode from 2 to 4 groups"),
         (pair(), pair(0, 0), "scale", 0, "serving stops"),
@@ -130,10 +131,44 @@ def test_each_patch_turns_the_old_object_into_the_new():
     assert patched > 100
 
 
-def pools(short, long):
-    return make_set(
-        role("decode", subRoles=[{"name": "short", "replicas": short}, {"name": "long", "replicas": long}])
-    )
+def pooled(*others, **replicas):
+    return make_set(role("decode", subRoles=pools(**replicas)), *others)
+
+
+@pytest.mark.parametrize(
+    ("new", "impact", "replaced", "short"),
+    [
+        (pooled(a=2, b=5), "rollout", 2, True),
+        (pooled(a=4, c=2), "rollout", 2, False),
+        (pooled(a=4, b=5), "scale", 0, False),
+        (pooled(a=4), "scale", 0, False),
+    ],
+)
+def test_a_move_between_pools_is_a_restart(new, impact, replaced, short):
+    (entry,) = report(pooled(a=4, b=2), new)["sets"]
+    assert (entry["impact"], entry["groupsReplaced"]) == (impact, replaced)
+    assert ("moves 2 groups between the pools of decode" in entry["summary"]) == bool(replaced)
+    assert any("short of up to 2 groups" in warning for warning in entry["warnings"]) == short
+
+
+@pytest.mark.parametrize(
+    ("new", "warnings"),
+    [
+        (
+            make_set(role("prefill")),
+            ["the set loses decode. That is downtime unless prefill can serve alone"],
+        ),
+        (make_set(role("prefill"), role("generate", 4)), []),
+        (pooled(role("prefill"), a=2), []),
+    ],
+)
+def test_a_role_that_goes_with_no_successor_gets_a_warning(new, warnings):
+    assert report(pooled(role("prefill"), a=2, b=2), new)["sets"][0]["warnings"] == warnings
+
+
+def test_a_fix_is_said_once_for_all_roles():
+    summary = report(pair(size=4), pair(size=4, each=SUBGROUPS))["sets"][0]["summary"]
+    assert (summary.count("is immutable"), summary.count("side-by-side")) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +181,7 @@ def pools(short, long):
         (pair(), None, True),
         (pair(0, 0), None, False),
         (pair(0, 0), pair(), False),
-        (pools(2, 2), pools(2, 0), False),
+        (pooled(a=2, b=2), pooled(a=2, b=0), False),
         (pair(), make_set(role("decode", 2)), False),
     ],
 )

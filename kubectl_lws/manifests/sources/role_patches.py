@@ -11,7 +11,7 @@ from kubectl_lws.manifests.sources.chart import first_document
 from kubectl_lws.manifests.sources.files import kustomization_in, read_file
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.objects import Obj, dig, name_of
-from kubectl_lws.text import series
+from kubectl_lws.text import series, shorten
 
 _FIX = (
     "to merge roles by name, add plugins/kustomize/component from the kubectl-lws repository to `components`"
@@ -73,9 +73,27 @@ class _Walk:
         targets = [dset for dset in sets if name_of(dset) == name_of(patch)] or sets[:1]
         if lost := [name for dset in targets for name in _roles(dset) if name not in roles]:
             return f"this patch replaces all roles, which removes {series(dict.fromkeys(lost))}"
+        omitted = {
+            name: fields
+            for dset in targets
+            for name, role in _roles(dset).items()
+            if (fields := list(_omitted(role, roles[name])))
+        }
         worker = ("spec", "leaderWorkerTemplate", "workerTemplate", "spec", "containers")
-        partial = [name for name, role in roles.items() if not dig(role, *worker)]
-        return f"this patch replaces all of {series(partial)}, with the template" if partial else ""
+        # The set itself may be out of sight, in a remote base.
+        if partial := [name for name, role in roles.items() if not dig(role, *worker)]:
+            return f"this patch replaces all of {series(partial)}, with the template"
+        lacking = shorten(series(dict.fromkeys(field for each in omitted.values() for field in each)), 120)
+        return f"this patch replaces all of {series(omitted)}, which removes {lacking}" if omitted else ""
+
+
+def _omitted(base: Any, patch: Any) -> Iterator[str]:
+    """The names of the fields and list items that a merge would have kept."""
+    if isinstance(base, list) and isinstance(patch, list) and all(dig(item, "name") for item in base):
+        base, patch = _by_name(base), _by_name(patch)
+    if isinstance(base, dict) and isinstance(patch, dict):
+        for key, value in base.items():
+            yield from _omitted(value, patch[key]) if key in patch else (str(key),)
 
 
 def _sets_in(content: bytes) -> Iterator[Obj]:
@@ -84,7 +102,11 @@ def _sets_in(content: bytes) -> Iterator[Obj]:
 
 
 def _roles(dset: Obj) -> Obj:
-    return {str(dig(role, "name")): role for role in _listed(dig(dset, "spec", "roles"))}
+    return _by_name(_listed(dig(dset, "spec", "roles")))
+
+
+def _by_name(items: list[Any]) -> Obj:
+    return {str(dig(item, "name")): item for item in items}
 
 
 def _listed(value: Any) -> list[Any]:

@@ -128,5 +128,14 @@ def test_without_it_a_patch_of_one_role_gets_a_warning(overlay, lws, tmp_path):
     lws("validate", "-f", "prod").refused("replaces all of prefill and decode", "kustomize/component")
     overlay("base", {}, patches=patches)
     assert lws("validate", "--strict", "-k", "prod").code == 0
-    overlay(None, {}, patches=[{"patch": text(make_set(role("prefill"), role("decode")))}])
+
+
+def test_without_it_a_patch_of_every_roles_image_names_what_it_drops(overlay, lws, tmp_path):
+    images = make_set(role("prefill", image="model:b"), role("decode", image="model:b"))
+    overlay(None, {}, patches=[{"patch": text(images)}])
+    lws("validate", "--strict", "-k", "prod").refused(
+        "all of prefill and decode", "envFrom", "leaderTemplate"
+    )
+    whole = (tmp_path / "base/all.yaml").read_text().split("---")[0].replace("model:a", "model:b")
+    overlay(None, {}, patches=[{"patch": whole}])
     assert lws("validate", "--strict", "-k", "prod").code == 0

@@ -152,6 +152,11 @@ def _check_group(role: Role, replicas: int, spot: Spot) -> None:
     for field, template in pod_templates(role.spec).items():
         if not template["spec"].get("containers"):
             where.at(field, "spec", "containers").error("the template has no containers", "add one")
+        for kind in ("initContainers", "containers"):
+            for index, container in enumerate(template["spec"].get(kind, ())):
+                if not container.get("image"):
+                    cause = "the container has no image, and the API server refuses such a pod"
+                    where.at(field, "spec", kind, index).warn(cause, "add one")
     policy = role.template.get("subGroupPolicy")
     if policy is None:
         if keys.SUBGROUP_EXCLUSIVE_TOPOLOGY in role.annotations:

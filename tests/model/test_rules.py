@@ -32,7 +32,7 @@ def one(replicas=2, size=None, options=None, **fields):
 
 
 def leader(**pod):
-    return {"leaderTemplate": {"spec": {"containers": [{"name": "c"}], **pod}}}
+    return {"leaderTemplate": {"spec": {"containers": [{"name": "c", "image": "i"}], **pod}}}
 
 
 ERRORS = {
@@ -107,6 +107,7 @@ ERRORS = {
 }
 WARNINGS = {
     "unknown field imagee is passed through; did you mean image": one(container={"imagee": "x"}),
+    r"containers\[0\]: the container has no image": one(container={"image": None}),
     "unknown field futureField is passed through": one(spec={"futureField": 1}),
     "reaches no LWS": {**pair(), "metadata": {"name": "llm", "labels": {"kueue.x-k8s.io/queue-name": "q"}}},
     "leaves the new revision without prefill": pair(1, 4, partition="50%"),

@@ -48,4 +48,5 @@ def _check_metadata(spot: Spot) -> None:
 def _check_strings(spot: Spot, values: Obj) -> None:
     for key, value in values.items():
         if value is not None and not isinstance(value, str):
-            spot.at(key).error("expected a string", "put the value in quotes")
+            fix = "write | after the key" if isinstance(value, list | dict) else "put the value in quotes"
+            spot.at(key).error("expected a string", fix)

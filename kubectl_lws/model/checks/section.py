@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,6 +11,8 @@ from kubectl_lws.objects import Obj, Path
 from kubectl_lws.text import series, shorten, suggest
 
 T = TypeVar("T")
+# Only the revisions: another tool may yet fill in a ${NAMESPACE}, but none knows those.
+_MISSPELT = re.compile(r"\$\{?((?:STABLE_)?REVISION)\b\}?")
 
 
 class FieldFault(NamedTuple):
@@ -45,10 +48,13 @@ class Section:
 
     def text(self, field: str) -> str | None:
         text: str | None = self._typed(field, (str,), "a string", "put the value in quotes")
-        # Other names are left alone, since a prompt may well contain $(date).
+        # In a prompt and its answer other names are left alone, since those may well contain $(date).
+        otherwise = "" if field in ("body", "contains") else f"use {series(VARIABLES, 'or')}"
         for name in VARIABLE.findall(text or ""):
-            if name not in VARIABLES and (fix := suggest(name, VARIABLES, "")):
+            if name not in VARIABLES and (fix := suggest(name, VARIABLES, otherwise)):
                 self.error(field, f"$({name}) would not be filled in", fix)
+        for found in _MISSPELT.finditer(text or ""):
+            self.error(field, f"{found[0]} would not be filled in", f"write $({found[1]})")
         return text
 
     def parsed(self, field: str, parse: Callable[[str], T], default: T) -> T:

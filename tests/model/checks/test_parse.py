@@ -50,6 +50,10 @@ def test_defaults_and_fields():
     assert second.headers_from == "token"
 
 
+def test_checks_that_are_no_block_of_text_are_told_the_missing_bar():
+    assert "write | after the key" in problems(saved_with(SMOKE).replace("checks: |", "checks:"))[0]
+
+
 def test_json_is_the_same_as_yaml():
     as_json = json.dumps([{"name": "smoke", "http": {"url": "http://gateway/v1"}}], indent="\t")
     assert parsed(pair(checks=as_json)).options.checks == parsed(pair(checks=SMOKE)).options.checks
@@ -84,6 +88,9 @@ def test_an_empty_list_is_no_check(empty):
         ("- name: a\n  http:\n    service: a/b:80\n    headers:\n      Authorization: x", "11:13", "by url"),
         ("- name: a\n  http:\n    url: http://b\n    contains: 4", "10:11", "in quotes"),
         ("- name: a\n  http:\n    url: http://b\n    body: $(REVISON)", "10:11", "did you mean REVISION?"),
+        ("- name: a\n  http:\n    url: http://b/$(HASH)", "9:11", "$(HASH) would not be filled in"),
+        ("- name: a\n  http:\n    url: http://b/${REVISION}", "9:11", "write $(REVISION)"),
+        ("- name: a\n  http:\n    url: http://b\n    body: $STABLE_REVISION", "10:11", "$(STABLE_REVISION)"),
         ("- name: a\n  prometheus:\n    url: http://b\n    query: up", "8:9", "add min or max"),
         ("- name: a\n  prometheus:\n    url: http://b\n    max: 1", "8:9", "query is required"),
         ("- name: a\n  prometheus: {url: 'http://b', query: up,\n    min: 2, max: 1}", "9:11", "swap"),

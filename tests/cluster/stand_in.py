@@ -160,7 +160,8 @@ class StandIn:
     def _keep_leaders(self, lws, revision, groups):
         spec, metadata = lws["spec"], lws["metadata"]
         group, name, replicas = spec["leaderWorkerTemplate"], metadata["name"], spec["replicas"]
-        rolling = spec["rolloutStrategy"]["rollingUpdateConfiguration"]
+        written = spec.get("rolloutStrategy", {}).get("rollingUpdateConfiguration", {})
+        rolling = {"partition": 0, "maxUnavailable": 1, **written}
         step = max(1, rolling["maxUnavailable"]) if isinstance(rolling["maxUnavailable"], int) else 1
         was_revision, was_replicas, partition, _ = self.written.get(
             metadata["uid"], (revision, replicas, 0, 0)

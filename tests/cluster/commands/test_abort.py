@@ -45,7 +45,9 @@ def test_a_rollback_fits_a_full_cluster_and_survives_kills(lab, strategy):
 
     def kill(method, path):
         nonlocal left
-        left -= bool(hook.heard) and is_write(method, path) and "/leases" not in path
+        # A check whose answer was not yet stored is rightly asked again.
+        if is_write(method, path) and "/leases" not in path:
+            left -= "it answered 500" in lab.get("configmaps", "llm-lws-state")["data"]["state"]
         if left == 0:
             lab.commands[-1].process.kill()
 

@@ -160,7 +160,7 @@ def test_a_secret_goes_through_the_proxy_and_nowhere_else(lab):
     stored = [lab.items(kind) for kind in ("configmaps", "events", "leaderworkersets", "leases")]
     assert secret not in result.err + str(stored)
     lab.kubectl("delete", "endpoints", "gateway")
-    lab.start(new).says("the API server answered 503 in place of the service")
+    lab.start(new).says("the API server answered 404 in place of the service")
 
 
 @pytest.mark.parametrize("stable", [False, True], ids=["no-stable", "stable-fails-too"])

@@ -43,10 +43,8 @@ def plan(
     new: _Text, *, old: _Text | None = None, options: _Options = None, namespace: str = ""
 ) -> dict[str, Any]:
     """What `kubectl lws plan -o json` prints. Without `old`, a template change is assumed."""
-    before = (
-        None if old is None else _rendering(old, "<old>", for_old_version(_texts(options)), namespace).sets
-    )
-    return plan_json(plans(_rendering(new, "<new>", options, namespace).sets, before))
+    before = None if old is None else _rendering(old, "<old>", for_old_version(_texts(options)), namespace)
+    return plan_json(plans(_rendering(new, "<new>", options, namespace), before))
 
 
 def diff(old: _Text, new: _Text, *, options: _Options = None, namespace: str = "") -> dict[str, Any]:

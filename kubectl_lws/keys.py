@@ -54,6 +54,8 @@ DRIVER = f"{PREFIX}driver"
 BACKGROUND = "background"
 HEALTH = f"{PREFIX}health"
 INPUT_HASH = f"{PREFIX}input-hash"
+IMPORTED = f"{PREFIX}imported"
+IMPORTED_REVISION = f"{PREFIX}imported-revision"
 WATCHED = f"{PREFIX}watched"
 
 VOLCANO_PREFIX = "volcano.sh/"

@@ -39,9 +39,11 @@ def generate(environment: Mapping[str, str]) -> Generated:
         )
     namespace = environment.get("ARGOCD_APP_NAMESPACE", "")
     rendering = render(documents, reader.findings, parameters.overrides, namespace, driven=driven)
-    _check_gang_apis(rendering, environment.get("KUBE_API_VERSIONS", ""))
+    # The list is empty under the source hydrator, and then says nothing.
+    served = list(filter(None, environment.get("KUBE_API_VERSIONS", "").split(",")))
+    _check_gang_apis(rendering, served)
     job = _job_settings(parameters, environment) if driven and rendering.sets else None
-    return for_argocd(rendering, job, namespace)
+    return for_argocd(rendering, job, namespace, served)
 
 
 def _job_settings(parameters: Parameters, environment: Mapping[str, str]) -> JobSettings:
@@ -81,10 +83,9 @@ def _read_source(reader: Reader, parameters: Parameters, environment: Mapping[st
     )
 
 
-def _check_gang_apis(rendering: Rendering, served: str) -> None:
-    """The list is empty under the source hydrator, and then says nothing."""
+def _check_gang_apis(rendering: Rendering, served: list[str]) -> None:
     for dset in rendering.sets:
         provider = PROVIDERS.get(dset.options.gang)
-        if served and provider and provider.api_version not in served.split(","):
+        if served and provider and provider.api_version not in served:
             cause = f"gang {dset.options.gang} needs {provider.api_version}, which the cluster does not serve"
             raise bad_input(f"set {dset.name}", cause, "install it, or choose another gang")

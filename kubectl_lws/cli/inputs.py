@@ -45,7 +45,9 @@ class Inputs(NamedTuple):
         check_overrides(self.overrides, "--{}")
         check_name(self.namespace, "--namespace")
 
-    def read(self, *, may_be_empty: bool = False) -> tuple[list[Document], Findings]:
+    def read(
+        self, *, may_be_empty: bool = False, reader: Reader | None = None
+    ) -> tuple[list[Document], Findings]:
         self.check_flags()
         if bool(self.paths) == bool(self.kustomize):
             cause = "-f and -k exclude each other" if self.paths else "there is no input"
@@ -53,7 +55,7 @@ class Inputs(NamedTuple):
         # One side of a comparison may be a plain file, and the other a chart.
         if not may_be_empty:
             self.check_chart_flags()
-        reader = Reader(Findings())
+        reader = reader or Reader(Findings())
         if self.kustomize:
             documents = read_kustomization(reader, self.kustomize)
         else:

@@ -40,6 +40,6 @@ def plan(inputs: Inputs, old: str | None, output: str) -> None:
         if old
         else None
     )
-    plans = planning.plans(rendering.sets, earlier.render(may_be_empty=True).sets if earlier else None)
+    plans = planning.plans(rendering, earlier.render(may_be_empty=True) if earlier else None)
     say(*rendering.warnings)
     print_plans(plans, output)

@@ -1,6 +1,7 @@
 """The top-level command. Each subcommand's module is imported only when it is used."""
 
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -20,6 +21,7 @@ _COMMANDS = (
     "status",
     "rollout",
     "delete",
+    "import",
     "install",
     "argocd",
     "krm",
@@ -34,7 +36,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
-            command: click.Command = getattr(import_module(f"kubectl_lws.cli.{cmd_name}"), cmd_name)
+            name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+            command: click.Command = getattr(import_module(f"kubectl_lws.cli.{name}"), name)
             return command
         if cmd_name.startswith("-") or ctx.resilient_parsing:
             return None

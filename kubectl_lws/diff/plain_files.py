@@ -10,8 +10,9 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.manifests.yaml.reader import Part, Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
+from kubectl_lws.model.imported import imported_names
 from kubectl_lws.model.parse import is_set
-from kubectl_lws.objects import name_of
+from kubectl_lws.objects import Obj, name_of
 
 # An action that starts a line or a value, as in a Helm template outside any chart.
 _TEMPLATE = re.compile(r"(?m)(?:^|: |- ) *\{\{")
@@ -53,7 +54,10 @@ def _concerned(reader: Reader, text: str, file: PlainFile) -> list[Document]:
     twin = spare.decode(file.twin, file.path)
     parts, twins = list(reader.split(text, file.path)), list(split_text(twin))
     unchanged = {part.text for part in parts} & {part.text for part in twins}
-    if keys.SCALER_KIND not in text or keys.SCALER_KIND not in twin:
+    if keys.IMPORTED in text or keys.IMPORTED in twin:
+        # Its autoscalers name its LWS, and that may be any name.
+        unchanged = {part for part in unchanged if "External" not in part and "scaleTargetRef" not in part}
+    elif keys.SCALER_KIND not in text or keys.SCALER_KIND not in twin:
         # An autoscaler may lie in another file, which may be what changed.
         unchanged = {part for part in unchanged if "External" not in part}
     documents = _parsed(reader, [part for part in parts if part.text not in unchanged], file.path)
@@ -87,13 +91,19 @@ def _related_names(documents: list[Document]) -> set[str]:
 
 
 def _autoscalers_beside(layout: Layout, source: str, documents: list[Document]) -> list[Document]:
-    prefixes = tuple(f"{name_of(d.data)}-" for d in documents if is_set(d.data) and "External" in d.text)
+    sets = [d.data for d in documents if is_set(d.data) and "External" in d.text]
+    prefixes = tuple(f"{name_of(obj)}-" for obj in sets)
+    imported = {name for obj in sets for name in imported_names(obj)}
+
+    def scales(obj: Obj) -> bool:
+        by_role = (scale_target(obj, keys.SCALER_KIND) or "").startswith(prefixes)
+        return by_role or scale_target(obj, keys.LWS_KIND) in imported
+
     found = []
-    for path, content in layout.plain_beside(source, keys.SCALER_KIND).items() if prefixes else ():
+    mention = "scaleTargetRef" if imported else keys.SCALER_KIND
+    for path, content in layout.plain_beside(source, mention).items() if prefixes else ():
         neighbours = Reader(Findings()).read(content, path)
         # A file with a set of its own is another environment.
         if not any(is_set(d.data) and f"{name_of(d.data)}-" in prefixes for d in neighbours):
-            found += [
-                d for d in neighbours if (scale_target(d.data, keys.SCALER_KIND) or "").startswith(prefixes)
-            ]
+            found += [d for d in neighbours if scales(d.data)]
     return found

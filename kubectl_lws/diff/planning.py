@@ -2,16 +2,19 @@
 
 from kubectl_lws.diff.autoscaling import assumptions
 from kubectl_lws.diff.impact import object_changes
+from kubectl_lws.diff.pairs import pairs_of
+from kubectl_lws.diff.takeover import is_takeover, takeover_fault
 from kubectl_lws.diff.updates import updates_of
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import identity
-from kubectl_lws.render.core import render_set
+from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.forecast.costs import Forecast
 from kubectl_lws.rollout.forecast.outlook import forecasts, refuse
 from kubectl_lws.rollout.groups.fleet import assumed_fleet
 
 
-def plans(sets: list[DisaggregatedSet], before: list[DisaggregatedSet] | None) -> list[Forecast]:
+def plans(rendering: Rendering, start: Rendering | None) -> list[Forecast]:
+    sets, before = rendering.sets, [*start.sets, *_taken_over(start, rendering)] if start else None
     earlier = {identity(dset.document.data, dset.namespace): dset for dset in before or ()}
     results = []
     for plan in forecasts(sets, before):
@@ -24,3 +27,16 @@ def plans(sets: list[DisaggregatedSet], before: list[DisaggregatedSet] | None) -
             warnings += updates.warnings
         results.append(plan._replace(warnings=[*plan.warnings, *warnings]))
     return results
+
+
+def _taken_over(start: Rendering, rendering: Rendering) -> list[DisaggregatedSet]:
+    """A set that was imported from `start` is itself what runs."""
+    sets = []
+    for old, new, _ in pairs_of({"": start}, {"": rendering}, ""):
+        if old and new and new.dset and is_takeover(old.dset, new.dset):
+            fault = takeover_fault(
+                old.dset, new.dset, object_changes(old.objects, new.objects, new.dset.namespace)
+            )
+            refuse(new.dset, [fault] if fault else [])
+            sets.append(new.dset)
+    return sets

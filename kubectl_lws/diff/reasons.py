@@ -13,14 +13,19 @@ def restart_reasons(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list
         return []
 
     def own(dset: DisaggregatedSet, role: Role) -> str:
-        return revision([role], dset.placement, family(dset.options.gang))
+        return revision([role], dset.placement, family(dset.options.gang), was_plain=dset.was_plain)
 
     before = {role.name: role for role in old.roles}
     kept = [role for role in new.roles if role.name in before]
     moved = [role for role in kept if role.revision != before[role.name].revision]
     edited = [role for role in moved if own(old, before[role.name]) != own(new, role)]
     reasons = []
-    if old.strategy != new.strategy:
+    renamed = any(old.lws_name(0, before[role.name]) != new.lws_name(0, role) for role in kept)
+    if old.imported != new.imported:
+        return [
+            f"{keys.IMPORTED} {'changes' if new.imported else 'is removed'}, which decides names and labels"
+        ]
+    if old.strategy != new.strategy and (renamed or not kept):
         reasons.append(f"the strategy changes to {new.strategy}, so the old LWS drain into new ones")
     elif not moved and kept:
         reasons.append("the pin releases groups of the earlier revision")

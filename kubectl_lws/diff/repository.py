@@ -54,6 +54,8 @@ class Side:
         found = {*layout.roots_over(paths), *self.releases.reached(self.sources, paths)}
         for path, content in layout.tree.read(filter(layout.is_plain, paths)).items():
             found.add(path)
+            if mentions(content, "scaleTargetRef") and mentions(content, keys.LWS_KIND):
+                found.update(layout.plain_beside(path, keys.IMPORTED))
             if mentions(content, keys.SCALER_KIND):
                 found.update(layout.plain_beside(path, "External"))
         return found

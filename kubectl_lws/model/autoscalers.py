@@ -18,8 +18,14 @@ SCALED_OBJECT = Kind(api_version="keda.sh/v1alpha1", kind="ScaledObject")
 _KINDS = {(version.partition("/")[0], kind) for version, kind in (HPA, SCALED_OBJECT)}
 _KEDA_MAXIMUM = 100
 
-# By namespace and the name of the role scaler that they target.
-Autoscalers = dict[tuple[str, str], list[Document]]
+
+class Target(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+
+Autoscalers = dict[Target, list[Document]]
 
 
 def scale_target(obj: Obj, kind: str) -> str | None:
@@ -32,8 +38,10 @@ def scale_target(obj: Obj, kind: str) -> str | None:
 def index_autoscalers(documents: Iterable[Document], namespace: str) -> Autoscalers:
     index: Autoscalers = {}
     for document in documents:
-        if target := scale_target(document.data, keys.SCALER_KIND):
-            index.setdefault((namespace_of(document.data) or namespace, target), []).append(document)
+        for kind in (keys.SCALER_KIND, keys.LWS_KIND):
+            if name := scale_target(document.data, kind):
+                target = Target(kind=kind, namespace=namespace_of(document.data) or namespace, name=name)
+                index.setdefault(target, []).append(document)
     return index
 
 
@@ -46,10 +54,15 @@ def bounds(obj: Obj) -> tuple[object, object]:
 
 
 def retarget(obj: Obj, lws_name: str) -> Obj:
-    target = {
-        **obj["spec"]["scaleTargetRef"],
-        "apiVersion": keys.LWS_API,
-        "kind": keys.LWS_KIND,
-        "name": lws_name,
-    }
-    return put(obj, ("spec", "scaleTargetRef"), target)
+    return _pointed(obj, {"apiVersion": keys.LWS_API, "kind": keys.LWS_KIND, "name": lws_name})
+
+
+def at_role_scaler(obj: Obj, name: str) -> Obj:
+    """The autoscaler of an imported role names its LWS. The record has one form for all."""
+    if scale_target(obj, keys.SCALER_KIND):
+        return obj
+    return _pointed(obj, {"apiVersion": keys.SET_API, "kind": keys.SCALER_KIND, "name": name})
+
+
+def _pointed(obj: Obj, target: Obj) -> Obj:
+    return put(obj, ("spec", "scaleTargetRef"), {**obj["spec"]["scaleTargetRef"], **target})

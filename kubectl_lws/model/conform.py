@@ -82,7 +82,7 @@ class _Walk:
             except ValueError:
                 self.mismatch(value, "a quantity", "write it as in 500m, 8 or 16Gi", trail)
         elif kind == "any":
-            return _without_nulls(value)
+            return without_nulls(value)
         elif value not in kind.split("|"):
             choices = [choice for choice in kind.split("|") if choice]
             self.mismatch(
@@ -100,7 +100,7 @@ class _Walk:
             elif field is None:
                 if value is not None or kind in CLOSED:
                     self.unknown(key, kind, (trail, key))
-                    result[key] = _without_nulls(value)
+                    result[key] = without_nulls(value)
             elif value is not None:
                 result[key] = self.value(value, field, (trail, key))
                 if value == 0 and key not in required and _go_omits(trail, key):
@@ -140,7 +140,7 @@ def _go_omits(trail: Trail, key: str) -> bool:
     return trail is not None and DEFAULTS.get(str(trail[1]), {}).get(key) == 0
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -148,7 +148,7 @@ def check_overrides(overrides: Mapping[str, str], label: str) -> None:
 def read_options(annotations: Mapping[str, str], overrides: Mapping[str, str], spot: Spot) -> Options:
     given = {}
     for key, text in annotations.items():
-        if key.startswith(keys.PREFIX):
+        if key.startswith(keys.PREFIX) and key != keys.IMPORTED:
             name = key.removeprefix(keys.PREFIX)
             if key == keys.MAX_REPLICAS:
                 spot.at(key).error("this annotation belongs to a role", "move it to the role's metadata")

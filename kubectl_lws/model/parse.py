@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.model.autoscalers import Autoscalers
+from kubectl_lws.model.autoscalers import Autoscalers, Target
 from kubectl_lws.model.conform import conform
 from kubectl_lws.model.gangs import family
 from kubectl_lws.model.gates import with_gates
+from kubectl_lws.model.imported import read_imported
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, read_options
 from kubectl_lws.model.policies import read_canary, read_concurrent_slices, read_scaling_policy
 from kubectl_lws.model.revision import revision
@@ -52,6 +53,7 @@ def parse_set(
     well_typed = findings.errors == errors
     annotations = {key: value for key, value in annotations_of(document.data).items() if value is not None}
     options = read_options(annotations, overrides, spot.at("metadata", "annotations"))
+    imported = read_imported(annotations, spot.at("metadata", "annotations"))
     if not well_typed:
         return None
     name, namespace = name_of(data), namespace_of(data) or namespace
@@ -60,7 +62,9 @@ def parse_set(
     for index, entry in enumerate(data["spec"]["roles"]):
         for role in read_roles(entry, options, spot.at("spec", "roles", index)):
             if role.replicas is None:
-                found = autoscalers.pop((namespace, f"{name}-{role.name}"), [])
+                found = autoscalers.pop(Target(keys.SCALER_KIND, namespace, f"{name}-{role.name}"), [])
+                if imported and (lws := imported.lws_name(name, 0, role.name)):
+                    found += autoscalers.pop(Target(keys.LWS_KIND, namespace, lws), [])
                 role = with_bounds(role, found, spot)
                 scalers += [(role.name, scaler) for scaler in found]
             roles.append(role)
@@ -84,6 +88,7 @@ def parse_set(
         autoscalers=tuple(scalers),
         canary=read_canary(data["spec"], spot.at("spec")),
         scaling=read_scaling_policy(data["spec"], spot.at("spec")),
+        imported=imported,
     )
     check_set(dset, spot, errors)
     return with_gates(_with_revisions(dset)) if findings.errors == errors else None
@@ -92,7 +97,10 @@ def parse_set(
 def _with_revisions(dset: DisaggregatedSet) -> DisaggregatedSet:
     revisions: dict[str, str] = {}
     for cohort in dset.cohorts():
-        shared = revision(cohort, dset.placement, family(dset.options.gang), dset.options.restart)
+        gang, restart = family(dset.options.gang), dset.options.restart
+        shared = revision(cohort, dset.placement, gang, restart, was_plain=dset.was_plain)
+        if dset.imported and shared == dset.imported.digest:
+            shared = dset.imported.revision
         revisions.update((role.name, shared) for role in cohort)
     roles = (
         role._replace(revision=revisions[role.name], annotations=without(role.annotations, keys.MAX_REPLICAS))

@@ -30,11 +30,18 @@ def _hashed(spec: Obj, annotations: dict[str, str]) -> Obj:
 
 
 def canonical_form(
-    roles: Iterable[Role], placement: Placement | None, gang: str | None, restart: str = ""
+    roles: Iterable[Role],
+    placement: Placement | None,
+    gang: str | None,
+    restart: str = "",
+    *,
+    was_plain: bool = False,
 ) -> Obj:
     form: Obj = {"roles": {}}
     for role in {role.parent: role for role in roles}.values():
         hashed = _hashed(_as_rendered(role, gang), role.annotations)
+        if was_plain:
+            hashed["labels"] = _written_labels(role)
         # Not the pools' names, so that adding or removing one restarts no other.
         form["roles"][role.parent] = {**hashed, "subRoles": True} if role.pool else hashed
     if placement:
@@ -46,8 +53,23 @@ def canonical_form(
     return form
 
 
-def revision(roles: Iterable[Role], placement: Placement | None, gang: str | None, restart: str = "") -> str:
-    return digest(canonical_form(roles, placement, gang, restart), 8)
+def revision(
+    roles: Iterable[Role],
+    placement: Placement | None,
+    gang: str | None,
+    restart: str = "",
+    *,
+    was_plain: bool = False,
+) -> str:
+    return digest(canonical_form(roles, placement, gang, restart, was_plain=was_plain), 8)
+
+
+def _written_labels(role: Role) -> Obj:
+    """Those that rendering overwrites in any set but one imported from plain LWS."""
+    return {
+        field: {key: value for key, value in labels_of(template).items() if key in keys.POD_LABELS}
+        for field, template in pod_templates(role.spec).items()
+    }
 
 
 def _as_rendered(role: Role, gang: str | None) -> Obj:

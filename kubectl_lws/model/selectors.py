@@ -47,7 +47,7 @@ def check_selectors(
     documents: list[Document], sets: list[DisaggregatedSet], findings: Findings, namespace: str
 ) -> None:
     by_app: dict[str, list[_Pods]] = {}
-    for dset in sets:
+    for dset in (dset for dset in sets if not dset.was_plain):
         for role in dset.parents:
             for labels in map(labels_of, pod_templates(role.spec).values()):
                 if keys.APP in labels:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
+from kubectl_lws.model.autoscalers import at_role_scaler
+from kubectl_lws.model.imported import Imported
 from kubectl_lws.model.options import SIDE_BY_SIDE, Options
 from kubectl_lws.model.values import Amount
 from kubectl_lws.objects import Obj, Path, annotate, dig, put, without
@@ -125,8 +127,24 @@ class DisaggregatedSet(NamedTuple):
     scaling: ScalingPolicy = ScalingPolicy()
     # Whether its render is applied as it is once the driver has ended, as it is after the Argo CD hook.
     reapplied: bool = False
+    imported: Imported | None = None
+
+    def is_as_imported(self, role: Role) -> bool:
+        return self.imported is not None and role.revision == self.imported.revision
+
+    @property
+    def was_plain(self) -> bool:
+        """Whether it was imported from plain LWS, whose Services select by their own label `app`."""
+        return self.imported is not None and self.imported.plain
 
     def lws_name(self, slice_index: int, role: Role) -> str:
+        keeps_name = self.strategy != SIDE_BY_SIDE or self.is_as_imported(role)
+        if (
+            self.imported
+            and keeps_name
+            and (name := self.imported.lws_name(self.name, slice_index, role.name))
+        ):
+            return name
         revision = f"{role.revision}-" if self.strategy == SIDE_BY_SIDE else ""
         return f"{self.name}-{slice_index}-{revision}{role.name}"
 
@@ -183,7 +201,8 @@ class DisaggregatedSet(NamedTuple):
         data["metadata"] = {key: value for key, value in metadata.items() if value}
         data = annotate(data, {keys.PREFIX + name: text for name, text in self.overrides.items()})
         kept = without(data["metadata"]["annotations"], keys.LAST_APPLIED)
-        return [put(data, ("metadata", "annotations"), kept), *(doc.data for _, doc in self.autoscalers)]
+        scalers = (at_role_scaler(doc.data, f"{self.name}-{role}") for role, doc in self.autoscalers)
+        return [put(data, ("metadata", "annotations"), kept), *scalers]
 
 
 def group_size(spec: Obj) -> int:

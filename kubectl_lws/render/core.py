@@ -61,7 +61,8 @@ def render(
         if driven and (fault := unreachable(dset)):
             findings.promote(pin_spot(dset, findings.at(dset.document)), fault.cause, fault.fix)
     if len(sets) == len(parsed):
-        for stray in (document for group in autoscalers.values() for document in group):
+        groups = (group for target, group in autoscalers.items() if target.kind == keys.SCALER_KIND)
+        for stray in (document for group in groups for document in group):
             cause = f"this {keys.SCALER_KIND} is no External role of the input, so nothing will be scaled"
             findings.at(stray).at("spec", "scaleTargetRef", "name").warn(
                 cause, "name <set>-<role>, or <set>-<role>-<subRole>, in its namespace"

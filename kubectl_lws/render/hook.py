@@ -1,5 +1,6 @@
 """The render for Argo CD: for each set, a Job that runs the driver, as a sync hook or in the background."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kubectl_lws import keys
@@ -15,6 +16,7 @@ from kubectl_lws.render.gangs import unreserved
 from kubectl_lws.render.job import JobSettings, job_objects
 from kubectl_lws.render.job_access import access_objects
 from kubectl_lws.render.protection import protect
+from kubectl_lws.render.upstream_set import skipped_sets
 from kubectl_lws.render.waves import PRUNE_LAST, config_users, fit_for_apply, mark_config, mark_own, users_of
 
 
@@ -23,15 +25,21 @@ class Generated(NamedTuple):
     warnings: list[Problem]
 
 
-def for_argocd(rendering: Rendering, job: JobSettings | None, namespace: str) -> Generated:
-    """The render with Argo CD's annotations and the Jobs. With no `job`, the plain render."""
+def for_argocd(
+    rendering: Rendering, job: JobSettings | None, namespace: str, served: Sequence[str] = ()
+) -> Generated:
+    """The render with Argo CD's annotations and the Jobs. With no `job`, the plain render.
+
+    `served` are the cluster's API versions, where they are known.
+    """
     findings = Findings()
     _check_sets(rendering, job, findings)
     # Argo CD applies every PodGroup before any old group has gone, so only the driver can tell when one
     # may hold queue quota.
     items = [item._replace(obj=unreserved(item.obj)) if item.dset else item for item in rendering.items]
+    upstream = skipped_sets(rendering.sets, served)
     if job is None:
-        return Generated(objects=[item.obj for item in items], warnings=rendering.warnings)
+        return Generated(objects=[*(item.obj for item in items), *upstream], warnings=rendering.warnings)
     users = config_users(rendering)
     objects = [_marked(item, users_of(item.obj, users, namespace), rendering, job) for item in items]
     present = {identity(item.obj, namespace): item.document for item in rendering.items}
@@ -47,7 +55,7 @@ def for_argocd(rendering: Rendering, job: JobSettings | None, namespace: str) ->
             objects.append(obj)
     if job.background:
         background.check_order(rendering, findings)
-    return Generated(objects=objects, warnings=[*rendering.warnings, *findings.settle()])
+    return Generated(objects=[*objects, *upstream], warnings=[*rendering.warnings, *findings.settle()])
 
 
 def _check_sets(rendering: Rendering, job: JobSettings | None, findings: Findings) -> None:
@@ -58,6 +66,9 @@ def _check_sets(rendering: Rendering, job: JobSettings | None, findings: Finding
             spot.at(f"{keys.PREFIX}strategy").error(
                 cause, "remove driver=false, or use the partition strategy"
             )
+        if job is None and dset.imported and not dset.was_plain:
+            cause = "only the driver can take a fleet from the upstream controller"
+            spot.at(keys.IMPORTED).error(cause, "remove driver=false")
         if job and not job.background and Pause(None) in dset.options.steps:
             cause = "a bare pause would hold the sync, and with it any revert"
             spot.at(f"{keys.PREFIX}steps").error(

@@ -11,16 +11,14 @@ from kubectl_lws.render.protection import protect
 
 
 def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
-    labels = {
-        keys.APP: f"{dset.name}-{slice_index}-{role.parent}",
-        keys.NAME: dset.name,
-        keys.ROLE: role.parent,
-        **({keys.SUBROLE: role.pool} if role.pool else {}),
-        keys.SLICE: str(slice_index),
-        keys.REVISION: role.revision,
-    }
+    name, labels = dset.lws_name(slice_index, role), _labels(dset, slice_index, role)
+    imported = dset.imported
+    was_plain = imported is not None and imported.plain and name in imported.names.values()
     group = dict(role.template)
-    for field, template in pod_templates(role.spec).items():
+    # One more label in a running template would restart its pods.
+    for field, template in (
+        () if was_plain and dset.is_as_imported(role) else pod_templates(role.spec).items()
+    ):
         template = put(template, ("metadata", "labels"), {**labels_of(template), **labels})
         group[field] = bind(place(template, dset, slice_index), dset, role)
     spec = {
@@ -32,11 +30,30 @@ def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
         spec["replicas"] = role.replicas - (
             dset.pinned(slice_index, role, role.replicas) if dset.strategy == SIDE_BY_SIDE else 0
         )
-    own_labels = {**role.labels, **labels, **role.identity_labels, keys.MANAGED_BY: keys.TOOL}
-    lws = manifest(keys.LWS_API, keys.LWS_KIND, dset.lws_name(slice_index, role), dset.namespace, own_labels)
-    if annotations := {**({keys.SYNC_WAVE: dset.wave} if dset.wave else {}), **role.annotations}:
+    ours = {**labels, **role.identity_labels, keys.SLICE: str(slice_index), keys.MANAGED_BY: keys.TOOL}
+    lws = manifest(keys.LWS_API, keys.LWS_KIND, name, dset.namespace, {**role.labels, **ours})
+    annotations = {**({keys.SYNC_WAVE: dset.wave} if dset.wave else {}), **role.annotations}
+    if imported and was_plain:
+        annotations[keys.IMPORTED_REVISION] = imported.revision
+    if annotations:
         lws["metadata"]["annotations"] = annotations
     return protect({**lws, "spec": spec}, dset)
+
+
+def _labels(dset: DisaggregatedSet, slice_index: int, role: Role) -> dict[str, str]:
+    labels = {
+        keys.APP: f"{dset.name}-{slice_index}-{role.parent}",
+        keys.NAME: dset.name,
+        keys.ROLE: role.parent,
+        **({keys.SUBROLE: role.pool} if role.pool else {}),
+        keys.SLICE: str(slice_index),
+        keys.REVISION: role.revision,
+    }
+    if dset.was_plain:
+        return without(labels, keys.APP)
+    if dset.imported and dset.imported.unsliced and dset.is_as_imported(role) and slice_index == 0:
+        return {**without(labels, keys.SLICE), keys.APP: f"{dset.name}-{role.parent}"}
+    return labels
 
 
 def at_full_size(lws: Obj, role: Role) -> Obj:

@@ -55,6 +55,9 @@ def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
     wanted = [Permission("", "events", ("list",)), Permission("apps", "statefulsets", ("patch",))]
     if any(role.hashed for role in dset.roles):
         wanted += [Permission("", "pods", ("patch",)), Permission("apps", "replicasets", ("patch",))]
+    if dset.imported and not dset.was_plain:
+        # Only the takeover needs it, and checks for it.
+        wanted.append(Permission(keys.SET_GROUP, "disaggregatedsets", ("delete",), dset.name))
     if any(_is_queued(role) for role in dset.roles):
         wanted.append(Permission(keys.KUEUE_GROUP, "workloads", ("get",)))
     return wanted

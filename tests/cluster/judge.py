@@ -11,11 +11,10 @@ SET, LWS = "disaggregatedset.x-k8s.io/", "leaderworkerset.sigs.k8s.io/"
 
 
 def label(pod, key):
-    return (
-        pod["metadata"]
-        .get("labels", {})
-        .get(SET + key if key in ("role", "revision", "slice") else LWS + key)
-    )
+    """The pods of a plain LWS have their role as their `app`."""
+    labels = pod["metadata"].get("labels", {})
+    found = labels.get(SET + key if key in ("role", "revision", "slice") else LWS + key)
+    return labels.get("app") if found is None and key == "role" else found
 
 
 def image_of(pod):

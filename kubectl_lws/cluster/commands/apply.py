@@ -10,6 +10,7 @@ from kubectl_lws.cluster.commands.release import Release
 from kubectl_lws.cluster.commands.review import Reviewer
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.commands.survey import Survey, key_of_set
+from kubectl_lws.cluster.commands.takeover import refuse_takeover, takeover_faults
 from kubectl_lws.cluster.driver.run import FAREWELL_SECONDS
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
@@ -29,6 +30,7 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
         rendered = render_set(dset)
         snapshot = survey.own(dset, rendered)
         record, review = snapshot.record(), reviewer.review(dset, rendered, snapshot)
+        refuse_takeover(dset.name, takeover_faults(dset, snapshot, review))
         begun = start_of(dset, snapshot, record, api.clock.now(), Attempt.BY_HAND)(record)
         steps, checks = dset.options.steps[begun.steps_passed :], dset.options.checks if begun.trial else ()
         remaining = dset._replace(options=dset.options._replace(steps=steps, checks=checks))

@@ -117,7 +117,9 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
         yield obj
     Autoscalers(fenced, key).restore({})
     end = clock.monotonic() + (timeout or math.inf)
-    while (pods := _pods(api, key) if timeout is not None else 0) or clock.monotonic() < handed_over:
+    while (
+        pods := _pods(api, key, found.lws) if timeout is not None else 0
+    ) or clock.monotonic() < handed_over:
         if pods and timeout and clock.monotonic() > end:
             cause = f"after {duration(timeout)}, {key.name} still has {count(pods, 'pod')}"
             raise ClusterError(f"{cause}; run the command again to remove the rest")
@@ -135,8 +137,11 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
         yield obj
 
 
-def _pods(api: Api, key: Key) -> int:
+def _pods(api: Api, key: Key, deleted: list[Obj]) -> int:
     """Those of the set's LWS, also of one that an earlier run deleted, and not of a look-alike."""
     pods = api.items(PODS, key.namespace, labelSelector=f"{keys.NAME}={key.name},{keys.LWS_NAME}")
+    if imported := [name_of(obj) for obj in deleted if keys.IMPORTED_REVISION in annotations_of(obj)]:
+        unlabelled = f"{keys.NAME}!={key.name},{keys.LWS_NAME} in ({','.join(imported)})"
+        pods += api.items(PODS, key.namespace, labelSelector=unlabelled)
     others = {name_of(obj) for obj in api.items(LWS, key.namespace, (404,)) if not is_ours(obj, key.name)}
     return sum(labels_of(pod)[keys.LWS_NAME] not in others for pod in pods)

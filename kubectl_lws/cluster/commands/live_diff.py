@@ -10,6 +10,7 @@ from kubectl_lws.cluster.commands.preflight import check_gang_api
 from kubectl_lws.cluster.commands.review import Review, Reviewer
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.commands.survey import Survey
+from kubectl_lws.cluster.commands.takeover import takeover_faults
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
@@ -23,6 +24,7 @@ from kubectl_lws.diff.configs import by_config, roles_as_users, with_configs
 from kubectl_lws.diff.impact import judge
 from kubectl_lws.diff.plain_lws import is_lws
 from kubectl_lws.diff.report import Change, Report, SetReport
+from kubectl_lws.diff.takeover import takeover_words
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, bare, name_of, namespace_of
 from kubectl_lws.render.core import Rendering, render_set
@@ -68,9 +70,12 @@ def _set_report(
 ) -> SetReport:
     fleet = reviewed_fleet(dset, snapshot, review)
     report = judge(last_applied(snapshot, snapshot.record()), dset, fleet, changes, live=True)
-    faults = [f"{fault.cause}; {fault.fix}" for fault in review.refusals]
+    if snapshot.takeover and report.impact in ("none", "config"):
+        report = report._replace(impact="config", summary=takeover_words(dset))
+    refusals = takeover_faults(dset, snapshot, review)
+    faults = [f"{fault.cause}; {fault.fix}" for fault in refusals or review.refusals]
     faults += [f"the server refuses it: {review.error}"] if review.error else []
-    if not faults or report.impact == "forbidden":
+    if not faults or (report.impact == "forbidden" and not refusals):
         return report
     return SetReport(
         name=dset.name,
@@ -88,8 +93,9 @@ def _set_changes(
     pinned = [cohort for cohort in cohorts_of(dset, fleet) if any(role.keep for role in cohort.state.roles)]
     kept = {member.name for cohort in pinned for lane in cohort.lanes for member in lane.draining}
     wanted = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
+    found = snapshot.takeover.found if snapshot.takeover else {}
     changes = [
-        lws_change(snapshot.lws[name].obj, review.expected.get(name, obj))
+        lws_change(found.get(name) or snapshot.lws[name].obj, review.expected.get(name, obj))
         if name in snapshot.lws
         else Change(old=None, new=obj)
         for name, obj in wanted.items()

@@ -65,7 +65,7 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
     cohorts = cohorts_of(dset, fleet)
     refuse(dset, [*refusals(dset, fleet, cohorts), *review.refusals])
     warnings, given = (
-        [*cautions(cohorts), *review.warnings, *_lost_restart(dset, snapshot)],
+        [*cautions(cohorts), *review.warnings, *_lost_restart(dset, snapshot), *_no_fleet(dset, snapshot)],
         dset.options.spare_gpus,
     )
     if all(accelerators(role.spec) == {} for role in dset.roles):
@@ -92,6 +92,13 @@ def _lost_restart(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
     return [
         f"the set as last applied has {key}: {value!r}, and the input does not, which restarts every group"
     ]
+
+
+def _no_fleet(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
+    """It may be a new cluster, and it may be the wrong namespace."""
+    if not dset.imported or snapshot.exists:
+        return []
+    return [f"none of the imported LWS is in the namespace {dset.namespace}, so they are created"]
 
 
 def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:

@@ -133,6 +133,9 @@ class Reviewer:
         name = name_of(rendered).replace(
             f"{dset.name}-{labels_of(rendered)[keys.SLICE]}", f"{dset.name}-x", 1
         )
+        if name == name_of(rendered):
+            # An imported LWS has any name.
+            name = name[:-1] + ("y" if name.endswith("x") else "x")
         return self._api.create(LWS, dset.namespace, put(rendered, ("metadata", "name"), name), dry_run=True)
 
     def _updated(self, live: LiveLws, wanted: Obj) -> Obj:

@@ -1,6 +1,7 @@
 """Looks at the sets of an input before anything is written, listing each kind only once for them all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
@@ -9,10 +10,13 @@ from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LEASES, LWS, SETS, K
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.observe.takeover import has_run, is_upstream_set, taken_over, takeover_of
 from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, labels_of, name_of
+from kubectl_lws.model.types import DisaggregatedSet, pod_templates
+from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of
+
+_DELETE_IT = "delete it, with --cascade=orphan if its pods are to stay"
 
 
 def key_of_set(dset: DisaggregatedSet) -> Key:
@@ -26,12 +30,19 @@ class Survey:
 
     def own(self, dset: DisaggregatedSet, rendered: list[Obj]) -> Snapshot:
         """The set's live state, once it is certain that no one else has it or its names."""
-        snapshot = Observer(self._api, dset.namespace, dset.name, self._watches).snapshot()
-        if snapshot.upstream or self._runs_upstream(dset):
+        observer = Observer(self._api, dset.namespace, dset.name, self._watches)
+        snapshot = observer.snapshot()
+        importing = dset.imported and not has_run(snapshot.record())
+        if (dset.was_plain or not importing) and (snapshot.upstream or self._runs_upstream(dset)):
             cause = f"the upstream controller still runs a DisaggregatedSet {dset.name} here"
-            fix = "delete it with --cascade=orphan first, as docs/migration.md describes"
-            raise ClusterError(f"{cause}; {fix}")
-        taken = [self._all(resource_of(obj), dset.namespace).get(name_of(obj)) for obj in rendered]
+            fix = f"to take its fleet over, apply what `kubectl lws import {dset.name}` prints"
+            raise ClusterError(f"{cause}; {_DELETE_IT if dset.imported else fix}")
+        if importing:
+            snapshot = self._before_takeover(dset, rendered, observer) or snapshot
+        _check_labelled(snapshot)
+        coming = snapshot.takeover.found if snapshot.takeover else {}
+        wanted = (obj for obj in rendered if obj["kind"] != keys.LWS_KIND or name_of(obj) not in coming)
+        taken = [self._all(resource_of(obj), dset.namespace).get(name_of(obj)) for obj in wanted]
         taken += [
             self._api.get(CONFIG_MAPS, dset.namespace, keys.state_name(dset.name), absent=(403, 404)),
             self._api.get(LEASES, dset.namespace, keys.base_name(dset.name), absent=(403, 404)),
@@ -39,8 +50,23 @@ class Survey:
         for obj in filter(None, taken):
             if not is_ours(obj, dset.name):
                 cause = f"{obj['kind']} {name_of(obj)} exists and is not managed by {keys.TOOL}"
-                raise ClusterError(f"{cause} for the set {dset.name}; delete it, or rename the set")
+                fix = "take it over with `kubectl lws import`, " * (obj.get("kind") == keys.LWS_KIND)
+                raise ClusterError(f"{cause} for the set {dset.name}; {fix}delete it, or rename the set")
         return snapshot
+
+    def _before_takeover(
+        self, dset: DisaggregatedSet, rendered: list[Obj], observer: Observer
+    ) -> Snapshot | None:
+        upstream = self._api.get(SETS, dset.namespace, dset.name, absent=(403, 404))
+        takeover = takeover_of(dset, list(self._all(LWS, dset.namespace).values()), upstream)
+        if not (takeover.pending or upstream):
+            return None
+        objects = [
+            taken_over(takeover.found[name_of(obj)], obj)
+            for obj in rendered
+            if obj["kind"] == keys.LWS_KIND and name_of(obj) in takeover.found
+        ]
+        return replace(observer.snapshot_with(objects), takeover=takeover)
 
     def _all(self, resource: Resource, namespace: str) -> dict[str, Obj]:
         """By name, whatever their labels."""
@@ -61,7 +87,15 @@ class Survey:
             for obj in self._all(LWS, dset.namespace).values()
             if labels_of(obj).get(keys.NAME) == dset.name
         )
-        owners = (controller_of(obj) or {} for obj in own)
-        return any(
-            owner.get("kind") == keys.SET_KIND and owner.get("name") == dset.name for owner in owners
-        ) and bool(self._api.resource(keys.SET_API, keys.SET_KIND))
+        owned = any(is_upstream_set(controller_of(obj) or {}, dset.name) for obj in own)
+        return owned and bool(self._api.resource(keys.SET_API, keys.SET_KIND))
+
+
+def _check_labelled(snapshot: Snapshot) -> None:
+    """The driver would wait for ever for pods that it cannot see."""
+    for live in snapshot.lws.values():
+        templates = pod_templates(live.spec).values()
+        seen = all(labels_of(template).get(keys.NAME) == snapshot.name for template in templates)
+        if not (seen or keys.IMPORTED_REVISION in annotations_of(live.obj)):
+            cause = f"the LWS {live.name} has the labels of the set {snapshot.name}, but its pods do not"
+            raise ClusterError(f"{cause}; take it over with `kubectl lws import`, or remove those labels")

@@ -38,11 +38,13 @@ def check_at(
     if not any(NEW in serving(cohort.state).revisions for cohort in cohorts):
         waiting = "the checks wait for the new revision to serve again"
         return Decision(actions=[], outcome=Outcome(reason=Reason.UNANSWERED, message=waiting))
+    # The pods of plain LWS have no revision label, which a query matches as the empty one.
+    imported = dset.imported if dset.imported and dset.imported.revision == trial.baseline else None
     subject = Subject(
         set=dset.name,
         namespace=dset.namespace,
         revision=trial.revision,
-        stable_revision=trial.baseline,
+        stable_revision=imported.label if imported else trial.baseline,
         step=stop,
     )
     actions = [Measure(check=check, subject=subject) for check in due]

@@ -7,7 +7,14 @@ from kubectl_lws import keys
 from kubectl_lws.model.fields import ANNOTATIONS, SPEC_FIELDS, restarting_values, without_defaults
 from kubectl_lws.objects import Obj, annotations_of, dig, without
 
-_DRIVER_KEYS = (keys.PHASE, keys.MESSAGE, keys.REQUEST, keys.INITIAL_REPLICAS, keys.EXTRA_GROUP)
+_DRIVER_KEYS = (
+    keys.PHASE,
+    keys.MESSAGE,
+    keys.REQUEST,
+    keys.INITIAL_REPLICAS,
+    keys.EXTRA_GROUP,
+    keys.IMPORTED_REVISION,
+)
 
 
 def restricted(live: Any, wanted: Any) -> Any:

@@ -6,15 +6,18 @@ render, and the managers of the live fields.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.managers import UNKNOWN, Managers, managers_of
+from kubectl_lws.manifests import quantity
 from kubectl_lws.model.fields import ANNOTATIONS, GROUP, SPEC_FIELDS, without_defaults
 from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
 
 _REVISION = ("spec", GROUP, "workerTemplate", "metadata", "labels", keys.REVISION)
+_QUANTITIES = ("limits", "requests", "overhead", "sizeLimit", "divisor")
 
 
 class _Place(NamedTuple):
@@ -111,6 +114,8 @@ def _merged(place: _Place, trust: _Trust) -> Any:
     rendered, live = place.rendered, place.live
     if rendered == live:
         return rendered
+    if place.name in _QUANTITIES and _respelled(live, place.name) == rendered:
+        return live
     if isinstance(rendered, dict) and isinstance(live, dict):
         return _merged_map(place, trust)
     if rendered is not None and _same_order(_by_name(rendered), _by_name(live)):
@@ -118,6 +123,8 @@ def _merged(place: _Place, trust: _Trust) -> Any:
     plain = without_defaults(live, place.name)
     if plain == without_defaults(rendered, place.name):
         return rendered
+    if _respelled(plain, place.name) == without_defaults(rendered, place.name):
+        return live
     if any(plain == without_defaults(answer, place.name) for answer in place.answers) or trust.keeps(place):
         return live
     # Git may have dropped its last annotation, or its last variable, from beside one of the server's.
@@ -127,6 +134,17 @@ def _merged(place: _Place, trust: _Trust) -> Any:
         if _by_name(live):
             return _merged_list(place, trust) or None
     return next(iter(place.answers), None) if rendered is None else rendered
+
+
+def _respelled(value: Any, name: str) -> Any:
+    """With quantities as we render them. An LWS that someone else wrote may have `0.5` for `500m`."""
+    if isinstance(value, dict):
+        return {key: _respelled(item, name if name in _QUANTITIES else key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_respelled(item, name) for item in value]
+    with suppress(ValueError):
+        return quantity.canonical(str(value)) if name in _QUANTITIES else value
+    return value
 
 
 def _merged_map(place: _Place, trust: _Trust) -> Obj:

@@ -1,6 +1,7 @@
 """Hands out snapshots of one set, or of all."""
 
 import threading
+from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
@@ -8,10 +9,10 @@ from kubectl_lws.cluster.kube.informer import Informer
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LWS, Key, key_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
-from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.observe.pods import UNLABELLED, Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import Watches
-from kubectl_lws.objects import Obj, labels_of, name_of
+from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of
 
 
 def set_names(api: Api, namespace: str | None) -> list[str]:
@@ -32,11 +33,14 @@ class Observer:
         self.changed = threading.Event()
         for informer in self.sources:
             informer.notify(self.changed, self._key if namespace and name else None)
+        # By LWS that was once a plain one, the watch that has its pods.
+        self._lws_pods: dict[Key, Informer[Pod]] = {}
 
     @property
     def trouble(self) -> str | None:
         """Why snapshots cannot be trusted just now, if they cannot."""
-        return next(filter(None, (informer.trouble for informer in self.sources)), None)
+        informers: tuple[Informer[Any], ...] = (*self.sources, *self._lws_pods.values())
+        return next(filter(None, (informer.trouble for informer in informers)), None)
 
     def catch_up(self) -> None:
         """Reads the set's LWS and record directly, since a watch may not yet show another driver's writes."""
@@ -49,6 +53,10 @@ class Observer:
         """Of the one set that this observer was made for."""
         return self._snapshot(self._key)
 
+    def snapshot_with(self, objects: list[Obj]) -> Snapshot:
+        """As if these were the set's LWS, and no upstream controller ran it."""
+        return self._snapshot(self._key, objects)
+
     def snapshots(self) -> list[Snapshot]:
         """Of each set that exists."""
         sources = self.sources
@@ -57,31 +65,57 @@ class Observer:
         }
         return [snapshot for key in sorted(found) if (snapshot := self._snapshot(key)).exists]
 
-    def _snapshot(self, key: Key) -> Snapshot:
+    def _snapshot(self, key: Key, objects: list[Obj] | None = None) -> Snapshot:
         sources = self.sources
         state = _own(sources.states, key, keys.state_name(key.name))
         lease = _own(sources.leases, key, keys.base_name(key.name))
-        upstream = sources.upstream.get(key)
+        upstream = sources.upstream.get(key) if objects is None else None
         # Owners are read before what they own, so that the pods are never older than the spec that they
         # are taken to reflect.
-        objects = sorted((obj for obj in sources.lws.of(key) if _belongs(obj, key, upstream)), key=name_of)
+        if objects is None:
+            objects = [obj for obj in sources.lws.of(key) if _belongs(obj, key, upstream)]
         leaders = {name_of(obj): sources.leaders.get(key_of(obj)) for obj in objects}
-        pods = sources.pods.of(key)
+        pods, departed = sources.pods.of(key), sources.pods.departed(key)
+        for obj in objects:
+            if revision := annotations_of(obj).get(keys.IMPORTED_REVISION):
+                lws, informer = key_of(obj), self._pods_of(key_of(obj))
+                pods = _with_pods_of(lws.name, revision, informer.of(lws), pods)
+                departed = _with_pods_of(lws.name, revision, informer.departed(lws), departed)
+                if (own := leaders[lws.name]) and not own.revision:
+                    leaders[lws.name] = own._replace(revision=revision)
         by_lws: dict[str, list[Pod]] = {}
         for pod in pods:
             by_lws.setdefault(pod.lws, []).append(pod)
-        lives = (LiveLws(obj, leaders[name_of(obj)], by_lws.get(name_of(obj), [])) for obj in objects)
+        lives = (
+            LiveLws(obj, leaders[name_of(obj)], by_lws.get(name_of(obj), []))
+            for obj in sorted(objects, key=name_of)
+        )
         return Snapshot(
             namespace=key.namespace,
             name=key.name,
             at=self._api.clock.now(),
             lws={live.name: live for live in lives},
             pods=pods,
-            departed=sources.pods.departed(key),
+            departed=departed,
             state=state,
             lease=lease,
             upstream=upstream,
         )
+
+    def _pods_of(self, lws: Key) -> Informer[Pod]:
+        if lws not in self._lws_pods:
+            informer = self.watches.lws_pods(lws.namespace)
+            informer.notify(self.changed, lws)
+            # Its StatefulSet's template may name no set either.
+            self.sources.leaders.notify(self.changed, lws._replace(name=""))
+            self._lws_pods = {**self._lws_pods, lws: informer}
+        return self._lws_pods[lws]
+
+
+def _with_pods_of(lws: str, revision: str, own: list[Pod], labelled: list[Pod]) -> list[Pod]:
+    """An imported LWS's pods that have no revision label are of the `revision` that it was imported at."""
+    own = [pod._replace(revision=revision) if pod.revision == UNLABELLED else pod for pod in own]
+    return [*(pod for pod in labelled if pod.lws != lws), *own]
 
 
 def _own(informer: Informer[Obj], key: Key, name: str) -> Obj | None:

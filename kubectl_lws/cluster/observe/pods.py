@@ -23,6 +23,8 @@ from kubectl_lws.model.mounts import named_configs
 from kubectl_lws.model.resources import pod_accelerators
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
 
+# The revision of a pod that has no label for one.
+UNLABELLED = "unknown"
 _BUDGET_EXHAUSTED = f"{keys.LWS_PREFIX}group-restart-budget-exhausted"
 
 
@@ -99,7 +101,7 @@ def digest_pod(pod: Obj) -> Pod:
         lws=labels.get(keys.LWS_NAME, ""),
         group=labels.get(keys.GROUP_INDEX) or (name_of(pod).rpartition("-")[2] if is_leader else ""),
         is_leader=is_leader,
-        revision=labels.get(keys.REVISION, "unknown"),
+        revision=labels.get(keys.REVISION, UNLABELLED),
         template_hash=labels.get(keys.TEMPLATE_HASH, ""),
         size=int(size) if size.isdecimal() else 0,
         ready=ready,

@@ -8,6 +8,7 @@ from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.memory import Memory
 from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.observe.takeover import Takeover
 from kubectl_lws.cluster.state.codec import decode
 from kubectl_lws.cluster.state.record import PodHealth, Record
 from kubectl_lws.objects import Obj
@@ -43,6 +44,8 @@ class Snapshot:
     lease: Obj | None = None
     # The DisaggregatedSet of that name in the cluster, which the upstream controller runs.
     upstream: Obj | None = None
+    # Before an imported set's first run. `lws` then shows its LWS as if they were its own already.
+    takeover: Takeover | None = None
     # No watch shows these two, so only a driver's snapshots have them.
     pod_groups: frozenset[str] = frozenset()
     written: Written = Written()

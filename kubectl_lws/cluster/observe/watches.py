@@ -1,5 +1,6 @@
 """The watches that snapshots are made from. Each is an open socket, so sets share them where RBAC allows."""
 
+import threading
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Self
 
@@ -78,6 +79,10 @@ class _Kind(NamedTuple):
 _OURS = {"labelSelector": f"{keys.NAME},{keys.MANAGED_BY}={keys.TOOL}"}
 _LWS = _Kind(resource=LWS, selectors=_by_label, optional=False)
 _PODS = _Kind(resource=PODS, selectors=_by_label, digest=digest_pod, optional=False)
+_LWS_PODS = _PODS._replace(
+    selectors=lambda name: {"labelSelector": keys.LWS_NAME},
+    set_of=lambda pod: Key(namespace=namespace_of(pod), name=labels_of(pod)[keys.LWS_NAME]),
+)
 _LEADERS = _Kind(resource=STATEFUL_SETS, selectors=_all_leaders, digest=digest_leaders, set_of=_template_set)
 _STATES = _Kind(resource=CONFIG_MAPS, selectors=_by_name(keys.state_name, _OURS))
 _LEASES = _Kind(resource=LEASES, selectors=_by_name(keys.base_name, _OURS))
@@ -90,7 +95,8 @@ class Watches:
         if sets:
             require_lws(api)
         self._api, self._access, self._sets = api, Access(api), sets
-        self._informers: dict[Resource, dict[Key, Informer[Any]]] = {}
+        self._informers: dict[_Kind, dict[Key, Informer[Any]]] = {}
+        self._lock, self._watching = threading.Lock(), False
         self.sources = {
             key: Sources(
                 lws=self._informer(_LWS, key),
@@ -104,6 +110,7 @@ class Watches:
         }
 
     def __enter__(self) -> Self:
+        self._watching = True
         for informer in self._all():
             informer.start()
         return self
@@ -112,11 +119,17 @@ class Watches:
         for informer in self._all():
             informer.close()
 
+    def lws_pods(self, namespace: str) -> Informer[Pod]:
+        """The pods of every LWS in the namespace, by LWS. Only a set that was imported from plain LWS has
+        pods without its label, so this watch begins when it is first asked for."""
+        with self._lock:
+            return self._informer(_LWS_PODS, Key(namespace=namespace, name=""))
+
     def _all(self) -> list[Informer[Any]]:
         return [informer for by_scope in self._informers.values() for informer in by_scope.values()]
 
     def _informer(self, kind: _Kind, key: Key) -> Informer[Any]:
-        by_scope = self._informers.setdefault(kind.resource, {})
+        by_scope = self._informers.setdefault(kind, {})
         scope = next((wider for wider in self._wider(key) if self._may_watch(kind.resource, wider)), key)
         if scope not in by_scope:
             by_scope[scope] = Informer(
@@ -127,8 +140,10 @@ class Watches:
                 digest=kind.digest,
                 topic=kind.set_of,
                 optional=kind.optional,
-                keeps_departed=kind is _PODS,
+                keeps_departed=kind.resource == PODS,
             )
+            if self._watching:
+                by_scope[scope].start()
         return by_scope[scope]
 
     def _wider(self, key: Key) -> list[Key]:

@@ -33,6 +33,13 @@ class _Override:
     target: str | None = None
 
 
+def live_autoscalers(api: Api, namespace: str) -> Iterator[Obj]:
+    for scaler in (HPA, SCALED_OBJECT):
+        items = api.items(known_resource(scaler.api_version, scaler.kind), namespace, (403, 404))
+        # An HPA that KEDA owns follows its ScaledObject.
+        yield from (obj for obj in items if not controller_of(obj))
+
+
 class Autoscalers:
     def __init__(self, api: Api, key: Key) -> None:
         self._api, self._key = api, key
@@ -58,7 +65,7 @@ class Autoscalers:
         """For each autoscaler of an LWS in `roles`, and each that we have changed before."""
 
         def attempt() -> None:
-            for obj in self._all():
+            for obj in live_autoscalers(self._api, self._key.namespace):
                 saved = _saved(obj)
                 if saved and saved["set"] != self._key.name:
                     continue
@@ -67,14 +74,6 @@ class Autoscalers:
                     self._write(obj, original, choose(original, role), role)
 
         self._api.despite_conflicts(attempt)
-
-    def _all(self) -> Iterator[Obj]:
-        for scaler in (HPA, SCALED_OBJECT):
-            items = self._api.items(
-                known_resource(scaler.api_version, scaler.kind), self._key.namespace, (403, 404)
-            )
-            # An HPA that KEDA owns follows its ScaledObject.
-            yield from (obj for obj in items if not controller_of(obj))
 
     def _write(self, live: Obj, original: Obj, override: _Override, role: str) -> None:
         spec = {key: value for key, value in override.spec.items() if value != original["spec"].get(key)}

@@ -1,7 +1,7 @@
 """Objects to text, in kubectl's layout: sorted keys, and lists level with their key."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,8 @@ from kubectl_lws.objects import Obj
 
 # A parser needs `? ` before a key of more than 1024 bytes, and a character can take four.
 _LONGEST_KEY = 250
+
+_Order = Callable[[Obj], list[str]]
 
 
 def to_yaml(objects: Iterable[Obj]) -> str:
@@ -26,6 +28,13 @@ def document_yaml(obj: Obj) -> str:
     return "".join(lines)
 
 
+def as_written(obj: Obj) -> str:
+    """With the keys in their own order."""
+    lines: list[str] = []
+    _mapping(obj, "", "", lines, list)
+    return "".join(lines)
+
+
 def to_json(value: Any) -> str:
     return json.dumps(value, indent=2, sort_keys=True) + "\n"
 
@@ -34,18 +43,18 @@ def as_list(objects: list[Obj]) -> Obj:
     return {"apiVersion": "v1", "kind": "List", "items": objects}
 
 
-def _mapping(mapping: Obj, lead: str, margin: str, lines: list[str]) -> None:
+def _mapping(mapping: Obj, lead: str, margin: str, lines: list[str], order: _Order = sorted) -> None:
     """`lead` starts the first line and `margin` the others: in a list item, "- " and "  "."""
-    for key in sorted(mapping):
+    for key in order(mapping):
         value = mapping[key]
         kind = type(value)
         if kind is dict and value:
             lines.append(_heading(lead, key, margin))
             inner = margin + "  "
-            _mapping(value, inner, inner, lines)
+            _mapping(value, inner, inner, lines, order)
         elif kind is list and value:
             lines.append(_heading(lead, key, margin))
-            _sequence(value, margin, margin, lines)
+            _sequence(value, margin, margin, lines, order)
         else:
             lines.append((_known_entry if kind is str or kind is int else _entry)(lead, key, value, margin))
         lead = margin
@@ -65,13 +74,13 @@ def _entry(lead: str, key: str, value: Any, margin: str) -> str:
 _known_entry = lru_cache(maxsize=4096)(_entry)
 
 
-def _sequence(items: list[Any], lead: str, margin: str, lines: list[str]) -> None:
+def _sequence(items: list[Any], lead: str, margin: str, lines: list[str], order: _Order) -> None:
     inner = margin + "  "
     for item in items:
         if type(item) is dict and item:
-            _mapping(item, lead + "- ", inner, lines)
+            _mapping(item, lead + "- ", inner, lines, order)
         elif type(item) is list and item:
-            _sequence(item, lead + "- ", inner, lines)
+            _sequence(item, lead + "- ", inner, lines, order)
         else:
             lines.append(f"{lead}- {_scalar(item, margin)}\n")
         lead = margin

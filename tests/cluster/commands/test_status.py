@@ -3,6 +3,7 @@ import time
 
 from tests.cluster.client import until
 from tests.cluster.judge import label
+from tests.cluster.takeover import hand_to_upstream
 from tests.support import BIN, execute, load, make_set, pair, role, text
 
 
@@ -103,30 +104,8 @@ def test_listing_watching_and_completing(lab):
     )
 
 
-def hand_to_upstream(lab, dset):
-    """With the stand-in, the test does the upstream controller's part."""
-    lab.kubectl("create", "-f", lab.file(dset))
-    if not lab.plane.manager:
-        uid = lab.get("disaggregatedsets", "llm")["metadata"]["uid"]
-        owner = {
-            "apiVersion": dset["apiVersion"],
-            "kind": dset["kind"],
-            "name": "llm",
-            "uid": uid,
-            "controller": True,
-        }
-        for lws in lab.render(
-            {**dset, "metadata": {"name": "llm", "annotations": {"kubectl-lws/strategy": "side-by-side"}}}
-        ):
-            del lws["metadata"]["labels"]["app.kubernetes.io/managed-by"]
-            lws["metadata"].update(
-                ownerReferences=[owner], name=lws["metadata"]["name"].replace("-0-", "-0-u")
-            )
-            lab.kubectl("create", "-f", "-", stdin=text(lws))
-
-
 def test_a_set_of_the_upstream_controller_is_reported_and_can_be_moved_in_and_out(lab):
-    """The steps of docs/migration.md."""
+    """The steps of docs/migration.md for a set that cannot be imported."""
     dset = pair(2, 2, "a")
     hand_to_upstream(lab, dset)
     lab.judge.await_groups("a", ready=True, prefill=2, decode=2)

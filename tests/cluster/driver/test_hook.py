@@ -46,7 +46,8 @@ def run_hook(lab, objects):
     later = [obj for obj in objects if obj["metadata"].get("annotations", {}).get(WAVE) == "1"]
     jobs, runs = of_kind(objects, "Job"), len(lab.node.jobs)
     lab.kubectl("delete", "jobs", "--all")
-    lab.kubectl("apply", "-f", "-", stdin=text(*(obj for obj in objects if obj not in later + jobs), *jobs))
+    left = later + jobs + of_kind(objects, "DisaggregatedSet")
+    lab.kubectl("apply", "-f", "-", stdin=text(*(obj for obj in objects if obj not in left), *jobs))
     until(lambda: len(lab.node.jobs) > runs, "the Job")
     return lab.node.jobs[-1], later
 

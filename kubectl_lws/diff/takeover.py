@@ -1,0 +1,82 @@
+"""Judges the change from the files of a running fleet to the set that was imported from it."""
+
+from kubectl_lws.diff.impact import object_changes
+from kubectl_lws.diff.plain_lws import judge_lws
+from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.errors import Fault
+from kubectl_lws.model.fields import restarting_values
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, name_of
+from kubectl_lws.text import series
+
+EDITED = Fault(
+    cause="the set has changed since `kubectl lws import` printed it",
+    fix="apply it as it was printed, and change it afterwards",
+)
+IMPORT_AGAIN = "run `kubectl lws import` again, and make changes of your own after the takeover"
+
+
+def is_edited(dset: DisaggregatedSet) -> bool:
+    return not all(map(dset.is_as_imported, dset.roles))
+
+
+def takeover_words(dset: DisaggregatedSet) -> str:
+    names = series((dset.lws_name(0, role) for role in dset.roles), most=3)
+    return (
+        f"no pod is touched; takes over the LWS {names if dset.was_plain else 'of the upstream controller'}"
+    )
+
+
+def set_differences(ran: DisaggregatedSet, imported: DisaggregatedSet) -> list[str]:
+    """Those that would start, stop or restart a pod, in words."""
+
+    def shape(dset: DisaggregatedSet) -> Obj:
+        parts: Obj = {"slices": dset.slices, "placementPolicy": dset.placement}
+        for role in dset.roles:
+            parts[f"the replicas of {role.name}"] = role.replicas
+            parts[f"the pods of {role.name}"] = restarting_values(role.spec, role.annotations)
+        return parts
+
+    before, after = shape(ran), shape(imported)
+    if before.keys() != after.keys():
+        return ["the roles"]
+    return [part for part in after if before[part] != after[part]]
+
+
+def is_takeover(old: DisaggregatedSet | None, new: DisaggregatedSet) -> bool:
+    """`old` is None for plain LWS."""
+    return new.imported is not None and (old is None or not (old.imported or new.was_plain))
+
+
+def judge_takeover(
+    old: DisaggregatedSet | None, before: list[Obj], new: DisaggregatedSet, after: list[Obj]
+) -> SetReport:
+    """`before` and `after` are the rendered objects."""
+    if old:
+        # The controller made the old LWS, so our render of them says nothing.
+        before = [document.data for _, document in old.autoscalers]
+    # What has no old version here is not new: its file may be no part of the change.
+    changes = [change for change in object_changes(before, after, new.namespace) if change.old]
+    fault = takeover_fault(old, new, changes)
+    return SetReport(
+        name=new.name,
+        namespace=new.namespace,
+        impact="forbidden" if fault else "config",
+        summary=f"{fault.cause}; {fault.fix}" if fault else takeover_words(new),
+        changes=changes,
+    )
+
+
+def takeover_fault(
+    old: DisaggregatedSet | None, new: DisaggregatedSet, changes: list[Change]
+) -> Fault | None:
+    """Why `apply` would refuse `new`, if the old version is what runs."""
+    if is_edited(new):
+        return EDITED
+    if old:
+        differences = set_differences(old, new)
+    else:
+        moved = (c for c in changes if c.old and judge_lws(c, "").impact not in ("none", "config"))
+        differences = [*(name_of(change.obj) for change in moved), *["slices"] * (new.slices > 1)]
+    cause = f"the old version and the imported set differ in {series(differences)}"
+    return Fault(cause=cause, fix=IMPORT_AGAIN) if differences else None

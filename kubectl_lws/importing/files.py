@@ -1,0 +1,96 @@
+"""The user's files as one stream, with the set in place of their LWS. Comments and order stay."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.limits import Allowance
+from kubectl_lws.manifests.yaml import json_text
+from kubectl_lws.manifests.yaml.excerpt import Excerpt, with_own_anchors
+from kubectl_lws.manifests.yaml.reader import Reader, is_json, split_text
+from kubectl_lws.manifests.yaml.writer import as_written
+from kubectl_lws.objects import Obj, without
+
+_HEAD = ("name", "scaling")
+
+
+class Passage(NamedTuple):
+    """The text between two `---` lines, and its objects. That of a JSON file is left out."""
+
+    text: str
+    documents: list[Document]
+
+
+class KeepingReader(Reader):
+    """Also keeps the text that holds no object."""
+
+    def __init__(self) -> None:
+        super().__init__(Findings())
+        self.passages: list[Passage] = []
+
+    def read(self, content: bytes, source: str) -> list[Document]:
+        documents = super().read(content, source)
+        text, comment = Reader(Findings()).decode(content, source), ""
+        if is_json(text) and json_text.read(text, source, Allowance()) is not None:
+            self.passages.append(Passage(text="", documents=documents))
+            return documents
+        for part in split_text(text):
+            own = [document for document in documents if document.first_line == part.first_line]
+            self.passages.append(Passage(text=comment + part.text, documents=own))
+            comment = f"{part.trailer.strip()}\n".lstrip()
+        return documents
+
+
+def with_set(passages: list[Passage], dset: Obj, imported: list[Document]) -> str:
+    """`imported` are the LWS of the set's roles, in their order."""
+    roles = dict(zip(map(id, imported), dset["spec"]["roles"], strict=True))
+    pieces: list[list[str]] = []
+    body: list[str] = []
+    anchors: set[str] = set()
+    for text, document in (each for passage in passages for each in _singly(passage)):
+        if id(document) not in roles or document is None:
+            pieces.append([text])
+            continue
+        excerpt = Excerpt(with_own_anchors(text, anchors))
+        heading = excerpt.heading
+        if not body:
+            # What a blank line parts from the first LWS is about the whole file.
+            end = max((n + 1 for n, line in enumerate(heading) if not line.strip()), default=0)
+            head = as_written(without(dset, "spec"))
+            body += [*(f"{line}\n" for line in heading[:end]), head, "spec:\n  roles:\n"]
+            heading = heading[end:]
+            pieces.append(body)
+        body.append(_indented(heading, "  ") + _role(excerpt, document.data, roles[id(document)]))
+    return "---\n".join(text for piece in pieces if (text := "".join(piece)).strip())
+
+
+def _singly(passage: Passage) -> Iterator[tuple[str, Document | None]]:
+    """Each object with a text of its own. The items of a List, and JSON, are written anew."""
+    text, documents = passage
+    if text and len(documents) < 2 and not any(document.prefix for document in documents):
+        yield text, next(iter(documents), None)
+        return
+    excerpt = Excerpt(text) if text else None
+    comments = _indented([*excerpt.heading, *excerpt.comments], "") if excerpt else ""
+    for document in documents:
+        yield comments + as_written(document.data), document
+        comments = ""
+
+
+def _role(excerpt: Excerpt, lws: Obj, role: Obj) -> str:
+    head, rest = as_written({key: role[key] for key in _HEAD if key in role}), without(role, *_HEAD)
+
+    def item(lines: list[str]) -> str:
+        return "  - " + _indented([*head.splitlines(), *lines], "    ").lstrip()
+
+    text = item(excerpt.keeping(lws, rest))
+    # A cut can take an anchor along that the rest refers to.
+    reader = Reader(Findings())
+    if [part.data for part in reader.parts_of(f"roles:\n{text}", "")] == [{"roles": [role]}]:
+        return text
+    return item([*excerpt.comments, *as_written(rest).splitlines()])
+
+
+def _indented(lines: list[str], margin: str) -> str:
+    return "".join(f"{margin * bool(line)}{line}\n" for line in lines)

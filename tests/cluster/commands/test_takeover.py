@@ -1,0 +1,250 @@
+"""`import`, and the first `apply` of what it prints."""
+
+import json
+
+import pytest
+
+from tests.cluster.client import until
+from tests.cluster.driver.test_hook import generate, run_hook
+from tests.cluster.gates.test_release import webhook
+from tests.cluster.judge import label
+from tests.cluster.proxy import is_write
+from tests.cluster.room import account
+from tests.cluster.takeover import (
+    ROLES,
+    assert_no_pod_is_touched,
+    assert_untouched,
+    at_rest,
+    hand_to_upstream,
+    imported,
+    make_children,
+    plain_fleet,
+    the_set,
+    uids,
+)
+from tests.cluster.web import Server
+from tests.importing.fleets import edited, lws_autoscaler
+from tests.support import SHARED, both_strategies, hpa, load, names, needs_shared, of_kind, pair, text
+
+BUDGETS = {"max_surge": 1, "max_unavailable": 1}
+BOUNDS = {"prefill": (3, 5), "decode": (1, 3)}
+
+
+def refuses(lab, objects, *words):
+    proxy = lab.proxy()
+    lab.start(*objects, kubeconfig=proxy.kubeconfig).result().refused(*words, code=1)
+    assert not [request for request in proxy.requests if is_write(*request)]
+
+
+def apply_despite_kills(lab, objects):
+    """Each run is killed after its first write, until one has nothing left of the takeover to write."""
+    proxy, kills = lab.proxy(), 0
+
+    def kill(method, path):
+        if is_write(method, path) and not lab.items("leases"):
+            lab.commands[-1].process.kill()
+
+    proxy.after = kill
+    while (result := lab.start(*objects, kubeconfig=proxy.kubeconfig).result()).code == -9:
+        kills += 1
+    assert result.code == 0, result.err
+    return kills
+
+
+@both_strategies
+def test_plain_lws_are_taken_over_scaled_pinned_gated_aborted_rolled_and_undone(lab, strategy):
+    old = lab.file(*plain_fleet(container={"resources": {"limits": {"cpu": "0.5"}}}))
+    lab.kubectl("apply", "-f", old)
+    before = at_rest(lab)
+    source = ("-f", old) if strategy == "partition" else ("-l", "fleet=llm")
+    stream = imported(lab, *source, "--name", "llm", *ROLES)
+
+    def version(image=None, **change):
+        return edited(stream, image, strategy=strategy, **BUDGETS, **change)
+
+    assert_no_pod_is_touched(lab, old, lab.file(*version()))
+    assert_no_pod_is_touched(lab, "--live", "-f", lab.file(*version()))
+    assert apply_despite_kills(lab, version()) == 2
+    assert_untouched(lab, before)
+    assert lab.lws("diff", "--live", "-f", lab.file(*version()))[:2] == (0, "")
+    assert [role["readyReplicas"] for role in lab.status()["roleStatuses"]] in ([4, 2], [2, 4])
+    lab.apply(*version(replicas={"prefill": 5}))
+    assert before < uids(lab)
+    lab.apply(*version())
+    assert at_rest(lab) == before
+
+    hook = lab.cleanup.enter_context(Server())
+    lab.apply(*version("b", partition="50%", checks=webhook(hook.url)))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=1)
+    assert {json.loads(heard.body)["stableRevision"] for heard in hook.heard} == {""}
+    lab.evict("vllm-p-0")
+    until(lambda: lab.judge.started("a"))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=1)
+    kept = {pod["metadata"]["uid"] for pod in lab.items("pods") if not label(pod, "revision")}
+    lab.judge.start()
+    lab.spawn("rollout", "abort", "llm").succeeds()
+    lab.judge.assert_only("a", prefill=4, decode=2)
+    assert kept & before < uids(lab)
+
+    lab.apply(*version("c"))
+    lab.judge.assert_only("c", prefill=4, decode=2)
+    assert {pod["metadata"]["labels"]["app"] for pod in lab.items("pods")} == {"prefill", "decode"}
+    assert (names(lab.items()) == ["vllm-d", "vllm-p"]) == (strategy == "partition")
+    lab.spawn("rollout", "undo", "llm").succeeds()
+    lab.judge.assert_only("a", prefill=4, decode=2)
+    lab.judge.assert_budgets(**BOUNDS)
+    assert names(lab.items()) == ["vllm-d", "vllm-p"]
+    lab.spawn("delete", "llm").succeeds()
+    assert not lab.items("pods")
+
+
+def test_plain_lws_that_have_changed_or_are_rolling_are_refused_before_any_write(lab):
+    fleet = plain_fleet()
+    lab.kubectl("apply", "-f", lab.file(*fleet, lws_autoscaler("vllm-p")))
+    at_rest(lab)
+    stream = imported(lab, "-f", lab.file(*fleet, lws_autoscaler("vllm-p")), "--name", "llm", *ROLES)
+    refuses(lab, edited(stream, "b"), "the set has changed since", "as it was printed")
+    ours = ("disaggregatedset.x-k8s.io/name=llm", "app.kubernetes.io/managed-by=kubectl-lws")
+    lab.kubectl("label", "leaderworkersets", "vllm-d", *ours)
+    refuses(lab, [pair()], "but its pods do not", "kubectl lws import")
+
+    lab.kubectl("scale", "leaderworkerset/vllm-d", "--replicas=3")
+    lab.kubectl("scale", "leaderworkerset/vllm-p", "--replicas=3")
+    lab.judge.await_groups("a", ready=True, prefill=3, decode=3)
+    at_rest(lab)
+    refuses(lab, load(stream), "vllm-d has 3 replicas, and the set says 2")
+    shown = lab.lws("diff", "--live", "-f", lab.file(*load(stream)), "--fail-on", "forbidden")
+    assert (shown.code, "vllm-d has 3 replicas" in shown.out) == (1, True)
+
+    lab.node.start = lambda pod: None
+    lab.kubectl("apply", "-f", lab.file(plain_fleet("b")[1]))
+    until(lambda: lab.judge.now.issued["decode", "b"] == 1 and lab.judge.now.total("decode") == 2)
+    refuses(lab, load(stream), "in the middle of a rollout")
+    lab.lws("import", "-l", "fleet=llm", "--name", "llm").refused("in the middle of a rollout", code=1)
+    lab.node.start = lambda pod: 0
+    lab.judge.await_groups("b", ready=True, decode=2)
+    before = at_rest(lab)
+    refuses(lab, load(stream), "the pods of vllm-d differ", "import` again")
+
+    lab.apply(*load(imported(lab, "-l", "fleet=llm", "--name", "llm", *ROLES)))
+    assert_untouched(lab, before)
+    lab.lws("import", "-l", "fleet=llm", "--name", "llm", *ROLES).refused("manages llm already", code=1)
+
+
+def test_the_upstream_controllers_slices_are_taken_over_and_rolled(lab):
+    policy = {"slices": 2, "placementPolicy": {"type": "ExclusiveSlice", "topology": "rack"}}
+    dset = pair(2, 1, "a", spec=policy)
+    hand_to_upstream(lab, dset)
+    lab.judge.await_groups("a", ready=True, prefill=4, decode=2)
+    before, proxy = at_rest(lab), lab.proxy()
+    stream = imported(lab, "llm", kubeconfig=proxy.kubeconfig)
+    assert {method for method, _ in proxy.requests} == {"GET"}
+    assert_no_pod_is_touched(lab, lab.file(dset), lab.file(the_set(stream)))
+    assert_no_pod_is_touched(lab, "--live", "-f", lab.file(the_set(stream)))
+    least = account(lab, the_set(stream), optional=False)
+    lab.start(the_set(stream), kubeconfig=least).result().refused("no permission to get and delete", code=1)
+
+    assert apply_despite_kills(lab, load(stream)) == 5
+    assert not lab.items("disaggregatedsets")
+    assert_untouched(lab, before)
+    lab.assert_rendered(*load(stream))
+    lab.apply(*edited(stream, slices=3))
+    assert before < uids(lab)
+    lab.judge.start()
+    lab.apply(*edited(stream, "b", slices=3))
+    lab.judge.assert_only("b", prefill=6, decode=3)
+    lab.judge.assert_budgets(prefill=(3, 6), decode=(3, 6))
+
+
+def test_the_hook_takes_over_an_external_role_and_its_autoscaler_unless_the_set_has_changed(lab):
+    dset = pair(None, 2, "a")
+    hand_to_upstream(lab, dset)
+    lab.kubectl("create", "-f", lab.file(hpa()))
+    lab.judge.await_groups("a", ready=True, prefill=1, decode=2)
+    before = at_rest(lab)
+    stream = imported(lab, "llm")
+    resize = '[{"op": "replace", "path": "/spec/roles/1/spec/replicas", "value": %d}]'
+    lab.kubectl("patch", "disaggregatedset", "llm", "--type=json", "-p", resize % 3)
+    refuses(lab, load(stream), "the DisaggregatedSet differs in the replicas of decode")
+    lab.kubectl("patch", "disaggregatedset", "llm", "--type=json", "-p", resize % 2)
+    until(lambda: uids(lab) == before and lab.lws("import", "llm").code == 0)
+    lab.judge.start()
+
+    result, later = run_hook(lab, generate(lab, *load(stream)))
+    assert result.code == 0, result.err
+    lab.kubectl("apply", "-f", "-", stdin=text(*later))
+    lab.apply(*load(stream))
+    assert not lab.items("disaggregatedsets")
+    assert_untouched(lab, before)
+    target = lab.get("horizontalpodautoscalers", "llm-prefill")["spec"]["scaleTargetRef"]
+    assert (target["kind"], target["name"] in names(lab.items())) == ("LeaderWorkerSet", True)
+
+
+def test_a_rollout_of_the_upstream_controller_is_refused(lab):
+    hand_to_upstream(lab, pair(2, 2, "a"))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=2)
+    at_rest(lab)
+    stream = imported(lab, "llm")
+    lab.node.start = lambda pod: None
+    lab.kubectl("apply", "-f", lab.file(pair(2, 2, "b")))
+    make_children(lab, pair(2, 2, "b"), "0a1b2c3d")
+    until(lambda: len(lab.items()) == 4)
+    lab.lws("import", "llm").refused("in the middle of a rollout", code=1)
+    refuses(lab, load(stream), "not what was imported")
+    lab.kubectl("apply", "-f", lab.file(pair(2, 2, "a")))
+    if not lab.plane.manager:
+        refuses(lab, load(stream), "in the middle of a rollout: it also has llm-0-0a1b2c3d-decode")
+
+
+@pytest.mark.usefixtures("real_manager")
+def test_the_upstream_controller_can_have_its_fleet_back_until_it_has_rolled(lab):
+    """The steps of docs/migration.md."""
+    hand_to_upstream(lab, pair(2, 2, "a"))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=2)
+    before = at_rest(lab)
+    file = lab.file(the_set(imported(lab, "llm")))
+    lab.spawn("apply", "-f", file).succeeds()
+    lab.kubectl("apply", "-f", file)
+    uid = lab.get("disaggregatedsets", "llm")["metadata"]["uid"]
+    owner = {"apiVersion": "disaggregatedset.x-k8s.io/v1", "kind": "DisaggregatedSet", "name": "llm"}
+    patch = {"metadata": {"ownerReferences": [{**owner, "uid": uid, "controller": True}]}}
+    for name in names(lab.items()):
+        lab.kubectl("patch", "leaderworkerset", name, "--type=merge", "-p", json.dumps(patch))
+    lab.kubectl("delete", "configmap/llm-lws-state", "lease/llm-lws")
+    lab.kubectl("wait", "--for=condition=Available", "disaggregatedset/llm", "--timeout=2m")
+    assert_untouched(lab, before)
+
+
+@needs_shared
+@pytest.mark.usefixtures("real_manager")
+@pytest.mark.parametrize("source", ["upstream", "plain"])
+@pytest.mark.parametrize("name", sorted(path.name for path in SHARED.glob("manifests/valid/*")))
+def test_a_public_manifest_is_taken_over_and_rolled(lab, name, source):
+    (dset,) = of_kind(load((SHARED / "manifests/valid" / name).read_text()), "DisaggregatedSet")
+    if "Hash" in str(dset) and not lab.plane.has_hash:
+        pytest.skip("this LWS has no groupIdentity")
+    dset["metadata"].pop("namespace", None)
+    (dset,) = lab.placed([dset])
+    kind = {"apiVersion": "leaderworkerset.x-k8s.io/v1", "kind": "LeaderWorkerSet"}
+    roles = dset["spec"]["roles"]
+    fleet = [
+        {**kind, "metadata": {**r.get("metadata", {}), "name": r["name"]}, "spec": r["spec"]} for r in roles
+    ]
+    old = lab.file(*([dset] if source == "upstream" else fleet))
+    lab.kubectl("apply", "-f", old)
+    until(
+        lambda: (
+            len(lab.items()) == len(roles) * (dset["spec"].get("slices", 1) if source == "upstream" else 1)
+        )
+    )
+    before = at_rest(lab)
+    stream = imported(
+        lab, *([dset["metadata"]["name"]] if source == "upstream" else ["-f", old, "--name=llm"])
+    )
+    assert_no_pod_is_touched(lab, old, lab.file(*load(stream)))
+    assert_no_pod_is_touched(lab, "--live", "-f", lab.file(*load(stream)))
+    lab.apply(*load(stream))
+    assert_untouched(lab, before)
+    assert lab.lws("diff", "--live", "-f", lab.file(*load(stream)))[:2] == (0, "")
+    lab.apply(*edited(stream, "next"))
+    assert (len(uids(lab)), uids(lab) & before) == (len(before), set())

@@ -13,7 +13,7 @@ from tests.support import ROOT, execute, need
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OFFLINE = re.compile(
-    r"kubectl lws (render|validate|plan|diff examples|argocd "
+    r"kubectl lws (render|validate|plan|diff examples|import -f examples|argocd "
     r"(par|dis)|install (guard|argocd|gang))|kustomize build"
 )
 
@@ -35,7 +35,10 @@ def test_the_offline_commands_run(checkout):
     for page in PAGES:
         for line in "".join(blocks(page, "sh")).splitlines():
             if OFFLINE.match(line):
-                result = execute(*shlex.split(line.partition(" | ")[0], comments=True), cwd=checkout)
+                command, _, target = line.partition(" | ")[0].partition(" > ")
+                result = execute(*shlex.split(command, comments=True), cwd=checkout)
+                if target:
+                    (checkout / target).write_text(result.out)
                 assert result.code == (" diff " in line), (page.name, line, result.err)
                 ran += 1
     assert ran > 15

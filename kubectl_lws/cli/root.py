@@ -1,5 +1,6 @@
 """The top-level command. Each subcommand's module is imported only when it is used."""
 
+import re
 from importlib import import_module
 from keyword import iskeyword
 
@@ -67,9 +68,16 @@ def flags_last(arguments: list[str]) -> list[str]:
     return arguments[start:] + arguments[:start]
 
 
+def _without_equals(arguments: list[str]) -> list[str]:
+    """kubectl also takes a short flag's value after `=`, as in `-o=json`."""
+    return [
+        word for each in arguments for word in (each.split("=", 1) if re.match("-[a-z]=", each) else [each])
+    ]
+
+
 def invoke(arguments: list[str]) -> int:
     try:
-        with root.make_context(PROGRAM, flags_last(arguments)) as context:
+        with root.make_context(PROGRAM, flags_last(_without_equals(arguments))) as context:
             return int(root.invoke(context) or 0)
     except click.exceptions.Exit as done:
         return done.exit_code

@@ -151,3 +151,8 @@ def test_an_output_directory_stays_as_it_was_on_any_error(lws, tmp_path, monkeyp
     monkeypatch.setattr(os, "replace", fail_once)
     lws(*command, stdin=text(pair(3, 3))).refused("No space left")
     assert files(out) == before
+
+
+def test_a_short_flag_takes_its_value_after_an_equals_sign_too(lws):
+    result = lws("-n=serving", "render", "-f=-", "-o=json", stdin=text(pair()))
+    assert [obj["metadata"]["namespace"] for obj in result.json()["items"]] == ["serving", "serving"]

@@ -1,6 +1,7 @@
 """One measurement, against servers on 127.0.0.1: scripted ones, and a real Prometheus."""
 
 import json
+import re
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
@@ -12,6 +13,7 @@ from kubectl_lws.model.checks.check import Subject
 from kubectl_lws.model.checks.parse import parse_checks
 from tests.cluster.plane import free_port
 from tests.cluster.web import Prometheus, Server
+from tests.support import ROOT
 
 SUBJECT = Subject(set="llm", namespace="serving", revision="bbbb", stable_revision="aaaa", step="25%")
 KINDS = {"http": {}, "prometheus": {"query": "up", "max": 1}}
@@ -66,6 +68,17 @@ def two(first, second):
 )
 def test_the_replies_of_a_real_prometheus(prometheus, query, result):
     assert measured("prometheus", prometheus, query=query, min=1, max=2).startswith(result)
+
+
+@pytest.mark.xdist_group("prometheus")
+def test_the_guides_queries_are_valid(prometheus):
+    guide = (ROOT / "docs/safe-release.md").read_text()
+    (selector,) = re.findall("`NEW` stands for `(.*?)`", guide)
+    queries = re.findall(r"(?m)^\|[^|]*\| `(.*)`NEW`(.*?)` \|", guide)
+    assert len(queries) == 4
+    for parts in queries:
+        found = measured("prometheus", prometheus, query=selector.join(parts), max=1)
+        assert found == "unknown: the query returns no data", parts
 
 
 def success(result, **envelope):

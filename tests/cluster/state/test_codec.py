@@ -46,6 +46,47 @@ def test_format_1_opens_whole():
     assert json.loads(encode(record)["state"]) == FORMAT_1
 
 
+GATES = {
+    "thawed": {"prefill": 5},
+    "trial": {"revision": "0a1b2c3d", "baseline": "ffffffff"},
+    "tallies": [
+        {
+            "stop": "25%",
+            "check": "smoke",
+            "digest": "12ab",
+            "passes": 2,
+            "failures": 1,
+            "exhausted": True,
+            "grade": "failed",
+            "detail": "it answered 500",
+            "at": 1767323045.5,
+        }
+    ],
+    "groupFailures": [
+        {"group": "llm-0-decode-1", "count": 3, "cause": "OOMKilled", "at": 1.5, "available": 2}
+    ],
+    "rejection": {
+        "revision": "0a1b2c3d",
+        "digest": "34cd",
+        "cause": "aborted",
+        "time": "then",
+        "settled": True,
+    },
+    "history": [{**ENTRY, "cause": "aborted"}],
+}
+
+
+@pytest.mark.parametrize("later", [{}, {"weight": 2}])
+def test_the_fields_of_the_gates_open_whole(later):
+    parts = {name: {**GATES[name], **later} for name in ("trial", "rejection")}
+    lists = {name: [{**GATES[name][0], **later}] for name in ("tallies", "groupFailures")}
+    state = {**FORMAT_1, **GATES, **parts, **lists}
+    record = decode(stored(json.dumps(state)))
+    assert (record.unknown, record.rejection.unknown, record.tallies[0].unknown) == ({}, later, later)
+    assert (record.trial.unknown, record.failures[0].unknown) == (later, later)
+    assert json.loads(encode(record)["state"]) == state
+
+
 @pytest.mark.parametrize(
     "state", ["{", "[]", '{"sizes": {"a": 1}}', '{"history": [{}]}', '{"generation": "x"}']
 )

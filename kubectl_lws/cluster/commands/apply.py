@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from kubectl_lws import keys
 from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.commands.inputs import other_objects
+from kubectl_lws.cluster.commands.preflight import surprises
 from kubectl_lws.cluster.commands.preparation import Invocation, Work, prepare, work_of
 from kubectl_lws.cluster.commands.release import Release
 from kubectl_lws.cluster.commands.review import Reviewer
@@ -38,7 +39,9 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
         refuse(dset, [*plan.refusals, *review.refusals])
         if review.error:
             raise review.error
-        forecasts.append(plan._replace(warnings=[*plan.warnings, *review.warnings]))
+        forecasts.append(
+            plan._replace(warnings=[*plan.warnings, *review.warnings, *surprises(dset, snapshot)])
+        )
     return forecasts
 
 

@@ -6,7 +6,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.commands.gang_diff import gang_diff
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
 from kubectl_lws.cluster.commands.live_updates import lws_change
-from kubectl_lws.cluster.commands.preflight import check_gang_api
+from kubectl_lws.cluster.commands.preflight import check_gang_api, surprises
 from kubectl_lws.cluster.commands.review import Review, Reviewer
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.commands.survey import Survey
@@ -44,7 +44,7 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
         rendered = render_set(dset)
         snapshot = survey.own(dset, rendered)
         review = reviewer.review(dset, rendered, snapshot)
-        warnings += review.warnings
+        warnings += [*review.warnings, *surprises(dset, snapshot)]
         changes = _set_changes(api, dset, rendered, snapshot, review)
         report = _set_report(dset, snapshot, review, _differing(changes + scalers))
         sets.append(with_configs(report, roles_as_users(dset, report), configs))

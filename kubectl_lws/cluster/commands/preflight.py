@@ -65,7 +65,7 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
     cohorts = cohorts_of(dset, fleet)
     refuse(dset, [*refusals(dset, fleet, cohorts), *review.refusals])
     warnings, given = (
-        [*cautions(cohorts), *review.warnings, *_lost_restart(dset, snapshot), *_no_fleet(dset, snapshot)],
+        [*cautions(cohorts), *review.warnings, *surprises(dset, snapshot)],
         dset.options.spare_gpus,
     )
     if all(accelerators(role.spec) == {} for role in dset.roles):
@@ -82,6 +82,11 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
         room = count(spare.needed, f"spare {spare.noun}") if spare else "room for extra groups"
         warnings.append(f"these budgets need {room}; on a full cluster, raise max-unavailable")
     return Outlook(warnings=warnings)
+
+
+def surprises(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
+    """Warnings about what the input alone does not show."""
+    return [*_lost_restart(dset, snapshot), *_no_fleet(dset, snapshot)]
 
 
 def _lost_restart(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:

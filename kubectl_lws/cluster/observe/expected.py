@@ -77,7 +77,8 @@ def expected(rendered: Obj, live: Obj, answers: Sequence[Obj] = ()) -> Obj:
     with the render and that we know nothing about is taken for a default."""
     managers = managers_of(live)
     root = _Place(name="", rendered=rendered, live=live, answers=list(answers), managers=managers)
-    authors = managers.key(*_REVISION).names
+    # An imported template may have no revision label.
+    authors = managers.key(*(_REVISION if dig(live, *_REVISION) else _REVISION[:3])).names
     assumed = frozenset() if answers else authors - {UNKNOWN}
     # The revision vouches for its own fields: while it stays, so has the render of them.
     if dig(live, *_REVISION) == dig(rendered, *_REVISION):

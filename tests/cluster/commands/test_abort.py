@@ -97,6 +97,7 @@ def test_a_restart_prints_what_keeps_the_next_apply_from_restarting_again(lab):
     assert not lab.judge.started()
     planned = lab.lws("apply", "-f", lab.file(version("a")), "--dry-run", "-o", "json")
     assert json.loads(planned.out)["sets"][0]["startups"]
+    assert "and the input does not, which restarts every group" in planned.out
 
 
 def test_an_outage_is_not_a_rollout(lab):

@@ -7,10 +7,20 @@ import pytest
 from kubectl_lws.objects import dig, without
 from tests.cluster import crds, stand_in
 from tests.cluster.client import until
-from tests.cluster.commands.test_status import counts, hand_to_upstream
+from tests.cluster.commands.test_status import counts
 from tests.cluster.judge import label
 from tests.cluster.kueue import QUEUED
 from tests.cluster.plane import PROGRAMS, Plane
+from tests.cluster.takeover import (
+    ROLES,
+    assert_no_pod_is_touched,
+    assert_untouched,
+    at_rest,
+    hand_to_upstream,
+    imported,
+    plain_fleet,
+    the_set,
+)
 from tests.support import gpus, need, pair, text
 
 GROUP = "/spec/leaderWorkerTemplate"
@@ -179,6 +189,21 @@ def test_what_the_server_fills_in_is_kept_and_is_no_change(lab, operations, term
             assert (place["novel"], place["injected"]) == ("crd", "policy")
         assert group["workerTemplate"]["spec"]["containers"][0]["env"][0]["name"] == "INJECTED"
     assert_at_rest(lab, version("b"))
+
+
+@pytest.mark.parametrize("overruled", [{}, {f"{POD}/spec/containers/0/image": '"mirror/a"'}])
+def test_it_is_no_obstacle_to_a_takeover(lab, overruled):
+    """Only a dry run tells an overruled value from one that has changed since the import."""
+    mutate(lab, {**fills("Sequential"), **overruled}, ["CREATE"])
+    old = lab.file(*plain_fleet())
+    lab.kubectl("apply", "-f", old)
+    before = at_rest(lab)
+    dset = the_set(imported(lab, "-f", old, "--name", "llm", *ROLES))
+    assert_no_pod_is_touched(lab, "--live", "-f", lab.file(dset))
+    assert report(lab, dset, kubeconfig=reader(lab))["impact"] == ("forbidden" if overruled else "config")
+    lab.apply(dset)
+    assert_untouched(lab, before)
+    assert_at_rest(lab, dset)
 
 
 def test_an_edit_by_hand_is_told_from_the_servers_with_or_without_a_dry_run(lab):

@@ -9,7 +9,7 @@ from tests.cluster.driver.test_hook import generate, run_hook
 from tests.cluster.gates.test_release import webhook
 from tests.cluster.judge import label
 from tests.cluster.proxy import is_write
-from tests.cluster.room import account
+from tests.cluster.room import EIGHT, account
 from tests.cluster.takeover import (
     ROLES,
     assert_no_pod_is_touched,
@@ -23,7 +23,7 @@ from tests.cluster.takeover import (
     uids,
 )
 from tests.cluster.web import Server
-from tests.importing.fleets import edited, lws_autoscaler
+from tests.importing.fleets import edited, lws_autoscaler, plain
 from tests.support import SHARED, both_strategies, hpa, load, names, needs_shared, of_kind, pair, text
 
 BUDGETS = {"max_surge": 1, "max_unavailable": 1}
@@ -96,6 +96,25 @@ def test_plain_lws_are_taken_over_scaled_pinned_gated_aborted_rolled_and_undone(
     assert names(lab.items()) == ["vllm-d", "vllm-p"]
     lab.spawn("delete", "llm").succeeds()
     assert not lab.items("pods")
+
+
+def test_a_bad_first_release_on_a_full_cluster_goes_back_to_pods_without_labels(lab):
+    lab.nodes.add(*[8] * 6)
+    fleet = [plain("prefill", 4, **EIGHT), plain("decode", 2, **EIGHT)]
+    lab.kubectl("apply", "-f", lab.file(*fleet))
+    before = at_rest(lab)
+    stream = imported(lab, "-f", lab.file(*fleet), "--name", "llm")
+    assert (
+        "none of the imported LWS"
+        in lab.lws("diff", "--live", "-n=default", "-f", lab.file(*load(stream))).err
+    )
+    lab.apply(*load(stream))
+    lab.node.pullable = lambda image: image != "bad"
+    bad = edited(stream, "bad", on_failure="rollback", failure_limit=1, **BUDGETS)
+    lab.start(*bad).result().refused("ImagePullBackOff", "rolled back", code=1)
+    lab.judge.assert_only("a", prefill=4, decode=2)
+    lab.judge.assert_budgets(**BOUNDS)
+    assert len(before & uids(lab)) >= 4
 
 
 def test_plain_lws_that_have_changed_or_are_rolling_are_refused_before_any_write(lab):

@@ -238,7 +238,7 @@ def test_a_policy_that_came_later_restarts_pods_only_in_a_rollout(lab):
     assert report(lab, version(decode=3))["impact"] == "forbidden"
     before, refused = lab.generations(), lab.start(version(decode=3)).result()
     assert (refused.code, lab.generations()) == (2, before)
-    assert "change the pod template as well" in refused.err
+    assert "give kubectl-lws/restart a new value as well" in refused.err
     lab.apply(version("b"))
     lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
     assert len(lab.judge.started()) == 4

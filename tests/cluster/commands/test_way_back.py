@@ -71,8 +71,8 @@ def test_a_failed_scale_up_leaves_the_revision_stable(lab):
         assert lab.start(pair(2, 2, image, progress_deadline="1s")).result().code == 1
     lab.node.start = lambda pod: 0
     (stable,) = (
-        line for line in lab.lws("rollout", "history", "llm").out.splitlines() if line.endswith("yes")
+        line for line in lab.lws("rollout", "history", "llm").out.splitlines() if "yes" in line.split()
     )
-    assert stable.split()[-3:] == ["Failed", "b", "yes"]
+    assert "Failed b yes no progress for 1s" in " ".join(stable.split())
     assert lab.lws("rollout", "undo", "llm").code == 0
     lab.judge.assert_only("b", prefill=2, decode=2)

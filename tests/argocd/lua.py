@@ -7,11 +7,18 @@ from tests.support import load
 
 HEALTH, _ACTIONS, JOB_HEALTH = customizations().values()
 ACTIONS = load(_ACTIONS)[0]
+# The time for every script.
+NOW = 1767323645
+_FIXED_CLOCK = f"""
+local date = os.date
+os.date = function(format, time) return date(format, time or {NOW}) end
+"""
 
 
 def run(script, obj):
     lua = LuaRuntime()
     lua.globals().obj = lua.table_from(obj, recursive=True)
+    lua.execute(_FIXED_CLOCK)
     lua.execute('debug.setmetatable("", nil); string, math, io, os, debug, coroutine, python = nil')
     return _plain(lua.execute(script))
 

@@ -1,6 +1,5 @@
 import json
 import shutil
-import time
 
 import pytest
 
@@ -41,7 +40,7 @@ def test_a_pause_is_suspended_where_no_sync_waits():
 
 def job(*conditions, age=0, **annotations):
     """A condition is its type, with =False if it does not hold. All are `age` seconds old, as is the Job."""
-    since = timestamp(time.time() - age)
+    since = timestamp(lua.NOW - age)
     written = [
         {"type": kind, "status": status or "True", "message": f"says {kind}", "lastTransitionTime": since}
         for kind, _, status in (condition.partition("=") for condition in conditions)

@@ -2,6 +2,23 @@
 # Values for the argo-cd chart. Replace both uses of kubectl-lws:replace-me with your image.
 configs:
   cm:
+    resource.customizations.actions.batch_Job: |
+      definitions:
+      - action.lua: |
+          local request = "retry"
+          -- The driver takes the request for the whole set, and removes the annotation.
+          obj.metadata.annotations = obj.metadata.annotations or {}
+          obj.metadata.annotations["kubectl-lws/request"] = request
+          return obj
+        name: retry
+      discovery.lua: |
+        -- After a side-by-side rollback none of the LWS in git exists, and Argo CD's CLI can reach no other.
+        local annotations = obj.metadata.annotations or {}
+        if not annotations["kubectl-lws/watched"] then
+          return {}
+        end
+        return { retry = { disabled = annotations["kubectl-lws/health"] ~= "Degraded" } }
+      mergeBuiltinActions: true
     resource.customizations.actions.leaderworkerset.x-k8s.io_LeaderWorkerSet: |
       definitions:
       - action.lua: |

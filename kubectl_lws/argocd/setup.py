@@ -32,18 +32,22 @@ def _with_image(value: Any, image: str) -> Any:
     return image if value == _PLACEHOLDER else value
 
 
+def _actions(discovery: str, *names: str) -> Obj:
+    script = _text("lua/request.lua")
+    definitions = [{"name": name, "action.lua": f'local request = "{name}"\n{script}'} for name in names]
+    return {"discovery.lua": _text(discovery), "definitions": definitions}
+
+
 def customizations() -> dict[str, str]:
     """The entries of argocd-cm: the health checks and the actions."""
     kind = f"{keys.LWS_API.partition('/')[0]}_{keys.LWS_KIND}"
-    definitions = [
-        {"name": name, "action.lua": f'local request = "{name}"\n{_text("lua/request.lua")}'}
-        for name in ("pause", "resume", "promote", "abort", "retry")
-    ]
-    actions = {"discovery.lua": _text("lua/discovery.lua"), "definitions": definitions}
+    actions = _actions("lua/discovery.lua", "pause", "resume", "promote", "abort", "retry")
+    job_actions = {"mergeBuiltinActions": True, **_actions("lua/job-discovery.lua", "retry")}
     return {
         f"resource.customizations.health.{kind}": _text("lua/health.lua"),
         f"resource.customizations.actions.{kind}": document_yaml(actions),
         "resource.customizations.health.batch_Job": _text("lua/job-health.lua"),
+        "resource.customizations.actions.batch_Job": document_yaml(job_actions),
     }
 
 

@@ -5,8 +5,8 @@ from lupa.lua51 import LuaRuntime, lua_type
 from kubectl_lws.argocd.setup import customizations
 from tests.support import load
 
-HEALTH, _ACTIONS, JOB_HEALTH = customizations().values()
-ACTIONS = load(_ACTIONS)[0]
+HEALTH, _ACTIONS, JOB_HEALTH, _JOB_ACTIONS = customizations().values()
+ACTIONS, JOB_ACTIONS = load(_ACTIONS)[0], load(_JOB_ACTIONS)[0]
 # The time for every script.
 NOW = 1767323645
 _FIXED_CLOCK = f"""

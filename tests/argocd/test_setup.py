@@ -116,6 +116,16 @@ def test_actions():
     ]
 
 
+def test_only_a_watched_job_has_an_action_of_ours():
+    def actions(**annotations):
+        metadata = {"annotations": {f"kubectl-lws/{key}": value for key, value in annotations.items()}}
+        return lua.run(lua.JOB_ACTIONS["discovery.lua"], {"metadata": metadata})
+
+    assert actions() == actions(health="Degraded") == {}
+    assert actions(watched="true", health="Degraded") == {"retry": {"disabled": False}}
+    assert actions(watched="true", health="Healthy") == {"retry": {"disabled": True}}
+
+
 def stock():
     """The parts of a stock install that the patches touch."""
     labels = {"app": "repo-server"}

@@ -11,6 +11,7 @@ from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.app_health import Health, Status, while_driven
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import Summary
@@ -123,10 +124,12 @@ def run_hook(run: Run) -> int:
     return code
 
 
-def drive_in_background(run: Run, reporting: Reporting) -> int:
+def drive_in_background(run: Run, reporting: Reporting, attempt: Attempt = Attempt.AUTOMATIC) -> int:
     # First of all, since a sync may be waiting to prune what this gives an owner.
     run.claim()
-    if (code := run.drive(_ReportingBackground(run, reporting))) == 0:
+    mode = _ReportingBackground(run, reporting)
+    mode.attempt = attempt
+    if (code := run.drive(mode)) == 0:
         run.warn_on_error(run.claim)
     return code
 

@@ -1,7 +1,7 @@
 """The watcher, which takes over when a background Job has ended.
 
 Argo CD leaves the LWS out of the app's health, since it does not apply them, and an action can only annotate
-an LWS. So the watcher keeps the health on the ended Job true, and runs the driver again for an action.
+its object. So the watcher keeps the health on the ended Job true, and runs the driver again for an action.
 """
 
 from kubectl_lws import keys
@@ -9,13 +9,14 @@ from kubectl_lws.cluster.commands.argocd_job import Reporting, Run, drive_in_bac
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.app_health import Health, app_health
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.objects import annotations_of
 
 # Between two looks at the set, however many pods change, and however few.
-_LEAST_SECONDS, _MOST_SECONDS = 1, 15
+_LEAST_SECONDS, _MOST_SECONDS = 1, 5
 # Between two checks of the owner references, one of which someone may have deleted.
 _CLAIM_SECONDS = 300
 # Before a driver that could not even begin is tried again.
@@ -47,10 +48,13 @@ class Watcher:
 
     def _look(self) -> None:
         run, now = self._run, self._run.api.clock.monotonic()
+        if self._job.take_retry():
+            self._drive(Attempt.RETRY)
+            return
         if self._needs_driver() and now >= self._next_drive:
             self._observer.catch_up()
             if self._needs_driver():
-                self._drive()
+                self._drive(Attempt.AUTOMATIC)
                 return
         snapshot = self._observer.snapshot()
         record = snapshot.record()
@@ -74,11 +78,11 @@ class Watcher:
         refused = self._job.failed_to_begin and not self._begun
         return (requested or abandoned or refused) and not holder(snapshot.lease, snapshot.at)
 
-    def _drive(self) -> None:
+    def _drive(self, attempt: Attempt) -> None:
         run, self._failure = self._run, ""
         reporting = Reporting(run, self._job, watched=True)
         try:
-            drive_in_background(run, reporting)
+            drive_in_background(run, reporting, attempt)
         except (ClusterError, InputError) as error:
             self._failure = str(error)
             run.say(f"error: {error}")

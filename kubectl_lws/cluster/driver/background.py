@@ -80,7 +80,7 @@ class Background(BesideArgoCD):
 
     def gates(self, record: Record) -> list[Gate]:
         # Any sync replaces the Job, and a failed app should not look Progressing for another deadline.
-        return [FailedBefore(record.failure)] if record.failure else []
+        return [FailedBefore(record.failure)] if record.failure and self.attempt is Attempt.AUTOMATIC else []
 
 
 def background_by_hand(api: Api, snapshot: Snapshot) -> Mode | None:

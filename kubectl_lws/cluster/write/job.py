@@ -7,6 +7,7 @@ from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Stale
 from kubectl_lws.cluster.kube.resources import known_resource
+from kubectl_lws.cluster.state.edits import Request
 from kubectl_lws.cluster.status.app_health import Health
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
@@ -54,6 +55,12 @@ class OwnJob:
         annotations |= {keys.WATCHED: "true"} if watched else {}
         if not annotations.items() <= annotations_of(self._obj).items():
             self._patch({"metadata": {"annotations": annotations}})
+
+    def take_retry(self) -> bool:
+        """Whether the action `retry` was run on the Job, which then forgets it."""
+        if (request := annotations_of(self._obj).get(keys.REQUEST)) is not None:
+            self._patch({"metadata": {"annotations": {keys.REQUEST: None}}})
+        return request == Request.RETRY
 
     def extend_deadline(self) -> None:
         now = self._api.clock.now()

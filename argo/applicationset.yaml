@@ -1,5 +1,6 @@
 # Takes each commit through the staging clusters, and then through production, one cluster at a time.
 # The ApplicationSet controller needs progressive syncs: applicationsetcontroller.enable.progressive.syncs.
+# RollingSync keeps the order only if staging sees a commit first. "Several clusters" in docs/argocd.md says how.
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata:
@@ -52,6 +53,9 @@ spec:
           prune: true
         syncOptions:
           - CreateNamespace=true
+  preservedFields:
+    # The pipeline sets this on production while it pushes.
+    annotations: [argocd.argoproj.io/skip-reconcile]
   syncPolicy:
     # Removing a cluster from the list, or deleting this object, leaves the fleets running.
     preserveResourcesOnDeletion: true

@@ -178,10 +178,10 @@ class ArgoCD:
             HOME=self.folder,
         )
 
-    def offered(self, app, lws):
+    def offered(self, app, kind, name):
         """The actions that the UI would enable."""
-        resource = "group=leaderworkerset.x-k8s.io&version=v1&kind=LeaderWorkerSet"
-        query = f"{resource}&namespace={app.lab.namespace}&resourceName={lws}"
+        group = "batch" if kind == "Job" else "leaderworkerset.x-k8s.io"
+        query = f"group={group}&version=v1&kind={kind}&namespace={app.lab.namespace}&resourceName={name}"
         reply = self.call("GET", f"/applications/{app.name}/resource/actions?{query}") or {}
         return {action["name"] for action in reply.get("actions", ()) if not action.get("disabled")}
 
@@ -231,6 +231,12 @@ class App:
         self.configure(**parameters)
         if not plugin:
             del spec["source"]["plugin"]
+
+    @property
+    def in_background(self):
+        return {"name": "driver", "string": "background"} in self.manifest["spec"]["source"]["plugin"][
+            "parameters"
+        ]
 
     def configure(self, **parameters):
         """None removes a parameter."""

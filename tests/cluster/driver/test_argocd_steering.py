@@ -2,6 +2,7 @@
 controller."""
 
 import json
+import shlex
 
 import pytest
 
@@ -18,6 +19,7 @@ from tests.cluster.client import path_of, until
 from tests.cluster.lab import Lab, on_node
 from tests.cluster.web import Server
 from tests.support import ROOT, Repo, config_map, load, names, text
+from tests.test_docs import blocks
 
 pytestmark = needs_argocd
 
@@ -81,12 +83,16 @@ def test_health_tells_a_failure_a_rollback_and_an_outage(at_once, tester):
 
 def test_the_actions(argocd, at_once, tester):
     def story(lab, app, strategy):
-        def act(action):
-            lws = names(lab.items())[0]
-            until(lambda: action in argocd.offered(app, lws), f"{action} to be offered")
-            argocd.cli(
-                "app", "actions", "run", app.name, action, "--kind", "LeaderWorkerSet", "--resource-name", lws
-            )
+        def act(action, kind="LeaderWorkerSet"):
+            def in_git():
+                resources = argocd.call("GET", f"/applications/{app.name}/managed-resources")["items"]
+                live = (
+                    each["name"] for each in resources if each["kind"] == kind and each["liveState"] != "null"
+                )
+                return next((name for name in live if action in argocd.offered(app, kind, name)), None)
+
+            name = until(in_git, f"{action} to be offered")
+            argocd.cli("app", "actions", "run", app.name, action, "--kind", kind, "--resource-name", name)
 
         app.settles(version("a", strategy))
         kinds = {
@@ -115,7 +121,7 @@ def test_the_actions(argocd, at_once, tester):
         await_watcher(lab)
         assert_only(lab, "b")
         hold_back(lab)
-        act("retry")
+        act("retry", "Job")
         app.becomes("Healthy")
         assert_only(lab, "c")
 
@@ -133,6 +139,14 @@ def test_the_actions(argocd, at_once, tester):
         act("retry")
         app.becomes("Healthy")
         assert_only(lab, "e")
+
+        app.commit(version("bad", strategy, progress_deadline="15s"))
+        app.becomes("Degraded", "ImagePullBackOff")
+        act("retry", "Job")
+        app.becomes("Progressing", "ImagePullBackOff")
+        lab.node.pullable = lambda image: True
+        app.becomes("Healthy")
+        assert_only(lab, "bad")
 
     argocd.start_api_server()
     at_once(story, EVERY_WAY)
@@ -157,13 +171,21 @@ def test_the_way_out_of_a_running_hook(argocd, at_once):
 def test_a_release_goes_through_staging_and_stops_there_when_its_check_fails(
     argocd, lab, tester, tmp_path_factory
 ):
-    def commit(image):
-        revision = repo.commit({"llm/all.yaml": on_node(version(image, "partition", checks=tester.checks))})
-        for name in stages:
-            lab.client.merge(
-                path(name), {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}
-            )
+    def release(image):
+        """With the commands of the manual, and with production told of the commit first."""
+        (script,) = (block for block in blocks(ROOT / "docs/argocd.md", "sh") if "git push" in block)
+        hide, _, refresh, reveal = (shlex.split(line)[1:] for line in script.splitlines())
+        lab.plane.kubectl(*hide)
+        revision = commit(image)
+        lab.client.merge(
+            path("production"), {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}
+        )
+        argocd.cli(*refresh)
+        lab.plane.kubectl(*reveal)
         return revision
+
+    def commit(image):
+        return repo.commit({"llm/all.yaml": on_node(version(image, "partition", checks=tester.checks))})
 
     def path(name):
         return path_of("applications", "argocd", f"llm-{name}")
@@ -186,14 +208,18 @@ def test_a_release_goes_through_staging_and_stops_there_when_its_check_fails(
     appset["spec"]["template"]["spec"]["source"]["repoURL"] = repo.path.as_uri()
     for element in appset["spec"]["generators"][0]["list"]["elements"]:
         element |= {"cluster": "in-cluster", "namespace": stages[element["name"]].namespace}
+    for name in stages:
+        lab.cleanup.callback(lab.client.call, "DELETE", path(name))
+    lab.cleanup.callback(lab.plane.kubectl, "delete", "--wait=false", "-f", "-", stdin=text(appset))
     first = commit("a")
+    argocd.start_api_server()
     argocd.start_applicationset_controller()
     lab.plane.kubectl("apply", "-f", "-", stdin=text(appset))
     reaches("production", first, "Synced", "Healthy")
 
     production.judge.start()
     hold_back(staging, "b")
-    good = commit("b")
+    good = release("b")
     reaches("staging", good, "Synced", "Progressing")
     await_first(staging, "b")
     reaches("production", good, "OutOfSync", "Healthy")
@@ -203,11 +229,11 @@ def test_a_release_goes_through_staging_and_stops_there_when_its_check_fails(
 
     production.judge.start()
     tester.failing.add(staging.namespace)
-    bad = commit("c")
+    bad = release("c")
     reaches("staging", bad, "Synced", "Degraded")
     await_watcher(staging)
     reaches("production", bad, "OutOfSync", "Healthy")
-    fixed = commit("d")
+    fixed = release("d")
     tester.failing.clear()
     reaches("production", fixed, "Synced", "Healthy")
     assert not production.judge.started("c")

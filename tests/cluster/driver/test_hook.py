@@ -102,7 +102,8 @@ def test_the_patches_of_the_manual_get_the_job_past_admission(lab):
     assert "must specify limits.cpu" in str(create(""))
     status, pod = create(f"{parameter['string']}---\n{patches}")
     assert status == 201, pod
-    assert {"imagePullSecrets", "tolerations", "nodeSelector", "priorityClassName"} <= set(pod["spec"])
+    assert {"imagePullSecrets", "tolerations", "nodeSelector"} <= set(pod["spec"])
+    assert pod["metadata"]["labels"]["team"] == "serving"
     assert "runAsUser" not in str(pod)
     assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
 

@@ -59,6 +59,7 @@ def test_the_newest_commit_wins(at_once):
         app.commit_invalid()
         app.settles(version("d", strategy), *unrelated("2"))
         assert_only(lab, "d")
+        assert max(moment.gap("d", {"prefill": 4, "decode": 2}) for moment in lab.judge.moments) <= 0.5
 
     at_once(story, EVERY_WAY)
 

@@ -53,6 +53,7 @@ def two(first, second):
         ("vector(2.0000001)", "failed: 2.0000001 is above max 2"),
         ("vector(0.5)", "failed: 0.5 is below min 1"),
         (two(1, 2), "passed: 1 to 2 is within"),
+        (two(1, 1.0000000000000002), "passed: 1 is within"),
         (two(1, 3), "failed: 3 is above max 2: pod=b"),
         ("vector(1) / 0", "failed: +Inf is above max 2"),
         ("-1 / 0", "failed: -Inf is below min 1"),

@@ -62,7 +62,7 @@ class Prometheus(NamedTuple):
             return _failed(low, f"below min {_text(self.least)}", reply)
         if len(numbers) < len(samples):
             return _unknown(f"{len(samples) - len(numbers)} of {len(samples)} samples are NaN")
-        span = _text(low.value) if low.value == high.value else f"{_text(low.value)} to {_text(high.value)}"
+        span = " to ".join(dict.fromkeys(_text(sample.value) for sample in (low, high)))
         bounds = {"min": self.least, "max": self.most}
         within = " and ".join(f"{name} {_text(bound)}" for name, bound in bounds.items() if bound is not None)
         return Measurement(grade=Grade.PASSED, detail=f"{span} is within {within}")

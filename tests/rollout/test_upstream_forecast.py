@@ -113,19 +113,20 @@ def test_a_change_of_a_roles_placement_needs_a_restart(strategy, old, new, impac
 
 
 @pytest.mark.parametrize(
-    ("after", "downtime"),
+    ("after", "moved", "downtime"),
     [
-        ({"a": 2, "b": 4}, False),
-        ({"a": 4, "b": 2, "c": 1}, False),
-        ({"a": 4}, False),
-        ({"a": 4, "b": 0}, False),
-        ({"a": 0, "b": 0}, True),
-        ({"a": 0, "b": 0, "c": 6}, True),
+        ({"a": 2, "b": 4}, 2, False),
+        ({"a": 4, "b": 2, "c": 1}, 0, False),
+        ({"a": 4}, 0, False),
+        ({"a": 4, "b": 0}, 0, False),
+        ({"a": 0, "b": 0}, 0, True),
+        ({"a": 0, "b": 0, "c": 6}, 6, True),
     ],
 )
-def test_a_change_of_pools_restarts_no_other_group(after, downtime):
+def test_a_change_of_pools_restarts_only_the_groups_that_move(after, moved, downtime):
     report = verdict(pooled(a=4, b=2), pooled(**after))
-    assert (report["impact"], report["groupsReplaced"], report["downtime"]) == ("scale", 0, downtime)
+    impact = "rollout" if moved else "scale"
+    assert (report["impact"], report["groupsReplaced"], report["downtime"]) == (impact, moved, downtime)
 
 
 def test_splitting_a_role_into_pools_is_a_rollout_that_keeps_serving():

@@ -5,6 +5,7 @@ crash is then seen up to three times: the group stops being Ready, a container r
 replaced. It counts once.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -98,6 +99,8 @@ class Incidents:
         }
         self._lives: dict[GroupId, _Life] = {}
         self._replicas: dict[str, int] = {}
+        # The UIDs of the pods that it has followed, or has seen depart.
+        self._seen: set[str] = set()
         self._began = False
 
     def since_last(self, snapshot: Snapshot) -> list[Incident]:
@@ -106,7 +109,9 @@ class Incidents:
         before, self._lives = self._lives, {}
         for live in snapshot.lws.values():
             if self._revisions.get(live.name) == live.revision and not live.deleted:
-                found += self._follow(live, before, departed)
+                found += [*self._follow(live, before, departed), *self._missed(live, snapshot.departed)]
+        self._seen &= {pod.uid for pod in snapshot.lws_pods}
+        self._seen.update(departed, *(life.pods for life in self._lives.values()))
         self._began = True
         return [incident for incident in found if incident]
 
@@ -143,6 +148,16 @@ class Incidents:
             life.pods = {pod.uid: pod for pod in group.pods if pod.uid in life.pods}
             self._lives[key] = life
         return found
+
+    def _missed(self, live: LiveLws, departed: list[Pod]) -> Iterator[Incident | None]:
+        """The crashes of groups that came and went between two passes."""
+        unseen = [pod for pod in departed if pod.lws == live.name and pod.uid not in self._seen]
+        for leader in (
+            pod for pod in unseen if self._began and pod.is_leader and pod.revision == live.revision
+        ):
+            pods = {pod.uid: pod for pod in unseen if pod.group == leader.group and not pod.is_leader}
+            key = GroupId(lws=live.name, group=leader.group)
+            yield _Life(key=key, leader=leader.uid, pods={leader.uid: leader, **pods}).follow(ready=False)
 
     def _born(self, key: GroupId, leader: Pod, pods: list[Pod]) -> _Life:
         if self._began:

@@ -100,6 +100,8 @@ class Group:
     ("states", "last", "count"),
     [
         (["starting"], "restarted", 1),
+        ([], "restarted", 1),
+        ([], "stopped", 0),
         (["ready"], "restarted", 1),
         (["ready", "starting", "exited", "restarted"], "restarted", 1),
         (["ready"], "stopped", 1),

@@ -10,7 +10,7 @@ from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.cluster.status.app_health import Health, app_health
+from kubectl_lws.cluster.status.app_health import Health, Status, app_health
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.objects import annotations_of
@@ -27,7 +27,7 @@ class Watcher:
     def __init__(self, run: Run) -> None:
         self._run, self._job = run, run.find_job()
         self._observer = Observer(run.api, run.dset.namespace, run.dset.name)
-        # Why its own last attempt failed. None until it has made one.
+        # Why the last attempt at the set failed. None for as long as that attempt is the Job's.
         self._failure: str | None = None
         self._shown: Health | None = None
         self._next_drive = self._next_claim = 0.0
@@ -63,6 +63,8 @@ class Watcher:
             run.warn_on_error(run.claim)
         failure = self._job.failure if self._failure is None else self._failure
         health = app_health(summarise(snapshot, record), run.dset, failure)
+        if health.status is Status.HEALTHY:
+            self._failure = ""
         self._job.report(health, watched=True)
         if health != self._shown:
             self._shown = health

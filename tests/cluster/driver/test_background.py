@@ -129,14 +129,14 @@ def test_a_person_steers_and_deletes_the_set_and_no_sync_starts_what_was_rejecte
     becomes(lab, "Degraded", "it was aborted")
     assert not lab.judge.started()
     lab.node.pullable = lambda image: True
-    lab.spawn("rollout", "retry", "llm").succeeds()
-    assert [(annotation(obj, "kubectl-lws/driver"), owners(obj)) for obj in lab.items()] == [
-        ("background", KEEPERS)
-    ] * 2
-    becomes(lab, "Healthy")
+    for command, health in (("retry", ["Healthy"]), ("undo", ["Degraded", "outside git"])):
+        lab.spawn("rollout", command, "llm").succeeds()
+        marks = [(annotation(obj, "kubectl-lws/driver"), owners(obj)) for obj in lab.items()]
+        assert marks == [("background", KEEPERS)] * 2
+        becomes(lab, *health)
 
     check = {"name": "up", "http": {"service": "default/tester:80"}}
-    sync(lab, version("bad", checks=json.dumps([check])))
+    sync(lab, version("a", checks=json.dumps([check])))
     until(lambda: len(lab.items("jobs")) == 2, "the watcher")
     assert f'"llm-lws.{lab.namespace}" deleted' in lab.spawn("delete", "llm").succeeds().out
     kinds = ("leaderworkersets", "configmaps", "leases", "jobs", "roles", "rolebindings", "pods")

@@ -36,7 +36,8 @@ def from_upstream(live: Obj, children: list[Obj], findings: Findings) -> Obj:
             "each pool has an LWS of its own here, so these groups cannot stay",
             "move in with one rollout, as docs/migration.md describes",
         )
-    if unbudgeted := [role["name"] for role in roles if not dig(role, "spec", *keys.ROLLING)]:
+    unbudgeted = [role["name"] for role in roles if not dig(role, "spec", *keys.ROLLING)]
+    if unbudgeted and f"{keys.PREFIX}max-unavailable" not in annotations_of(live):
         spot.at("spec", "roles").warn(
             f"the upstream controller rolled {series(unbudgeted)} with one extra group, "
             "where the default here is to take one down",

@@ -71,10 +71,10 @@ def _await_deletion(api: Api, dset: DisaggregatedSet) -> None:
     while obj := api.get(SETS, dset.namespace, dset.name):
         if "deletionTimestamp" not in obj["metadata"]:
             raise ClusterError(f"something has made {what} again; stop that, and run the command again")
-        holding = f"its finalizers {series(obj['metadata'].get('finalizers', ()))}"
+        holding = f"(finalizers: {series(obj['metadata'].get('finalizers', ()))})"
         if api.clock.monotonic() > give_up:
-            cause = f"after {duration(_DELETION_SECONDS)}, {what} is still held by {holding}"
+            cause = f"after {duration(_DELETION_SECONDS)}, {what} is still there {holding}"
             raise ClusterError(f"{cause}; run the command again once it has gone")
-        api.on_retry(f"waiting for {what} to go, which {holding} hold")
+        api.on_retry(f"waiting for {what} to go {holding}")
         if api.clock.wait(0.2, until=api.stop):
             raise Interrupted

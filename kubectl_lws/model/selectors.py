@@ -1,4 +1,5 @@
-"""Finds the selectors that lose a role's pods, because rendering overwrites the label `app`."""
+"""Finds the selectors that lose a role's pods, because rendering overwrites the label `app`, or a rollout
+renames an imported LWS."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,6 +7,7 @@ from typing import Any, NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
+from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, Path, dig, labels_of, name_of, namespace_of
 from kubectl_lws.text import series, shorten
@@ -46,6 +48,7 @@ class _Selector(NamedTuple):
 def check_selectors(
     documents: list[Document], sets: list[DisaggregatedSet], findings: Findings, namespace: str
 ) -> None:
+    _check_imported_names(documents, sets, findings, namespace)
     by_app: dict[str, list[_Pods]] = {}
     for dset in (dset for dset in sets if not dset.was_plain):
         for role in dset.parents:
@@ -68,6 +71,27 @@ def check_selectors(
             ]
             if lost:
                 _warn(findings.at(document).at(*selector.path), lost)
+
+
+def _check_imported_names(
+    documents: list[Document], sets: list[DisaggregatedSet], findings: Findings, namespace: str
+) -> None:
+    renamed = {
+        (dset.namespace, name): role
+        for dset in sets
+        if dset.imported and dset.strategy == SIDE_BY_SIDE
+        for role, name in dset.imported.names.items()
+    }
+    for document in documents if renamed else ():
+        space = namespace_of(document.data) or namespace
+        for selector in _selectors(document.data):
+            requirements = _requirements(selector.value)
+            names = (name for each in requirements if each.key == keys.LWS_NAME for name in each.values)
+            if name := next((name for name in names if (space, name) in renamed), None):
+                findings.at(document).at(*selector.path).warn(
+                    f"this selects the pods of {name} by that name, which a side-by-side rollout changes",
+                    "select a label of your own that the pod templates have",
+                )
 
 
 def _selectors(obj: Obj) -> Iterator[_Selector]:

@@ -85,6 +85,24 @@ def test_an_lws_with_an_autoscaler_is_external_and_the_autoscaler_follows_it(imp
     assert moved["spec"]["scaleTargetRef"]["name"] == first["metadata"]["name"] != "vllm-p"
 
 
+@pytest.mark.parametrize(("strategy", "warns"), [("auto", False), ("side-by-side", True)])
+def test_a_service_is_warned_only_if_a_rollout_would_take_its_pods_away(imported, lws, strategy, warns):
+    def service(name, selector):
+        return {
+            "apiVersion": "v1",
+            "kind": "Service",
+            "metadata": {"name": name},
+            "spec": {"selector": selector},
+        }
+
+    services = service("a", {"app": "prefill"}), service("b", {"leaderworkerset.sigs.k8s.io/name": "vllm-p"})
+    stream = text(*edited(imported([*FLEET, *services]), strategy=strategy))
+    warnings = [
+        line for line in lws("validate", "-f", "-", stdin=stream).err.splitlines() if "warning:" in line
+    ]
+    assert ["the pods of vllm-p by that name" in line for line in warnings] == [True] * warns
+
+
 WRITTEN = """\
 # 1 licence
 

@@ -199,6 +199,23 @@ def test_the_hook_takes_over_an_external_role_and_its_autoscaler_unless_the_set_
     assert (target["kind"], target["name"] in names(lab.items())) == ("LeaderWorkerSet", True)
 
 
+@both_strategies
+def test_the_upstream_controllers_revision_can_be_pinned_and_returned_to(lab, strategy):
+    hand_to_upstream(lab, pair(2, 2, "a"))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=2)
+    before, running, stream = at_rest(lab), names(lab.items()), imported(lab, "llm")
+    lab.apply(*edited(stream, strategy=strategy))
+    lab.apply(*edited(stream, "b", strategy=strategy, partition=1))
+    lab.spawn("rollout", "abort", "llm").succeeds()
+    assert len(before & uids(lab)) == 2
+    lab.apply(*edited(stream, "c", strategy=strategy))
+    lab.spawn("rollout", "undo", "llm").succeeds()
+    lab.judge.assert_only("a", prefill=2, decode=2)
+    lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
+    assert names(lab.items()) == running
+    assert {label(pod, "revision") for pod in lab.items("pods")} == {running[0].split("-")[2]}
+
+
 def test_a_rollout_of_the_upstream_controller_is_refused(lab):
     hand_to_upstream(lab, pair(2, 2, "a"))
     lab.judge.await_groups("a", ready=True, prefill=2, decode=2)

@@ -8,6 +8,7 @@ from tests.cluster.client import until
 from tests.cluster.driver.test_hook import generate, run_hook
 from tests.cluster.gates.test_release import webhook
 from tests.cluster.judge import label
+from tests.cluster.kueue import QUEUED
 from tests.cluster.proxy import is_write
 from tests.cluster.room import EIGHT, account
 from tests.cluster.takeover import (
@@ -115,6 +116,25 @@ def test_a_bad_first_release_on_a_full_cluster_goes_back_to_pods_without_labels(
     lab.judge.assert_only("a", prefill=4, decode=2)
     lab.judge.assert_budgets(**BOUNDS)
     assert len(before & uids(lab)) >= 4
+
+
+@pytest.mark.parametrize("source", ["file", "selector", "upstream"])
+def test_a_fleet_that_kueue_has_admitted_is_taken_over_and_rolled(lab, kueue, source):
+    lab.nodes.add(*[8] * 8)
+    kueue.queue(gpus=64)
+    fleet = [plain(name, 2, **EIGHT, **QUEUED) for name in ("prefill", "decode")]
+    old = lab.file(*([pair(2, 2, "a", each={**EIGHT, **QUEUED})] if source == "upstream" else fleet))
+    lab.kubectl("apply", "-f", old)
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=2)
+    before = at_rest(lab)
+    sources = {"file": ("-f", old, "--name=llm"), "selector": ("-l", "", "--name=llm"), "upstream": ("llm",)}
+    stream = imported(lab, *sources[source])
+    assert_no_pod_is_touched(lab, "--live", "-f", lab.file(*load(stream)))
+    lab.apply(*load(stream))
+    assert_untouched(lab, before)
+    lab.apply(*edited(stream, "b"))
+    lab.judge.assert_only("b", prefill=2, decode=2)
+    lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
 
 
 def test_plain_lws_that_have_changed_or_are_rolling_are_refused_before_any_write(lab):

@@ -14,11 +14,10 @@ def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     name, labels = dset.lws_name(slice_index, role), _labels(dset, slice_index, role)
     imported = dset.imported
     was_plain = imported is not None and imported.plain and name in imported.names.values()
-    group = dict(role.template)
     # One more label in a running template would restart its pods.
-    for field, template in (
-        () if was_plain and dset.is_as_imported(role) else pod_templates(role.spec).items()
-    ):
+    to_label = {} if was_plain and dset.is_as_imported(role) else pod_templates(role.spec)
+    group = dict(role.template)
+    for field, template in to_label.items():
         template = put(template, ("metadata", "labels"), {**labels_of(template), **labels})
         group[field] = bind(place(template, dset, slice_index), dset, role)
     spec = {

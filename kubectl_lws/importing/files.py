@@ -1,6 +1,7 @@
 """The user's files as one stream, with the set in place of their LWS. Comments and order stay."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from kubectl_lws.manifests.document import Document
@@ -35,9 +36,11 @@ class KeepingReader(Reader):
         if is_json(text) and json_text.read(text, source, Allowance()) is not None:
             self.passages.append(Passage(text="", documents=documents))
             return documents
+        by_line = {line: list(own) for line, own in groupby(documents, key=lambda each: each.first_line)}
         for part in split_text(text):
-            own = [document for document in documents if document.first_line == part.first_line]
-            self.passages.append(Passage(text=comment + part.text, documents=own))
+            self.passages.append(
+                Passage(text=comment + part.text, documents=by_line.get(part.first_line, []))
+            )
             comment = f"{part.trailer.strip()}\n".lstrip()
         return documents
 

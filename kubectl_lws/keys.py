@@ -4,6 +4,8 @@ TOOL = "kubectl-lws"
 PREFIX = f"{TOOL}/"
 # The second field manager of an External role's replicas. It must not start with `kubectl`.
 REPLICAS_MANAGER = "lws-replicas"
+# The pattern of a name that Kubernetes calls a DNS label.
+DNS_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 
 SET_GROUP = "disaggregatedset.x-k8s.io"
 SET_API = f"{SET_GROUP}/v1"

@@ -12,7 +12,7 @@ from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.objects import Obj, annotations_of
 
-_NAME = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+_NAME = keys.DNS_LABEL
 _FORM = (
     rf"from=(?P<kind>{keys.LWS_KIND}|{keys.SET_KIND})\s+hash=(?P<digest>[0-9a-f]{{8}})"
     rf"(?:\s+label=(?P<label>{_NAME}))?(?:\s+lws=(?P<names>{_NAME}:{_NAME}(?:,{_NAME}:{_NAME})*))?"

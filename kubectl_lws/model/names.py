@@ -3,11 +3,12 @@
 import re
 from functools import lru_cache
 
+from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.text import count, shorten
 
-_DNS_LABEL = re.compile("[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
+_DNS_LABEL = re.compile(keys.DNS_LABEL)
 _LABEL_WORD = re.compile("[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 DNS_FIX = "use up to 63 lowercase letters, digits and inner dashes"
 _LABEL_FIX = "use up to 63 letters, digits and inner - _ or ."

@@ -148,6 +148,10 @@ class DisaggregatedSet(NamedTuple):
         revision = f"{role.revision}-" if self.strategy == SIDE_BY_SIDE else ""
         return f"{self.name}-{slice_index}-{revision}{role.name}"
 
+    @property
+    def lws_names(self) -> list[str]:
+        return [self.lws_name(index, role) for index in range(self.slices) for role in self.roles]
+
     def cohorts(self) -> list[tuple[Role, ...]]:
         """The roles that share a revision: those in lockstep first, then each other role with its pools."""
         together = tuple(role for role in self.roles if role.lockstep)

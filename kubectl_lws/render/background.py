@@ -20,7 +20,7 @@ def tracked_names(dset: DisaggregatedSet) -> list[str]:
     they still serve, so they get owners instead, unless Argo CD is told not to prune them."""
     if dset.strategy == SIDE_BY_SIDE and NO_PRUNE not in protections(protect({}, dset)):
         return []
-    return [dset.lws_name(index, role) for index in range(dset.slices) for role in dset.roles]
+    return dset.lws_names
 
 
 def skipped(obj: Obj) -> Obj:

@@ -10,6 +10,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.resources import (
     CONFIG_MAPS,
+    JOBS,
     LEASES,
     LWS,
     PODS,
@@ -28,7 +29,6 @@ from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_
 from kubectl_lws.text import count, duration
 
 _RBAC = "rbac.authorization.k8s.io/v1"
-_JOBS = known_resource("batch/v1", "Job")
 # What the Argo CD plugin renders for its Job, besides the Job.
 _GRANTS = (known_resource(_RBAC, "RoleBinding"), known_resource(_RBAC, "Role"))
 _OF_THE_JOB = (*_GRANTS, known_resource("v1", "ServiceAccount"))
@@ -82,7 +82,7 @@ def belongings_of(api: Api, key: Key) -> Belongings:
     # A namesake in another namespace may have such a grant here.
     local = (obj for obj in own(*_OF_THE_JOB) if name_of(obj) == keys.base_name(key.name))
     rest = [*own(*_GANGS), *local, *(obj for obj in stored if obj and is_ours(obj, key.name))]
-    return Belongings(jobs=own(_JOBS), lws=own(LWS, absent=(404,)), rest=rest)
+    return Belongings(jobs=own(JOBS), lws=own(LWS, absent=(404,)), rest=rest)
 
 
 def describe(obj: Obj) -> str:

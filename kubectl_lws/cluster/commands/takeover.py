@@ -98,7 +98,7 @@ def _of_upstream(dset: DisaggregatedSet, live: Obj | None) -> Iterator[Fault]:
 
 
 def _of_names(dset: DisaggregatedSet, takeover: Takeover) -> Iterator[Fault]:
-    wanted = [dset.lws_name(index, role) for index in range(dset.slices) for role in dset.roles]
+    wanted = dset.lws_names
     others = [obj for name, obj in takeover.found.items() if name not in wanted]
     names = series(map(name_of, others), most=3)
     if any(name_of(obj) not in takeover.pending for obj in others):

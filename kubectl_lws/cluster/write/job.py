@@ -6,7 +6,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Stale
-from kubectl_lws.cluster.kube.resources import known_resource
+from kubectl_lws.cluster.kube.resources import JOBS
 from kubectl_lws.cluster.state.edits import Request
 from kubectl_lws.cluster.status.app_health import Health
 from kubectl_lws.errors import ClusterError
@@ -14,7 +14,6 @@ from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of,
 from kubectl_lws.render.job import START_SECONDS
 from kubectl_lws.text import shorten
 
-JOBS = known_resource("batch/v1", "Job")
 _NOT_BEGUN = "RolloutNotBegun"
 _LONGEST_MESSAGE = 2000
 # A running driver moves the Job's deadline on this often.

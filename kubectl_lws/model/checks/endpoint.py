@@ -3,13 +3,13 @@
 import re
 from urllib.parse import urlsplit
 
+from kubectl_lws.keys import DNS_LABEL
 from kubectl_lws.model import values
 from kubectl_lws.model.checks.check import VARIABLE, Endpoint, Service
 from kubectl_lws.model.checks.section import Section
 
 FIELDS = ("url", "service", "path", "headers", "headersFrom", "timeout")
 _TIMEOUT = 30.0
-_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 
 
 def read_endpoint(section: Section) -> Endpoint:
@@ -54,8 +54,8 @@ def secret_name(text: str) -> str:
 
 
 def _service(text: str) -> Service | None:
-    namespace = rf"{_LABEL}|\$\(NAMESPACE\)"
-    found = re.fullmatch(f"({namespace})/(?:(https):)?({_LABEL}):({_LABEL})", text)
+    namespace = rf"{DNS_LABEL}|\$\(NAMESPACE\)"
+    found = re.fullmatch(f"({namespace})/(?:(https):)?({DNS_LABEL}):({DNS_LABEL})", text)
     if not found:
         raise ValueError("write NAMESPACE/NAME:PORT, or for TLS NAMESPACE/https:NAME:PORT")
     # An empty namespace is the set's own.

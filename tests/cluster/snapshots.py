@@ -7,12 +7,12 @@ snapshot(lws(b, "prefill", [a, starting(b)], partition=1, initial=2), lws(b, "de
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.driver.partition import held
 from kubectl_lws.cluster.observe.lws import Leaders, LiveLws
 from kubectl_lws.cluster.observe.pods import digest_pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.record import Phase, Record
+from kubectl_lws.cluster.write.lws import held
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import annotate, dig, labels_of, name_of
 from kubectl_lws.render.core import render_set

@@ -3,12 +3,11 @@
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.driver.actions import Action, CreateLws, Hold, PatchLws, ProvidePodGroups, Restore
-from kubectl_lws.cluster.driver.partition import held
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
-from kubectl_lws.cluster.write.lws import Metadata, change_of
+from kubectl_lws.cluster.write.lws import Metadata, change_of, held
 from kubectl_lws.cluster.write.owners import owned_by, owners_with
 from kubectl_lws.objects import Obj, annotate, labels_of, put
 from kubectl_lws.render.lws import at_full_size

@@ -4,19 +4,11 @@ LWS keeps the groups below its `partition` on their old template. With 4 replica
 released: it is due to restart on the new template, and groups 0 to 2 are held.
 """
 
-from kubectl_lws import keys
 from kubectl_lws.cluster.driver.actions import Action, DeleteLeader, PatchLws
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.write.lws import Change
-from kubectl_lws.objects import Obj, dig, put
+from kubectl_lws.cluster.write.lws import Change, held
 from kubectl_lws.rollout.groups.cohorts import Cohort
-
-
-def held(spec: Obj, *, replicas: int, partition: int, unavailable: int = 1) -> Obj:
-    """`spec` behind a partition. maxSurge is 0, because LWS adds its own surge groups even while held."""
-    rolling = {"partition": partition, "maxSurge": 0, "maxUnavailable": unavailable}
-    return put({**spec, "replicas": replicas}, keys.ROLLING, {**(dig(spec, *keys.ROLLING) or {}), **rolling})
 
 
 def unavailable_for(live: LiveLws, *, replicas: int, partition: int) -> int:

@@ -11,11 +11,11 @@ from kubectl_lws.cluster.driver.actions import (
     Recall,
     Resize,
 )
-from kubectl_lws.cluster.driver.partition import held, unavailable_for
+from kubectl_lws.cluster.driver.partition import unavailable_for
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.write.lws import change_of
+from kubectl_lws.cluster.write.lws import change_of, held
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.rollout.groups.cohorts import Cohort, Lane
 from kubectl_lws.rollout.groups.role_state import RoleState

@@ -6,16 +6,20 @@ deleting one of them by mistake deletes nothing else.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LEASES, known_resource, resource_of
+from kubectl_lws.cluster.observe import drift
+from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.cluster.observe.pod_groups import live_gangs, stem_of
 from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import ConfigRef, Phase
+from kubectl_lws.cluster.write.lws import Change, LwsWriter, held
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of
@@ -67,7 +71,7 @@ def claim(
         if name in tracked and not live.deleted
     }
     for live in snapshot.lws.values():
-        _set_owners(api, live.obj, snapshot, [] if live.name in tracked else keepers)
+        _set_lws_owners(api, dset, live, snapshot, [] if live.name in tracked else keepers)
     for resource, kind, obj in (
         (CONFIG_MAPS, "ConfigMap", snapshot.state),
         (LEASES, "Lease", snapshot.lease),
@@ -85,11 +89,14 @@ def release(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
     if _is_upstreams(snapshot):
         return
     rendered = {name_of(obj) for obj in render_set(dset)}
-    objects = [*(live.obj for live in snapshot.lws.values()), *live_gangs(api, dset).values()]
+    for live in snapshot.lws.values():
+        if live.name in rendered:
+            _set_lws_owners(api, dset, live, snapshot, [])
+    gangs = (gang for gang in live_gangs(api, dset).values() if name_of(gang) in rendered)
     configs = (
         _config(api, dset, config) for config in sorted(configs_in([role.template for role in dset.roles]))
     )
-    for obj in (*(obj for obj in objects if name_of(obj) in rendered), *filter(None, configs)):
+    for obj in (*gangs, *filter(None, configs)):
         _set_owners(api, obj, snapshot, [])
 
 
@@ -139,7 +146,32 @@ def _let_go(api: Api, obj: Obj, dset: DisaggregatedSet) -> None:
 
 
 def _set_owners(api: Api, obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -> None:
-    """In place of the set's earlier ones. Kubernetes itself drops a reference to an LWS that has gone."""
+    if (wanted := _with_owners(obj, snapshot, owners)) is not None:
+        _patch(api, obj, {"ownerReferences": wanted or None})
+
+
+def _set_lws_owners(
+    api: Api, dset: DisaggregatedSet, live: LiveLws, snapshot: Snapshot, owners: Sequence[Obj]
+) -> None:
+    """A mutating policy that is newer than the LWS changes its template at any write, and so restarts pods.
+
+    Argo CD does not prune such an LWS while git has it, so it is left to the driver, which says what to do.
+    One that has left git needs its owners now, and a partition keeps its groups as they are until they drain.
+    """
+    if (wanted := _with_owners(live.obj, snapshot, owners)) is None:
+        return
+    writer, change = LwsWriter(api, dset.namespace), Change(owners=wanted)
+    if drift.template_differs(writer.patch(live, change, dry_run=True), live.obj):
+        if live.name in dset.lws_names:
+            return
+        if not live.hashed:
+            change = replace(change, spec=held(live.spec, replicas=live.replicas, partition=live.replicas))
+    writer.patch(live, change)
+
+
+def _with_owners(obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -> list[Obj] | None:
+    """The references with `owners` in place of the set's earlier ones, or None if they stay. Kubernetes
+    itself drops a reference to an LWS that has gone."""
     present = obj["metadata"].get("ownerReferences", [])
     fleet = {live.uid for live in snapshot.lws.values()}
     ours = [
@@ -147,8 +179,7 @@ def _set_owners(api: Api, obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -
         *(o for o in present if o["uid"] in fleet and not o.get("controller")),
     ]
     wanted = [*(owner for owner in present if owner not in ours), *owners]
-    if {owner["uid"] for owner in wanted} != {owner["uid"] for owner in present}:
-        _patch(api, obj, {"ownerReferences": wanted or None})
+    return None if {owner["uid"] for owner in wanted} == {owner["uid"] for owner in present} else wanted
 
 
 def _patch(api: Api, obj: Obj, metadata: Obj) -> None:

@@ -12,7 +12,7 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.fields import restarting_values
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, without
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
 
 # A value of None removes the key.
 Metadata = Mapping[str, str | None]
@@ -56,6 +56,12 @@ def change_of(
         annotations=_differing({**inherited, **(annotations or {})}, annotations_of(live.obj)),
         owners=owners,
     )
+
+
+def held(spec: Obj, *, replicas: int, partition: int, unavailable: int = 1) -> Obj:
+    """`spec` behind a partition. maxSurge is 0, because LWS adds its own surge groups even while held."""
+    rolling = {"partition": partition, "maxSurge": 0, "maxUnavailable": unavailable}
+    return put({**spec, "replicas": replicas}, keys.ROLLING, {**(dig(spec, *keys.ROLLING) or {}), **rolling})
 
 
 def _differing(wanted: Metadata, present: Metadata) -> Metadata:

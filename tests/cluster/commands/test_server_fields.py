@@ -8,6 +8,8 @@ from kubectl_lws.objects import dig, without
 from tests.cluster import crds, stand_in
 from tests.cluster.client import until
 from tests.cluster.commands.test_status import counts
+from tests.cluster.driver import test_hook
+from tests.cluster.driver.test_background import becomes, sync
 from tests.cluster.judge import label
 from tests.cluster.kueue import QUEUED
 from tests.cluster.plane import PROGRAMS, Plane
@@ -243,6 +245,25 @@ def test_a_policy_that_came_later_restarts_pods_only_in_a_rollout(lab):
     lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
     assert len(lab.judge.started()) == 4
     assert_at_rest(lab, version("b"))
+
+
+def test_a_policy_that_came_later_restarts_nothing_when_an_app_changes_its_driver(lab):
+    """The background driver gives each LWS owners before anything else, and that is a write too."""
+    old, new = (version(image, strategy="side-by-side") for image in "ab")
+    lab.cleanup.callback(lab.node.kill_jobs)
+    test_hook.sync(lab, old)
+    mutate(lab, {f"{POD}/spec/injected": '"late"'})
+    lab.judge.start()
+    before = lab.generations()
+    sync(lab, old, watcher=False)
+    becomes(lab, "Degraded", "give kubectl-lws/restart a new value as well")
+    assert lab.generations() == before
+
+    sync(lab, new, watcher=False)
+    becomes(lab, "Healthy")
+    assert not lab.judge.started("a")
+    lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
+    lab.judge.assert_only("b", prefill=2, decode=2)
 
 
 def test_a_policy_that_changes_the_template_on_every_write_is_refused(lab):

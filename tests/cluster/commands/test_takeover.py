@@ -1,10 +1,13 @@
 """`import`, and the first `apply` of what it prints."""
 
 import json
+from copy import deepcopy
 
 import pytest
 
+from kubectl_lws.objects import without
 from tests.cluster.client import until
+from tests.cluster.driver.test_background import KEEPERS, becomes, owners, sync
 from tests.cluster.driver.test_hook import generate, run_hook
 from tests.cluster.gates.test_release import webhook
 from tests.cluster.judge import label
@@ -217,6 +220,32 @@ def test_the_hook_takes_over_an_external_role_and_its_autoscaler_unless_the_set_
     assert_untouched(lab, before)
     target = lab.get("horizontalpodautoscalers", "llm-prefill")["spec"]["scaleTargetRef"]
     assert (target["kind"], target["name"] in names(lab.items())) == ("LeaderWorkerSet", True)
+
+
+def test_the_background_driver_writes_nothing_to_a_fleet_that_it_refuses(lab):
+    hand_to_upstream(lab, pair(2, 2, "a"))
+    lab.judge.await_groups("a", ready=True, prefill=2, decode=2)
+    before = at_rest(lab)
+    dset = the_set(imported(lab, "llm"))
+    lab.cleanup.callback(lab.node.kill_jobs)
+    # With only its own Role, the Job's first snapshot would not have the upstream controller's LWS.
+    lab.kubectl("create", "role", "view", "--verb=get,list,watch", "--resource=disaggregatedsets")
+    lab.kubectl("create", "rolebinding", "view", "--role=view", f"--serviceaccount={lab.namespace}:llm-lws")
+
+    def metadata():
+        return [without(obj["metadata"], "resourceVersion", "managedFields") for obj in lab.items()]
+
+    then, edited = metadata(), deepcopy(dset)
+    edited["spec"]["roles"][0]["spec"]["replicas"] = 3
+    sync(lab, edited, watcher=False)
+    becomes(lab, "Degraded", "import")
+    assert metadata() == then
+
+    sync(lab, dset, watcher=False)
+    becomes(lab, "Healthy")
+    assert not lab.items("disaggregatedsets")
+    assert [owners(obj) for obj in lab.items()] == [KEEPERS] * 2
+    assert_untouched(lab, before)
 
 
 @both_strategies

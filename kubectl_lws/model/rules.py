@@ -19,6 +19,7 @@ MAX_ROLES = 10
 MAX_SLICES = 100
 MAX_REPLICAS = 10_000
 _INT32 = 2**31 - 1
+_CREDENTIALS = ("authorization", "cookie", "api-key", "apikey", "token", "secret", "password")
 
 
 def check_set(dset: DisaggregatedSet, spot: Spot, errors: int) -> None:
@@ -39,6 +40,7 @@ def check_set(dset: DisaggregatedSet, spot: Spot, errors: int) -> None:
     check_canary(dset, spot)
     check_kueue(dset, spot)
     check_ignored(dset, spot)
+    _check_credentials(dset, spot.at("metadata", "annotations", f"{keys.PREFIX}checks"))
     if spot.findings.errors == errors:
         check_pins(dset, spot)
         _check_spare(dset, spot.at("metadata", "annotations", f"{keys.PREFIX}spare-gpus"))
@@ -48,6 +50,15 @@ def _check_spare(dset: DisaggregatedSet, spot: Spot) -> None:
     if dset.options.spare_gpus is not None and not any(accelerators(role.spec) for role in dset.roles):
         cause = "spare-gpus has no effect, as no container requests an accelerator (DRA claims do not count)"
         spot.warn(cause, "remove it, and bound the room with max-surge")
+
+
+def _check_credentials(dset: DisaggregatedSet, spot: Spot) -> None:
+    """Only a warning, since a server with no login may still want a dummy such as `Bearer EMPTY`."""
+    for check in dset.options.checks:
+        for header in check.endpoint.headers:
+            if header.lower().endswith(_CREDENTIALS):
+                cause = f"the header {header} of the check {check.name} is stored and printed with the set"
+                spot.warn(cause, "put it in a Secret, and name that in headersFrom")
 
 
 def _check_metadata(dset: DisaggregatedSet, spot: Spot) -> None:

@@ -118,6 +118,17 @@ def test_a_value_nested_too_deep_is_refused():
     assert "is not a valid checks" in problems(text(pair(checks="[" * 500 + "]" * 500)))[0]
 
 
+@pytest.mark.parametrize(
+    ("header", "warnings"),
+    [("Authorization", 1), ("X-Api-Key", 1), ("X-Token", 1), ("X-Scope-OrgID", 0)],
+)
+def test_a_credential_among_the_headers_gets_a_warning_without_its_value(lws, header, warnings):
+    source = saved_with(f"- name: smoke\n  http: {{url: 'http://gateway', headers: {{{header}: hunter2}}}}")
+    result = lws("validate", "-f", "-", stdin=source)
+    assert (result.code, result.err.count("name that in headersFrom")) == (0, warnings)
+    assert "hunter2" not in result.out + result.err
+
+
 def test_gates_change_nothing_that_is_rendered():
     gated = pair(checks=SMOKE, min_ready="1m", failure_limit="none", on_failure="rollback")
     assert rendered(gated) == rendered(pair())

@@ -36,17 +36,28 @@ def account(lab, dset, *, optional):
     return lab.plane.write_kubeconfig(f"{lab.namespace}-{name}", {"token": token}, lab.namespace)
 
 
+class SkippingClock(Clock):
+    skipped = 0
+
+    def monotonic(self):
+        return super().monotonic() + self.skipped
+
+
 class Room:
     def __init__(self, lab, kubeconfig=None):
         self.lab, self.warnings = lab, []
-        self.api = Api(Connection(ConfigFlags(kubeconfig=str(kubeconfig or lab.kubeconfig))), Clock())
+        self.api = Api(Connection(ConfigFlags(kubeconfig=str(kubeconfig or lab.kubeconfig))), SkippingClock())
         self.inquiry = Inquiry(self.api, self.warnings.append)
 
     def snapshot(self):
         return Observer(self.api, self.lab.namespace, "llm").snapshot()
 
     def unplaced(self):
-        return unplaced(self.inquiry.once(self.snapshot()), self.api.clock.now())
+        """With fresh evidence: the first pass notices the groups, and by the second a read is due."""
+        snapshot = self.snapshot()
+        self.inquiry.follow(snapshot)
+        self.api.clock.skipped += 60
+        return unplaced(self.inquiry.follow(snapshot), self.api.clock.now())
 
     def shows(self, *wanted):
         """Waits until the unplaced groups are these, each written as `STATE CAUSE pods`. Returns them."""

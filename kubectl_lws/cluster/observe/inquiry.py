@@ -59,10 +59,6 @@ class Inquiry:
         self._evidence, self._subjects = Evidence(), frozenset[str]()
         self._news = self._due = 0.0
 
-    def once(self, snapshot: Snapshot) -> Snapshot:
-        """The snapshot with fresh evidence."""
-        return replace(snapshot, evidence=self._read(snapshot, _questions(snapshot, self._api.clock.now())))
-
     def follow(self, snapshot: Snapshot) -> Snapshot:
         """The snapshot with recent evidence. For every pass of a loop."""
         questions, now = _questions(snapshot, self._api.clock.now()), self._api.clock.monotonic()

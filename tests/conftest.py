@@ -5,17 +5,8 @@ import sys
 
 import pytest
 
-pytest.register_assert_rewrite(
-    "tests.support",
-    "tests.cluster.lab",
-    "tests.cluster.judge",
-    "tests.cluster.skew",
-    "tests.rollout.harness",
-    "tests.rollout.seeded",
-)
-
-from kubectl_lws.cli.main import run  # noqa: E402
-from tests.support import ROOT, Repo, Result, environment, execute, need  # noqa: E402
+from kubectl_lws.cli.main import run
+from tests.support import ROOT, Repo, Result, environment, execute, need
 
 
 @pytest.fixture

@@ -127,7 +127,8 @@ class StandIn:
         revision = hashlib.sha256(json.dumps(group, sort_keys=True).encode()).hexdigest()[:10]
         self.templates[revision] = group
         leaders = [pod for pod in pods if pod["metadata"]["labels"].get(WORKER) == "0"]
-        fine = all([self._staff(lws, leader) for leader in leaders])  # noqa: C419 (all must run)
+        staffed = [self._staff(lws, leader) for leader in leaders]
+        fine = all(staffed)
         groups = {}
         for leader in leaders:
             labels = leader["metadata"]["labels"]

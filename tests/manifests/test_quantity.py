@@ -31,7 +31,9 @@ def test_the_spelling(written, stored):
     assert canonical(written) == canonical(stored) == stored
 
 
-@pytest.mark.parametrize("written", ["", "Gi", "1GB", "1 Gi", "1K", "1e999", "9999Ei", "True", "١"])  # noqa: RUF001
+@pytest.mark.parametrize(
+    "written", ["", "Gi", "1GB", "1 Gi", "1K", "1e999", "9999Ei", "True", "\N{ARABIC-INDIC DIGIT ONE}"]
+)
 def test_what_is_no_quantity(written):
-    with pytest.raises(ValueError):  # noqa: PT011
+    with pytest.raises(ValueError, match=f"^{written}$"):
         canonical(written)

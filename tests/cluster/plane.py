@@ -43,7 +43,8 @@ class Processes:
             self.running[name] = subprocess.Popen(
                 list(map(str, command)),
                 cwd=self.folder,
-                env=environment(**env),
+                # Go programs use less CPU with these, and several planes share a few cores.
+                env=environment(**{"GOGC": 400, "GOMAXPROCS": 1, **env}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -184,7 +185,6 @@ class Plane:
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--feature-gates=MutatingAdmissionPolicy=true,{self.gate}",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-            GOGC=300,
             HTTP_PROXY=f"http://127.0.0.1:{self.service_port}",
             NO_PROXY="127.0.0.1",
         )

@@ -25,6 +25,8 @@ from tests.cluster.takeover import (
 )
 from tests.support import gpus, need, pair, text
 
+# On one worker, so that its plane is started only once.
+pytestmark = pytest.mark.xdist_group("server-fields")
 GROUP = "/spec/leaderWorkerTemplate"
 POD = f"{GROUP}/workerTemplate"
 ADMISSION = "admissionregistration.k8s.io"

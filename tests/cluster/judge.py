@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tests.cluster.client import path_of, until
 
 SET, LWS = "disaggregatedset.x-k8s.io/", "leaderworkerset.sigs.k8s.io/"
+TEMPLATE = "template-revision-hash"
 
 
 def label(pod, key):
@@ -83,11 +84,9 @@ class Judge:
             alive = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
             for leader in (pod for pod in alive if label(pod, "worker-index") == "0"):
                 key = label(leader, "role"), image_of(leader)
-                ready = [
-                    p
-                    for p in alive
-                    if {"type": "Ready", "status": "True"}.items() <= _ready_condition(p).items()
-                ]
+                # A replaced leader's workers stay until they are collected, and do not serve the new one.
+                own = (p for p in alive if label(p, TEMPLATE) == label(leader, TEMPLATE))
+                ready = [p for p in own if _ready_condition(p).get("status") == "True"]
                 moment.issued[key] += 1
                 moment.ready[key] += len(ready) >= int(leader["metadata"]["annotations"][LWS + "size"])
         return moment

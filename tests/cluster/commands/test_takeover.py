@@ -10,7 +10,7 @@ from tests.cluster.client import until
 from tests.cluster.driver.test_background import KEEPERS, becomes, owners, sync
 from tests.cluster.driver.test_hook import generate, run_hook
 from tests.cluster.gates.test_release import webhook
-from tests.cluster.judge import label
+from tests.cluster.judge import image_of, label
 from tests.cluster.kueue import QUEUED
 from tests.cluster.proxy import is_write
 from tests.cluster.room import EIGHT, account
@@ -138,6 +138,33 @@ def test_a_fleet_that_kueue_has_admitted_is_taken_over_and_rolled(lab, kueue, so
     lab.apply(*edited(stream, "b"))
     lab.judge.assert_only("b", prefill=2, decode=2)
     lab.judge.assert_budgets(prefill=(1, 2), decode=(1, 2))
+
+
+def test_a_worker_that_outlives_its_leader_is_part_of_a_rollout(lab):
+    def keep_old_worker(*finalizers):
+        patch = json.dumps({"metadata": {"finalizers": finalizers}})
+        lab.kubectl("patch", "statefulset", "vllm-d-0", "--type=merge", "-p", patch)
+
+    def has_new_leader():
+        pods = (pod for pod in lab.items("pods") if pod["metadata"]["name"] == "vllm-d-0")
+        return any(image_of(pod) == "b" and pod["status"]["phase"] == "Running" for pod in pods)
+
+    lab.kubectl("apply", "-f", lab.file(*plain_fleet()))
+    at_rest(lab)
+    keep_old_worker("test/slow-collector")
+    lab.kubectl("apply", "-f", lab.file(plain_fleet("b")[1]))
+    lab.judge.await_groups("b", ready=True, decode=1)
+    until(has_new_leader)
+    lab.judge.catch_up()
+    assert lab.judge.now.ready["decode", "b"] == 1
+    lab.lws("import", "-l", "fleet=llm", "--name", "llm").refused("in the middle of a rollout", code=1)
+
+    keep_old_worker()
+    lab.judge.await_groups("b", ready=True, decode=2)
+    before = at_rest(lab)
+    assert len(before) == 8
+    lab.apply(*load(imported(lab, "-l", "fleet=llm", "--name", "llm", *ROLES)))
+    assert_untouched(lab, before)
 
 
 def test_plain_lws_that_have_changed_or_are_rolling_are_refused_before_any_write(lab):

@@ -66,7 +66,8 @@ class Client:
 
     def must(self, *request):
         status, body = self.call(*request)
-        assert 200 <= status < 300, (request[:2], status, body)
+        # Text, since pytest shortens any other message and would cut off the server's reason.
+        assert 200 <= status < 300, f"{request[:2]}: {status} {body}"
         return body
 
     def merge(self, path, patch):

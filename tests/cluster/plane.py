@@ -132,7 +132,9 @@ class Plane:
 
     def _start(self):
         subject = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
-        keys = ("-newkey", "rsa:2048", "-nodes", "-keyout", "tls.key", "-out", "tls.crt")
+        # An elliptic key makes each TLS handshake far cheaper for the server than RSA does.
+        curve = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1")
+        keys = (*curve, "-nodes", "-keyout", "tls.key", "-out", "tls.crt")
         execute("openssl", "req", "-x509", "-days", "2", *subject, *keys, cwd=self.folder, check=True)
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         self.etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
@@ -179,12 +181,14 @@ class Plane:
             ),
             *("--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv"),
             *("--authorization-mode=RBAC", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16"),
-            *("--service-account-issuer=https://127.0.0.1", "--service-account-key-file=tls.key"),
+            *("--service-account-issuer=https://127.0.0.1", "--service-account-key-file=tls.crt"),
             *("--service-account-signing-key-file=tls.key", "--enable-admission-plugins=PodNodeSelector"),
             # No controller runs that would take the not-ready taint off a new node.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--feature-gates=MutatingAdmissionPolicy=true,{self.gate}",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            # Counting objects for metrics costs CPU, and no test reads the counts.
+            "--etcd-count-metric-poll-period=0",
             HTTP_PROXY=f"http://127.0.0.1:{self.service_port}",
             NO_PROXY="127.0.0.1",
         )

@@ -67,7 +67,8 @@ class Desk:
     def send(self, connection):
         """The request as a server saw it."""
         path = f"/api/v1/namespaces/{connection.namespace}/configmaps"
-        return self._seen(lambda: connection.send("POST", path, b"{}", "application/json", 60))
+        seen = self._seen(lambda: connection.send("POST", path, b"{}", "application/json", 60))
+        return next(iter(seen), None)
 
     def ours(self, **flags):
         return self.send(self.connect(**flags))
@@ -84,12 +85,14 @@ class Desk:
             *(f"--as-group={group}" for group in given.as_groups),
         ]
         environment = {**os.environ, "KUBERNETES_MASTER": f"{self.plain.url}/guess"}
-        return self._seen(
+        seen = self._seen(
             lambda: subprocess.run(command, env=environment, input=b"", capture_output=True, timeout=120)
         )
+        # Google Cloud's kubectl first asks for the server's version, to pick a binary that matches.
+        return next((request for request in seen if not request.path.endswith("/version")), None)
 
     def _seen(self, act):
         self.server.requests.clear()
         self.plain.requests.clear()
         act()
-        return next(iter(self.server.requests + self.plain.requests), None)
+        return self.server.requests + self.plain.requests

@@ -5,6 +5,7 @@ import json
 from tests.cluster.client import until
 from tests.cluster.driver.test_hook import generate, run_hook, sync
 from tests.cluster.gates.test_release import BOUNDS, version, webhook
+from tests.cluster.judge import image_of
 from tests.cluster.proxy import is_write
 from tests.cluster.room import EIGHT
 from tests.cluster.web import Server
@@ -67,15 +68,21 @@ def test_a_rollback_fits_a_full_cluster_and_survives_kills(lab, strategy):
 
 
 def test_argo_cd_never_starts_a_rejected_revision_again(lab):
+    def after_the_first_step(pod):
+        """A pull that failed sooner would start the rollback before the step's last group exists."""
+        issued = sum(lab.judge.now.issued[role, "bad"] for role in BOUNDS)
+        return None if image_of(pod) == "bad" and issued < 3 else 0.1
+
     sync(lab, version("a"))
     lab.judge.start()
+    lab.node.start = after_the_first_step
     bad = generate(lab, version("bad", on_failure="rollback", failure_limit=1))
     for _ in range(2):
         result, _ = run_hook(lab, bad)
         result.refused("was rejected because", "ImagePullBackOff", code=1)
         lab.judge.assert_only("a", prefill=4, decode=2)
     assert len(lab.judge.started("bad")) == 3
-    lab.node.pullable = lambda image: True
+    lab.node.start, lab.node.pullable = lambda pod: 0.1, lambda image: True
     lab.kubectl("annotate", "leaderworkersets", "llm-0-decode", "kubectl-lws/request=retry")
     assert run_hook(lab, bad)[0].code == 0
     lab.judge.assert_only("bad", prefill=4, decode=2)

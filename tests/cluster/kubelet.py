@@ -4,6 +4,7 @@ import subprocess
 import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 
 from tests.cluster.client import path_of, until
 from tests.cluster.pod_status import CRASHING, NOT_PULLED, RUNNING, STARTING, Reporter
@@ -11,6 +12,9 @@ from tests.support import Result, environment
 
 # A pod that starts sooner than this is reported once, which saves most tests a write for each pod.
 _AT_ONCE = 0.25
+# A container's first process gets SIGTERM only while it has a handler. That matters to a driver that fails
+# its own Job, since the Job controller then stops the pod while the driver is on its way out.
+_AS_FIRST_PROCESS = ("sh", "-c", 'trap "" TERM; exec "$@"', "sh")
 
 
 class Node:
@@ -149,7 +153,7 @@ class Kubelet:
         command = [word.replace(mount["mountPath"], str(folder)) for word in container["command"]]
         with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             process = subprocess.Popen(
-                command,
+                [*_AS_FIRST_PROCESS, *command],
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -159,6 +163,9 @@ class Kubelet:
         while process.poll() is None and not self.client.closed.is_set() and not deleted.wait(0.05):
             pass
         process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(spec["terminationGracePeriodSeconds"])
+        process.kill()
         result = Result(process.wait(), (folder / "out").read_text(), (folder / "err").read_text())
         node.jobs.append(result)
         ended = {

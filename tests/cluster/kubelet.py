@@ -115,7 +115,8 @@ class Kubelet:
 
     def _remove(self, pod):
         metadata = pod["metadata"]
-        if not metadata.get("deletionGracePeriodSeconds"):
+        # With no grace left and no finalizer, the API server died halfway through the deletion.
+        if not metadata.get("deletionGracePeriodSeconds") and metadata.get("finalizers"):
             return True
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
         status, _ = self.client.call("DELETE", _path(pod), options)

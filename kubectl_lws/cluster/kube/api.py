@@ -18,7 +18,7 @@ from kubectl_lws.cluster.kube.connection import Connection, Unreachable
 from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer, Stale
 from kubectl_lws.cluster.kube.resources import Resource, api_root
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.objects import Obj, name_of
+from kubectl_lws.objects import Obj, dig, name_of
 from kubectl_lws.text import shorten
 
 T = TypeVar("T")
@@ -94,7 +94,9 @@ class Api:
                     reloaded = True
                     self.connection.reload()
                 elif not self._is_passing(status) or message.startswith(_SCHEMA_FAULT):
-                    kind = Stale if status == 409 else ApiError
+                    # A write with a resourceVersion follows a read, so the object was deleted in between.
+                    gone = status == 404 and dig(body, "metadata", "resourceVersion")
+                    kind = Stale if status == 409 or gone else ApiError
                     raise kind(status, message or f"{method} {path} got HTTP {status}")
                 cause = f"HTTP {status}{f': {message}' if message else ''}"
                 asked = response.headers.get("Retry-After", "")

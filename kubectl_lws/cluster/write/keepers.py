@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LEASES, known_resource, resource_of
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
@@ -185,7 +184,4 @@ def _with_owners(obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -> list[Ob
 def _patch(api: Api, obj: Obj, metadata: Obj) -> None:
     """Raises `Stale` if the object has changed or gone, so that the caller looks again."""
     patch = {"metadata": {"resourceVersion": obj["metadata"]["resourceVersion"], **metadata}}
-    try:
-        api.patch(resource_of(obj), namespace_of(obj), name_of(obj), "merge", patch)
-    except ApiError as error:
-        raise Stale(409, str(error)) if error.status == 404 else error from None
+    api.patch(resource_of(obj), namespace_of(obj), name_of(obj), "merge", patch)

@@ -147,6 +147,24 @@ def test_pods_and_the_record_deleted_under_it(lab, strategy):
     assert lab.status()["observedGeneration"] == 2
 
 
+@pytest.mark.parametrize(
+    ("plural", "name"),
+    [("configmaps", "llm-lws-state"), ("leases", "llm-lws"), ("horizontalpodautoscalers", "llm-prefill")],
+)
+def test_an_object_deleted_between_its_read_and_its_write(lab, plural, name):
+    lab.given(version("a", "partition", None), hpa(fewest=4, most=8))
+    proxy, target, deleted = lab.proxy(), lab.path(plural, name), []
+
+    def delete_once(method, path):
+        if is_write(method, path) and path.startswith(f"{target}?") and not deleted:
+            deleted.append(lab.client.must("DELETE", target))
+
+    proxy.before = delete_once
+    lab.start(version("b", "partition", None), kubeconfig=proxy.kubeconfig).succeeds()
+    assert deleted
+    lab.judge.assert_only("b", prefill=4, decode=2)
+
+
 def scaled_object():
     spec = {"scaleTargetRef": hpa()["spec"]["scaleTargetRef"], "minReplicaCount": 2, "maxReplicaCount": 5}
     return {

@@ -12,7 +12,7 @@ from kubectl_lws.importing.plain import Request, from_plain, read_role_flags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml.writer import as_written
 from kubectl_lws.model.autoscalers import scale_target
-from kubectl_lws.model.parse import is_set
+from kubectl_lws.model.parsing.parse import is_set
 from kubectl_lws.objects import name_of, namespace_of
 from kubectl_lws.text import shorten
 

@@ -7,8 +7,8 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.files import ChartFlags, manifests_in, read_kustomization, read_paths
 from kubectl_lws.manifests.yaml.reader import Reader
-from kubectl_lws.model.names import DNS_FIX, is_dns_label
 from kubectl_lws.model.options import check_overrides
+from kubectl_lws.model.validation.names import DNS_FIX, is_dns_label
 from kubectl_lws.render.core import Rendering, render
 from kubectl_lws.text import shorten
 

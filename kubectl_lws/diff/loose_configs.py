@@ -16,7 +16,7 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.mounts import CONFIG_KINDS, config_of, named_configs
-from kubectl_lws.model.parse import is_set
+from kubectl_lws.model.parsing.parse import is_set
 from kubectl_lws.objects import Obj, namespace_of
 
 

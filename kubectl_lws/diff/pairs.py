@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.plain_lws import is_lws
-from kubectl_lws.model.revision import digest
+from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, name_of, namespace_of
 from kubectl_lws.render.core import Rendering

@@ -11,7 +11,7 @@ from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.manifests.yaml.reader import Part, Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.imported import imported_names
-from kubectl_lws.model.parse import is_set
+from kubectl_lws.model.parsing.parse import is_set
 from kubectl_lws.objects import Obj, name_of
 
 # An action that starts a line or a value, as in a Helm template outside any chart.

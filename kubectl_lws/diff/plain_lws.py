@@ -9,9 +9,9 @@ from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model import values
-from kubectl_lws.model.conform import conform_lws_spec
-from kubectl_lws.model.fields import immutable_changes, restarting_values
-from kubectl_lws.model.updates import kueue_refuses, kueue_restarts, unknown_changes
+from kubectl_lws.model.parsing.conform import conform_lws_spec
+from kubectl_lws.model.revision.fields import immutable_changes, restarting_values
+from kubectl_lws.model.revision.updates import kueue_refuses, kueue_restarts, unknown_changes
 from kubectl_lws.objects import Obj, annotations_of, api_group, dig, name_of, namespace_of, put
 from kubectl_lws.rollout.forecast.footprint import footprint
 from kubectl_lws.text import count, series

@@ -2,7 +2,7 @@
 
 from kubectl_lws import keys
 from kubectl_lws.model.gangs import family
-from kubectl_lws.model.revision import revision
+from kubectl_lws.model.revision.hashing import revision
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.text import series
 

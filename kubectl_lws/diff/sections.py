@@ -11,7 +11,7 @@ from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes
 from kubectl_lws.diff.report import Change, SetReport
 from kubectl_lws.diff.secrets import hide_secrets
 from kubectl_lws.model.mounts import config_of
-from kubectl_lws.model.renames import without_hash
+from kubectl_lws.model.validation.renames import without_hash
 from kubectl_lws.objects import Obj, Path, labels_of, name_of, namespace_of, path_text
 from kubectl_lws.text import count, series, shorten
 

@@ -4,7 +4,7 @@ from kubectl_lws.diff.impact import object_changes
 from kubectl_lws.diff.plain_lws import judge_lws
 from kubectl_lws.diff.report import Change, SetReport
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.fields import restarting_values
+from kubectl_lws.model.revision.fields import restarting_values
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, name_of
 from kubectl_lws.text import series

@@ -5,7 +5,12 @@ from typing import NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.diff.report import Change
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.updates import same_revision, unknown_changes, update_refusals, update_warnings
+from kubectl_lws.model.revision.updates import (
+    same_revision,
+    unknown_changes,
+    update_refusals,
+    update_warnings,
+)
 from kubectl_lws.objects import name_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 

@@ -8,10 +8,10 @@ from kubectl_lws.errors import InputError, bad_input
 from kubectl_lws.importing.manifest import own_metadata, sealed
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
-from kubectl_lws.model.conform import conform_lws_spec
 from kubectl_lws.model.imported import Imported
-from kubectl_lws.model.names import DNS_FIX, is_dns_label
+from kubectl_lws.model.parsing.conform import conform_lws_spec
 from kubectl_lws.model.types import pod_templates
+from kubectl_lws.model.validation.names import DNS_FIX, is_dns_label
 from kubectl_lws.objects import Obj, dig, labels_of, name_of, namespace_of, without
 from kubectl_lws.text import series, shorten, suggest
 

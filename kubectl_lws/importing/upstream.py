@@ -4,9 +4,9 @@ from kubectl_lws import keys
 from kubectl_lws.importing.manifest import own_metadata, sealed
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.model.conform import without_nulls
 from kubectl_lws.model.imported import Imported
 from kubectl_lws.model.options import SIDE_BY_SIDE
+from kubectl_lws.model.parsing.conform import without_nulls
 from kubectl_lws.objects import Obj, annotate, annotations_of, dig, labels_of, name_of, namespace_of
 from kubectl_lws.text import series
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.placement import is_exclusive
-from kubectl_lws.model.revision import digest
+from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.validation.placement import is_exclusive
 from kubectl_lws.model.volcano import check_volcano
 from kubectl_lws.objects import Obj, annotations_of, dig
 

@@ -9,11 +9,11 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.limits import MAX_OBJECTS, too_many_objects
 from kubectl_lws.model.autoscalers import index_autoscalers, retarget
-from kubectl_lws.model.parse import is_set, parse_set
-from kubectl_lws.model.pins import pin_spot, unreachable
-from kubectl_lws.model.renames import check_renames
-from kubectl_lws.model.selectors import check_selectors
+from kubectl_lws.model.parsing.parse import is_set, parse_set
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.validation.pins import pin_spot, unreachable
+from kubectl_lws.model.validation.renames import check_renames
+from kubectl_lws.model.validation.selectors import check_selectors
 from kubectl_lws.objects import Obj, identity
 from kubectl_lws.render.gangs import gang_count, render_gangs
 from kubectl_lws.render.lws import render_lws

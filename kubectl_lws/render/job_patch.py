@@ -7,9 +7,9 @@ from kubectl_lws.errors import InputError, bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.manifests.yaml.reader import Reader
-from kubectl_lws.model.conform import conform_job_template
-from kubectl_lws.model.names import check_metadata
-from kubectl_lws.model.schema import TYPES
+from kubectl_lws.model.parsing.conform import conform_job_template
+from kubectl_lws.model.parsing.schema import TYPES
+from kubectl_lws.model.validation.names import check_metadata
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
 from kubectl_lws.text import shorten, suggest
 

@@ -2,8 +2,8 @@
 
 from kubectl_lws import keys
 from kubectl_lws.model.options import SIDE_BY_SIDE
-from kubectl_lws.model.rules import MAX_REPLICAS
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.validation.rules import MAX_REPLICAS
 from kubectl_lws.objects import Obj, dig, labels_of, manifest, put, without
 from kubectl_lws.render.gangs import bind
 from kubectl_lws.render.placement import place

@@ -5,7 +5,7 @@ import pytest
 from kubectl_lws.errors import InputError
 from kubectl_lws.importing.upstream import from_upstream
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.model.fields import restarting_values
+from kubectl_lws.model.revision.fields import restarting_values
 from tests.importing.fleets import IMPORTED, edited
 from tests.render.argocd import generated
 from tests.support import (

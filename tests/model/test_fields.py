@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_lws.model.fields import GROUP, immutable_changes, restarting_values
+from kubectl_lws.model.revision.fields import GROUP, immutable_changes, restarting_values
 from kubectl_lws.rollout.forecast.costs import forecast
 from kubectl_lws.rollout.groups.fleet import assumed_fleet
 from tests.support import pair, parsed, role

@@ -9,7 +9,7 @@ import random
 import pytest
 
 from kubectl_lws import api
-from kubectl_lws.model.revision import canonical_form
+from kubectl_lws.model.revision.hashing import canonical_form
 from tests.support import REVISION, ROOT, load, make_set, of_kind, pair, parsed, rendered, revision_of, role
 
 GOLDEN = ROOT / "tests/model/golden"

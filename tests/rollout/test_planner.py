@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kubectl_lws.model.pins import unreachable
+from kubectl_lws.model.validation.pins import unreachable
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.planner.decision import Verdict
 from kubectl_lws.rollout.rules.relief import Rule, Waiver

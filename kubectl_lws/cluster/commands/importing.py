@@ -21,7 +21,7 @@ from kubectl_lws.importing.upstream import from_upstream
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.autoscalers import scale_target
-from kubectl_lws.model.conform import without_nulls
+from kubectl_lws.model.parsing.conform import without_nulls
 from kubectl_lws.objects import Obj, labels_of, name_of
 from kubectl_lws.render.core import render
 from kubectl_lws.text import series, shorten

@@ -6,7 +6,7 @@ from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.diff.report import Change
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.updates import update_refusals, update_warnings
+from kubectl_lws.model.revision.updates import update_refusals, update_warnings
 from kubectl_lws.objects import Obj, bare, dig, put
 
 

@@ -5,7 +5,7 @@ from kubectl_lws.cluster.commands.review import Review
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.model.fields import immutable_changes, restarts_outside_revision
+from kubectl_lws.model.revision.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig, labels_of, put
 from kubectl_lws.rollout.groups.fleet import Fleet, Member

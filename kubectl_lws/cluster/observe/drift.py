@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from kubectl_lws import keys
-from kubectl_lws.model.fields import ANNOTATIONS, SPEC_FIELDS, restarting_values, without_defaults
+from kubectl_lws.model.revision.fields import ANNOTATIONS, SPEC_FIELDS, restarting_values, without_defaults
 from kubectl_lws.objects import Obj, annotations_of, dig, without
 
 _DRIVER_KEYS = (

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.managers import UNKNOWN, Managers, managers_of
 from kubectl_lws.manifests import quantity
-from kubectl_lws.model.fields import ANNOTATIONS, GROUP, SPEC_FIELDS, without_defaults
+from kubectl_lws.model.revision.fields import ANNOTATIONS, GROUP, SPEC_FIELDS, without_defaults
 from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
 

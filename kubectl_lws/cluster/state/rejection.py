@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.record import Entry, Record, Rejection
-from kubectl_lws.model.revision import digest
+from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 

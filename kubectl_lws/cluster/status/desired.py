@@ -12,7 +12,7 @@ from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.model.fields import GROUP, without_defaults
+from kubectl_lws.model.revision.fields import GROUP, without_defaults
 from kubectl_lws.model.types import Canary, DisaggregatedSet, pod_templates
 from kubectl_lws.model.values import amount
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, manifest, put, without

@@ -15,7 +15,7 @@ from kubectl_lws.cluster.kube.resources import Key, known_resource, resource_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, bounds, scale_target
-from kubectl_lws.model.rules import MAX_REPLICAS
+from kubectl_lws.model.validation.rules import MAX_REPLICAS
 from kubectl_lws.objects import Obj, annotate, annotations_of, dig, name_of, put, without
 
 _KEDA_PAUSED = "autoscaling.keda.sh/paused"

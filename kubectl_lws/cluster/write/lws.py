@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.model.fields import restarting_values
+from kubectl_lws.model.revision.fields import restarting_values
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
 
 # A value of None removes the key.

@@ -4,10 +4,10 @@ from collections import Counter
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE
-from kubectl_lws.model.pins import unreachable
+from kubectl_lws.model.revision.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.types import DisaggregatedSet, Role, group_size
+from kubectl_lws.model.validation.pins import unreachable
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.role_state import RoleState

@@ -1,6 +1,6 @@
 """The offline rules against the real API server and the real Kueue, and `apply` against `diff`."""
 
-from kubectl_lws.model.keyed_lists import KEYS
+from kubectl_lws.model.parsing.keyed_lists import KEYS
 from kubectl_lws.model.tables import POD_TYPES
 from tests.cluster.client import until
 from tests.diff import test_updates as updates

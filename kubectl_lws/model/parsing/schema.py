@@ -4,7 +4,7 @@ A type is a simple name, `a|b` for a choice, `[]T` for a list, `{}T` for a map, 
 entry. A final `!` marks a required field. `scripts/generate_pod_schema.py` writes the pod's part.
 """
 
-from kubectl_lws.model.fields import GROUP_FIELDS, SPEC_FIELDS
+from kubectl_lws.model.revision.fields import GROUP_FIELDS, SPEC_FIELDS
 from kubectl_lws.model.tables import POD_TYPES
 
 # In these an unknown field is an error. In the rest it passes with a warning, as LWS moves fast.

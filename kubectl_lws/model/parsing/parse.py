@@ -6,16 +6,16 @@ from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.autoscalers import Autoscalers, Target
-from kubectl_lws.model.conform import conform
 from kubectl_lws.model.gangs import family
 from kubectl_lws.model.gates import with_gates
 from kubectl_lws.model.imported import read_imported
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, read_options
-from kubectl_lws.model.policies import read_canary, read_concurrent_slices, read_scaling_policy
-from kubectl_lws.model.revision import revision
-from kubectl_lws.model.roles import read_roles, with_bounds
-from kubectl_lws.model.rules import check_set
+from kubectl_lws.model.parsing.conform import conform
+from kubectl_lws.model.parsing.policies import read_canary, read_concurrent_slices, read_scaling_policy
+from kubectl_lws.model.parsing.roles import read_roles, with_bounds
+from kubectl_lws.model.revision.hashing import revision
 from kubectl_lws.model.types import DisaggregatedSet, Placement, Role
+from kubectl_lws.model.validation.rules import check_set
 from kubectl_lws.objects import (
     Obj,
     annotations_of,

@@ -8,8 +8,8 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Fault
-from kubectl_lws.model.fields import ANNOTATIONS, SPEC_FIELDS, without_defaults
-from kubectl_lws.model.schema import TYPES
+from kubectl_lws.model.parsing.schema import TYPES
+from kubectl_lws.model.revision.fields import ANNOTATIONS, SPEC_FIELDS, without_defaults
 from kubectl_lws.model.types import group_size, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of
 from kubectl_lws.text import series, shorten

@@ -7,8 +7,8 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.names import is_key
 from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.model.validation.names import is_key
 from kubectl_lws.objects import dig
 from kubectl_lws.text import shorten, suggest
 

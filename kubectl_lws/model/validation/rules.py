@@ -2,16 +2,16 @@
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model import names
-from kubectl_lws.model.canary import check_canary
 from kubectl_lws.model.gangs import check_gangs
-from kubectl_lws.model.ignored import check_ignored
-from kubectl_lws.model.kueue import check_kueue
 from kubectl_lws.model.options import OPTIONS, PARTITION, SIDE_BY_SIDE
-from kubectl_lws.model.pins import check_pins
-from kubectl_lws.model.placement import check_placement
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.validation import names
+from kubectl_lws.model.validation.canary import check_canary
+from kubectl_lws.model.validation.ignored import check_ignored
+from kubectl_lws.model.validation.kueue import check_kueue
+from kubectl_lws.model.validation.pins import check_pins
+from kubectl_lws.model.validation.placement import check_placement
 from kubectl_lws.objects import annotations_of, labels_of
 from kubectl_lws.text import series, shorten, suggest
 

@@ -2,8 +2,8 @@
 
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.options import SIDE_BY_SIDE
-from kubectl_lws.model.pins import pin_spot
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.validation.pins import pin_spot
 from kubectl_lws.objects import dig
 from kubectl_lws.text import series
 

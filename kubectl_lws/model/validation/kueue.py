@@ -2,8 +2,8 @@
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.names import longest_name
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.validation.names import longest_name
 from kubectl_lws.objects import labels_of
 from kubectl_lws.text import count
 

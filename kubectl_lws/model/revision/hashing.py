@@ -9,7 +9,7 @@ from hashlib import sha256
 from typing import Any
 
 from kubectl_lws import keys
-from kubectl_lws.model.fields import ANNOTATIONS, SPEC_FIELDS, values_of
+from kubectl_lws.model.revision.fields import ANNOTATIONS, SPEC_FIELDS, values_of
 from kubectl_lws.model.types import Placement, Role, pod_templates
 from kubectl_lws.objects import Obj, labels_of, put, without
 

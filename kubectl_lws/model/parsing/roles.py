@@ -6,8 +6,8 @@ from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model import values
 from kubectl_lws.model.autoscalers import bounds
 from kubectl_lws.model.options import Options
-from kubectl_lws.model.rules import MAX_REPLICAS
 from kubectl_lws.model.types import Role, pod_templates
+from kubectl_lws.model.validation.rules import MAX_REPLICAS
 from kubectl_lws.model.values import Amount
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put
 from kubectl_lws.text import shorten

@@ -6,8 +6,8 @@ from typing import Any
 
 from kubectl_lws.manifests import quantity
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.keyed_lists import EXIT_CODES, KEYS, duplicates
-from kubectl_lws.model.schema import CLOSED, TYPES
+from kubectl_lws.model.parsing.keyed_lists import EXIT_CODES, KEYS, duplicates
+from kubectl_lws.model.parsing.schema import CLOSED, TYPES
 from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.objects import Obj
 from kubectl_lws.text import series, shorten, suggest

@@ -1,0 +1,1 @@
+"""The rules that a well-typed set must keep, and the warnings about a valid one."""

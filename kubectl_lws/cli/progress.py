@@ -9,10 +9,11 @@ from typing import NamedTuple, TextIO
 from kubectl_lws.cli.streams import is_terminal, say, wants_colour
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.status.causes import cause_words, causes, pod_faults
 from kubectl_lws.cluster.status.explain import counts
 from kubectl_lws.cluster.status.lines import Line, Tone
-from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.outcome import Outcome
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.status.tree import tree
 from kubectl_lws.text import paint, printable
@@ -74,7 +75,7 @@ class Progress:
 
     def update(self, summary: Summary, outcome: Outcome) -> None:
         # The cause of a failure is printed as the command's error.
-        message = "failed" if outcome.reason is Reason.FAILED else outcome.message
+        message = "failed" if outcome.phase == Phase.FAILED else outcome.message
         found = (
             [] if outcome.failed or outcome.finished else causes(summary.snapshot, summary.record, outcome)
         )
@@ -95,5 +96,5 @@ class Progress:
             self._logged[snapshot.key] = _Logged(line=line, at=now)
             failing = any(pod.failing for pod in snapshot.lws_pods)
             faults = pod_faults(snapshot, 2) if heartbeat and not failing else ""
-            time = datetime.fromtimestamp(self._clock.now()).strftime("%H:%M:%S")
+            time = datetime.fromtimestamp(self._clock.local()).strftime("%H:%M:%S")
             say(f"{time} {line}{f'; {faults}' if faults else ''}")

@@ -85,7 +85,7 @@ def supervise(
     api.connection.announce_first_write()
     run = Invocation(
         namespace=session.namespace,
-        started=api.clock.now(),
+        started=api.clock.local(),
         listener=Progress(colour, api.clock).update,
         say=say,
         mode=mode,

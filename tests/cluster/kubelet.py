@@ -6,8 +6,9 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+from tests.cluster import kubelet_words as words
 from tests.cluster.client import path_of, until
-from tests.cluster.pod_status import CRASHING, NOT_PULLED, RUNNING, STARTING, Reporter
+from tests.cluster.pod_status import CRASHING, NOT_PULLED, RUNNING, STARTING, STOPPED, Reporter, stamp
 from tests.support import Result, environment
 
 # A pod that starts sooner than this is reported once, which saves most tests a write for each pod.
@@ -92,7 +93,9 @@ class Kubelet:
         metadata, spec = pod["metadata"], pod["spec"]
         node, uid = self.nodes[metadata["namespace"]], metadata["uid"]
         if "deletionTimestamp" in metadata:
-            return self._is_due(pod, "stop", node.stop(pod)) and self._remove(pod)
+            if not self._is_due(pod, "stop", node.stop(pod)):
+                return False
+            return (not self.reporters[uid].has_run or self._report(pod, STOPPED)) and self._remove(pod)
         if spec.get("schedulingGates") or (node.scheduled and not spec.get("nodeName")):
             return True
         fault = self.faults.get(uid)
@@ -107,7 +110,26 @@ class Kubelet:
         state = CRASHING if node.crashes(pod) else RUNNING
         if not node.pullable(spec["containers"][0]["image"]):
             state = NOT_PULLED
+            if not self.reporters[uid].said or self.reporters[uid].said[0] != NOT_PULLED:
+                self._record_failed_pull(pod)
         return self._report(pod, state) and state == RUNNING
+
+    def _record_failed_pull(self, pod):
+        metadata, image = pod["metadata"], pod["spec"]["containers"][0]["image"]
+        failure = f'Failed to pull image "{image}": {words.not_found(image)}'
+        for reason, message in (("Pulling", f'Pulling image "{image}"'), ("Failed", failure)):
+            event = {
+                "metadata": {"name": f"{metadata['name']}.{time.time_ns():x}"},
+                "involvedObject": {
+                    "kind": "Pod",
+                    **{key: metadata[key] for key in ("name", "namespace", "uid")},
+                },
+                "reason": reason,
+                "message": message,
+                "source": {"component": "kubelet"},
+                "lastTimestamp": stamp(time.time()),
+            }
+            self.client.call("POST", path_of("events", metadata["namespace"]), event)
 
     def _is_due(self, pod, step, delay):
         since = self.since.setdefault((pod["metadata"]["uid"], step), time.monotonic())

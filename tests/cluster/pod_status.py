@@ -3,12 +3,14 @@
 import time
 from dataclasses import dataclass
 
+from tests.cluster import kubelet_words as words
+
 STARTING, RUNNING, UNREADY = "starting", "running", "unready"
 NOT_PULLED, CRASHING, OUT_OF_MEMORY = "not pulled", "crashing", "out of memory"
-_WAITING = {
-    STARTING: {"reason": "ContainerCreating"},
-    NOT_PULLED: {"reason": "ImagePullBackOff", "message": "no such image"},
-    CRASHING: {"reason": "CrashLoopBackOff", "message": "back-off restarting failed container"},
+# Its containers have ended, since the pod was deleted.
+STOPPED = "stopped"
+_CRASH_LOOP = {
+    "waiting": {"reason": "CrashLoopBackOff", "message": "back-off 10s restarting failed container"}
 }
 _RESTARTS_OF_A_BAD_IMAGE = 5
 # A pod that served did so for a while, however soon after its start a test disturbs it.
@@ -40,6 +42,7 @@ class Reporter:
     def __init__(self):
         self.said = self.fault = self.started = self.running_since = self.crashed = None
         self.has_run, self.restarts, self.conditions = False, 0, {}
+        self.exit = {"exitCode": 1, "reason": "Error"}
 
     def report(self, pod, state, fault, send):
         """Calls `send(status)` if there is news. Returns whether the API server is up to date."""
@@ -61,7 +64,7 @@ class Reporter:
             if backdated or self.conditions.get(kind, {}).get("status") != str(value):
                 self.conditions[kind] = {"type": kind, "status": str(value), "lastTransitionTime": stamp(now)}
         status = {
-            "phase": "Running" if self.has_run else "Pending",
+            "phase": "Succeeded" if state == STOPPED else "Running" if self.has_run else "Pending",
             "podIP": "127.0.0.1",
             "startTime": stamp(self.started),
             "conditions": list(self.conditions.values()),
@@ -79,26 +82,29 @@ class Reporter:
         if state == CRASHING:
             self.restarts = max(self.restarts, fault.restarts if fault else _RESTARTS_OF_A_BAD_IMAGE)
             self.crashed, self.running_since = now, None
+        elif state == OUT_OF_MEMORY:
+            self.restarts, self.crashed, self.running_since = max(self.restarts, 1), now, now
+            self.exit = {"exitCode": 137, "reason": "OOMKilled"}
         elif state in (RUNNING, UNREADY):
             self.running_since = self.started if fault and not self.crashed else self.running_since or now
-        self.has_run |= state not in (STARTING, NOT_PULLED)
+        self.has_run |= state not in (STARTING, NOT_PULLED, STOPPED)
 
     def _container(self, container, state):
+        image = container["image"]
+        states = {
+            STARTING: words.CREATING,
+            NOT_PULLED: words.backing_off(image, words.not_found(image)),
+            CRASHING: _CRASH_LOOP,
+            STOPPED: {"terminated": {"exitCode": 0, "reason": "Completed"}},
+        }
         report = {
             "name": container["name"],
-            "image": container["image"],
+            "image": image,
             "ready": state == RUNNING,
-            "started": state not in _WAITING,
+            "started": state not in states,
             "restartCount": self.restarts,
+            "state": states.get(state) or {"running": {"startedAt": stamp(self.running_since)}},
         }
-        if state == OUT_OF_MEMORY:
-            ended = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
-            return {**report, "restartCount": 1, "lastState": ended, "state": {"waiting": _WAITING[STARTING]}}
-        if state in _WAITING:
-            report["state"] = {"waiting": _WAITING[state]}
-        else:
-            report["state"] = {"running": {"startedAt": stamp(self.running_since)}}
         if self.crashed:
-            ended = {"exitCode": 1, "reason": "Error", "finishedAt": stamp(self.crashed)}
-            report["lastState"] = {"terminated": ended}
+            report["lastState"] = {"terminated": {**self.exit, "finishedAt": stamp(self.crashed)}}
         return report

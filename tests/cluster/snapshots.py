@@ -7,6 +7,7 @@ snapshot(lws(b, "prefill", [a, starting(b)], partition=1, initial=2), lws(b, "de
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.observe.lws import Leaders, LiveLws
 from kubectl_lws.cluster.observe.pods import digest_pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -65,7 +66,7 @@ def _pod(lws_name, ordinal, slot, role, slice_index):
         "uid": f"{lws_name}-{ordinal}-{slot.dset.revision}",
         "creationTimestamp": CREATED,
         "labels": {**labels_of(template), **own},
-        **({"deletionTimestamp": slot.since} if slot.terminating else {}),
+        **({"deletionTimestamp": timestamp(NOW + 30)} if slot.terminating else {}),
     }
     status = {
         "phase": "Running",

@@ -7,16 +7,18 @@ from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.resources import Key
+from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.cluster.state import edits
-from kubectl_lws.cluster.state.lease import Superseded, holder
+from kubectl_lws.cluster.state.lease import SetDeleted, Superseded, holder
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.store import edit_record
+from kubectl_lws.cluster.status.explain import rejection_words
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError
 
-_STRANDED = f"There is no stable revision to go back to. {HELD}"
+_NO_WAY_BACK = f"There is no stable revision to go back to. {HELD}"
 
 
 def abort(api: Api, key: Key, run: Invocation) -> list[str]:
@@ -28,24 +30,25 @@ def abort(api: Api, key: Key, run: Invocation) -> list[str]:
         return (
             record
             if record.stable
-            else edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_STRANDED}")
+            else edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_NO_WAY_BACK}")
         )
 
     edit_record(api, key, edit)
-    with Watches(api, [key]) as watches:
-        release = Release(api, watches, key, run, Turns({key: 0}))
-        if not release.observer.snapshot().record().stable:
-            raise ClusterError(f"{key.name}: {edits.ABORTED}. {_STRANDED}")
-        while True:
+    with Watches(api, [key]) as watches, Release(api, watches, key, run, Turns({key: 0})) as release:
+        try:
+            if not release.observer.snapshot().record().stable:
+                raise ClusterError(f"{edits.ABORTED}. {_NO_WAY_BACK}")
             try:
                 return [f"{key.name}: {release.go_back().message}"]
+            except SetDeleted:
+                raise
             except Superseded:
                 # Argo CD's retry of the aborted Job goes back too.
-                _follow(api, release, run)
-            except TurnAround:
-                raise ClusterError(f"{key.name}: a retry or a newer apply has ended the abort") from None
-            except ClusterError as error:
-                raise ClusterError(f"{key.name}: {error}") from None
+                return [f"{key.name}: {_follow(api, release.observer, run)}"]
+        except TurnAround:
+            raise ClusterError(f"{key.name}: a retry or a newer apply has ended the abort") from None
+        except ClusterError as error:
+            raise ClusterError(f"{key.name}: {error}") from None
 
 
 def _check(record: Record, name: str, run: Invocation) -> None:
@@ -62,15 +65,25 @@ def _check(record: Record, name: str, run: Invocation) -> None:
         raise ClusterError(f"{cause}; revert the commit in git{stable}, and remove the pin with it")
 
 
-def _follow(api: Api, release: Release, run: Invocation) -> None:
-    """Until the other driver has ended or died."""
-    observer = release.observer
-    observer.catch_up()
+def _follow(api: Api, observer: Observer, run: Invocation) -> str:
+    """Waits for the driver that took over, and returns the closing line once the fleet is back."""
+    observer.refresh()
     while True:
         snapshot = observer.snapshot()
+        if not (other := holder(snapshot.lease, snapshot.at)):
+            # The Lease's watch may have fallen silent.
+            snapshot = Observer(api, snapshot.namespace, snapshot.name).snapshot()
+            other = holder(snapshot.lease, snapshot.at)
         record = snapshot.record()
-        if not (record.rejection and (other := holder(snapshot.lease, snapshot.at))):
-            return
+        if not (record.rejection and record.stable):
+            raise TurnAround
+        if record.rejection.settled and record.phase == Phase.COMPLETE:
+            return f"{rejection_words(record.rejection)}; rolled back to revision {record.stable.revision}"
+        if not other:
+            cause = (
+                record.message if record.phase == Phase.FAILED else "the driver that took over has stopped"
+            )
+            raise ClusterError(f"{cause}; to go on, run the same command again")
         run.listener(
             summarise(snapshot, record), Outcome(reason=Reason.STARTING, message=f"{other} is rolling back")
         )

@@ -1,9 +1,10 @@
 """`apply` from end to end: check every set, apply the other objects, then drive all sets at once."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import Future
+from functools import partial
 
-from kubectl_lws import keys
-from kubectl_lws.cluster.clock import countdown
+from kubectl_lws.cluster.clock import in_background
 from kubectl_lws.cluster.commands.inputs import other_objects
 from kubectl_lws.cluster.commands.preflight import surprises
 from kubectl_lws.cluster.commands.preparation import Invocation, Work, prepare, work_of
@@ -12,11 +13,15 @@ from kubectl_lws.cluster.commands.review import Reviewer
 from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
 from kubectl_lws.cluster.commands.survey import Survey, key_of_set
 from kubectl_lws.cluster.commands.takeover import refuse_takeover, takeover_faults
-from kubectl_lws.cluster.driver.run import FAREWELL_SECONDS
+from kubectl_lws.cluster.driver.loop import unexpected
+from kubectl_lws.cluster.driver.rendered import without_spare_limit
+from kubectl_lws.cluster.driver.run import for_cleanup
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.watches import Watches
+from kubectl_lws.cluster.state.edits import has_completed
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.render.core import Rendering, render_set
@@ -35,7 +40,10 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
         begun = start_of(dset, snapshot, record, api.clock.now(), Attempt.BY_HAND)(record)
         steps, checks = dset.options.steps[begun.steps_passed :], dset.options.checks if begun.trial else ()
         remaining = dset._replace(options=dset.options._replace(steps=steps, checks=checks))
-        plan = forecast(remaining, reviewed_fleet(dset, snapshot, review))
+        fleet = reviewed_fleet(dset, snapshot, review)
+        plan = forecast(remaining, fleet)
+        if plan.refusals and has_completed(record, dset):
+            plan = forecast(without_spare_limit(remaining), fleet)
         refuse(dset, [*plan.refusals, *review.refusals])
         if review.error:
             raise review.error
@@ -51,29 +59,47 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
     try:
         return _drive_all(api, prepare(api, work_of(rendering, run.mode), others, run), run)
     except (ClusterError, InputError) as error:
-        farewell = api.variant(time_left=countdown(api.clock, FAREWELL_SECONDS))
+        cleanup = for_cleanup(api)
         for dset in rendering.sets:
-            run.mode.report_failure(farewell, dset, str(error))
+            run.mode.report_failure(cleanup, dset, str(error))
         raise
 
 
 def _drive_all(api: Api, work: list[Work], run: Invocation) -> list[str]:
     watches = Watches(api, [key_of_set(each.dset) for each in work])
     turns = Turns({key_of_set(each.dset): each.spare_gpus for each in work})
-    with watches, ThreadPoolExecutor(max(1, len(work)), keys.TOOL) as pool:
-        futures = [pool.submit(_drive, api, watches, each, run, turns) for each in work]
+    with watches:
+        futures = [in_background(api.clock, partial(_drive, api, watches, each, run, turns)) for each in work]
+        _wait_for_all(api, dict(zip(futures, (each.dset.name for each in work), strict=True)), run)
     errors = [error for future in futures if (error := future.exception())]
-    if unexpected := [error for error in errors if not isinstance(error, ClusterError)]:
-        raise unexpected[0]
+    if others := [error for error in errors if not isinstance(error, ClusterError)]:
+        raise next((error for error in others if not isinstance(error, Interrupted)), others[0])
     if errors:
         raise ClusterError(*(line for error in errors for line in error.args))
     return [future.result() for future in futures]
 
 
+def _wait_for_all(api: Api, names: dict[Future[str], str], run: Invocation) -> None:
+    """The other sets may take hours, so a failure is told at once, and not only at the end."""
+    ended, running = threading.Event(), set(names)
+    for future in running:
+        future.add_done_callback(lambda future: ended.set())
+    while running:
+        api.clock.wait(threading.TIMEOUT_MAX, until=ended)
+        ended.clear()
+        done = {future for future in running if future.done()}
+        running -= done
+        for future in done if running else ():
+            if (error := future.exception()) and not isinstance(error, Interrupted):
+                cause = error if isinstance(error, ClusterError) else f"{names[future]}: {unexpected(error)}"
+                run.say(f"error: {cause}. The other sets go on")
+
+
 def _drive(api: Api, watches: Watches, work: Work, run: Invocation, turns: Turns) -> str:
     key = key_of_set(work.dset)
     try:
-        return f"{key.name}: {Release(api, watches, key, run, turns).deliver(work).message}"
+        with Release(api, watches, key, run, turns) as release:
+            return f"{key.name}: {release.deliver(work).message}"
     except ClusterError as error:
         raise ClusterError(f"{key.name}: {error}") from None
     finally:

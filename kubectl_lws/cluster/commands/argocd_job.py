@@ -104,7 +104,7 @@ class _ReportingBackground(Background):
     def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
         self._reporting.update(summary, outcome)
         # A first rollout has made the record and the Lease by now.
-        if not self._claimed and outcome.headway:
+        if not self._claimed and outcome.counts:
             self._claimed = True
             self._run.warn_on_error(self._run.claim)
 

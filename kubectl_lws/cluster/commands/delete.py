@@ -35,7 +35,7 @@ _OF_THE_JOB = (*_GRANTS, known_resource("v1", "ServiceAccount"))
 _GANGS = tuple(
     dict.fromkeys(known_resource(p.api_version, kind) for p in PROVIDERS.values() for kind in p.kinds)
 )
-# A driver that has lost its Lease sees that within a pass. Had the Lease gone, it would make all of it again.
+# A driver of an earlier release would make the set again if it found its Lease gone, and not taken.
 _HANDOVER_SECONDS = 5
 
 
@@ -106,7 +106,7 @@ def check_permissions(access: Access, found: Belongings) -> None:
 
 def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], None]) -> Iterator[Obj]:
     """Yields each object as it is deleted. The wait for the pods has no end at 0, and None skips it."""
-    clock, lease = api.clock, Lease(api, key.namespace, key.name, api.clock.now(), None)
+    clock, lease = api.clock, Lease(api, key, api.clock.local())
     had_lease = any(obj["kind"] == "Lease" for obj in belongings_of(api, key).rest)
     handed_over = clock.monotonic() + _HANDOVER_SECONDS * (had_lease and lease.acquire())
     fenced = api.variant(before_write=lease.check) if had_lease else api
@@ -129,7 +129,7 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
         if clock.wait(0.5, until=api.stop):
             raise Interrupted
     # Orphaning spares a user's ConfigMap or Secret that was being kept for a pin.
-    for obj in found.rest:
+    for obj in sorted(found.rest, key=lambda obj: obj["kind"] == "Lease"):
         propagation = (
             "Orphan" if name_of(obj) == keys.base_name(key.name) and obj["kind"] != "Lease" else "Background"
         )

@@ -10,12 +10,15 @@ from kubectl_lws.cluster.gates.measure import permissions_of
 from kubectl_lws.cluster.kube.access import Access, Attributes
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.codec import has_room
+from kubectl_lws.cluster.state.edits import has_completed
 from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.errors import ClusterError
+from kubectl_lws.errors import ClusterError, Fault
 from kubectl_lws.model.gangs import PROVIDERS
+from kubectl_lws.model.options import ROLLBACK
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import annotations_of
+from kubectl_lws.objects import annotations_of, dig
 from kubectl_lws.render.permissions import driver_permissions
 from kubectl_lws.rollout.forecast.costs import forecast
 from kubectl_lws.rollout.forecast.obstacles import cautions, refusals
@@ -53,6 +56,22 @@ def check_gates(access: Access, dset: DisaggregatedSet, snapshot: Snapshot) -> N
                 raise ClusterError(f"no permission to {what}, which the check {check.name} needs; ask for it")
 
 
+def check_record_size(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
+    """Refuses a rollback that could not happen, and otherwise warns that there is no way back."""
+    record = snapshot.record()
+    if has_room(
+        start_of(dset, snapshot, record, snapshot.at, Attempt.BY_HAND)(record), dig(snapshot.state, "data")
+    ):
+        return []
+    cause = f"the ConfigMap {keys.state_name(dset.name)} is too small for this set and the revision before it"
+    if dset.options.on_failure == ROLLBACK and not has_completed(record, dset):
+        refuse(
+            dset,
+            [Fault(cause=cause, fix="move large text into ConfigMaps of its own, or set on-failure to hold")],
+        )
+    return [f"{cause}, so `rollout abort` and `rollout undo` may not work; apply the old manifest instead"]
+
+
 class Outlook(NamedTuple):
     warnings: list[str]
     # How much of its `spare-gpus` the rollout will use.
@@ -76,7 +95,8 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
     plan = forecast(dset, fleet)
     spare = plan.spare
     if spare and given is not None:
-        refuse(dset, plan.refusals if spare.needed > given else [])
+        if spare.needed > given and not has_completed(snapshot.record(), dset):
+            refuse(dset, plan.refusals)
         return Outlook(warnings=warnings, spare_gpus=spare.wanted)
     if needy and (spare is None or spare.needed):
         room = count(spare.needed, f"spare {spare.noun}") if spare else "room for extra groups"

@@ -29,7 +29,7 @@ _MANY_SETS = 20
 class Invocation(NamedTuple):
     # For the objects that name none.
     namespace: str
-    # When the command started. Of two drivers for one set, the later one wins.
+    # When the command started, by the local clock. Of two drivers for one set, the later one wins.
     started: float
     listener: Listener
     # Gets warnings and notes.
@@ -43,6 +43,8 @@ class Work(NamedTuple):
     autoscalers: list[Obj]
     review: Review
     spare_gpus: int = 0
+    # Whether the set had a record when it was checked.
+    had_record: bool = False
 
 
 def work_of(rendering: Rendering, mode: Mode) -> list[Work]:
@@ -80,8 +82,11 @@ def prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> l
             takeovers.append(partial(take_over, api, dset, snapshot.takeover, each.objects, run.say))
         outlook = preflight.check_rollout(dset, snapshot, review)
         preflight.check_gates(access, dset, snapshot)
-        reviewed.append(each._replace(review=review, spare_gpus=outlook.spare_gpus))
-        for warning in outlook.warnings:
+        size_warnings = preflight.check_record_size(dset, snapshot)
+        reviewed.append(
+            each._replace(review=review, spare_gpus=outlook.spare_gpus, had_record=bool(snapshot.state))
+        )
+        for warning in (*outlook.warnings, *size_warnings):
             run.say(f"warning: {dset.name}: {warning}")
         if api.stop.is_set():
             raise Interrupted

@@ -28,8 +28,8 @@ def standing_of(snapshot: Snapshot, revision: str | None) -> Standing:
         raise ClusterError(
             f"there is no set {snapshot.name} in {where}; list them with `kubectl lws status -A`"
         )
-    record = snapshot.record()
-    summary = summarise(snapshot, record)
+    summary = summarise(snapshot, snapshot.record())
+    record = summary.record
     if record.rejection and revision in (None, record.rejection.revision):
         raise ClusterError(f"{snapshot.name}: {rejection_words(record.rejection)}")
     if revision and revision != (current := revision_of(summary)):

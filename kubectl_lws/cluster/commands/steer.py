@@ -1,6 +1,7 @@
 """`rollout pause`, `resume` and `promote`. They edit the record, which a running driver watches."""
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -10,12 +11,23 @@ from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.errors import ClusterError
 
+# A running driver writes a deleted record again in its next pass.
+_RESTORE_SECONDS = 5
+
 
 def applied_set(api: Api, namespace: str, name: str) -> Snapshot:
     """A snapshot of a set that has a history."""
-    snapshot = Observer(api, namespace, name).snapshot()
+    snapshot, left = Observer(api, namespace, name).snapshot(), countdown(api.clock, _RESTORE_SECONDS)
+    while not snapshot.record().history and holder(snapshot.lease, snapshot.at) and left() > 0:
+        api.on_retry(f"waiting for the driver of {name} to write its record")
+        api.clock.wait(0.5)
+        snapshot = Observer(api, namespace, name).snapshot()
     if not snapshot.record().history:
         cause = f"{name} has no rollout record ({keys.state_name(name)}) in the namespace {namespace}"
+        if snapshot.lws and not snapshot.upstream:
+            raise ClusterError(
+                f"{cause}; run `kubectl lws apply` with the manifest that you want, new or old"
+            )
         raise ClusterError(f"{cause}; check the name and -n, or run `kubectl lws apply` first")
     return snapshot
 

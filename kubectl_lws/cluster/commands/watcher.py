@@ -9,7 +9,7 @@ from kubectl_lws.cluster.commands.argocd_job import Reporting, Run, drive_in_bac
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Phase
-from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.cluster.state.rejection import Attempt, is_rejected
 from kubectl_lws.cluster.status.app_health import Health, Status, app_health
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError, InputError
@@ -52,7 +52,7 @@ class Watcher:
             self._drive(Attempt.RETRY)
             return
         if self._needs_driver() and now >= self._next_drive:
-            self._observer.catch_up()
+            self._observer.refresh()
             if self._needs_driver():
                 self._drive(Attempt.AUTOMATIC)
                 return
@@ -76,7 +76,10 @@ class Watcher:
         record = snapshot.record()
         requested = any(keys.REQUEST in annotations_of(live.obj) for live in snapshot.lws.values())
         under_way = not record.finished and record.phase != Phase.FAILED
-        abandoned = under_way or bool(record.rejection and not record.rejection.settled)
+        # Another input has replaced ours, so its rollout is not ours to finish or to undo.
+        ours = not record.history or record.history[-1].manifests == self._run.dset.resolved()
+        going_back = record.rejection and not record.rejection.settled and is_rejected(record, self._run.dset)
+        abandoned = (under_way and ours) or bool(going_back)
         refused = self._job.failed_to_begin and not self._begun
         return (requested or abandoned or refused) and not holder(snapshot.lease, snapshot.at)
 
@@ -90,7 +93,7 @@ class Watcher:
             run.say(f"error: {error}")
         self._begun |= reporting.begun
         if not run.api.stop.is_set():
-            self._observer.catch_up()
+            self._observer.refresh()
             self._observer.changed.set()
             if self._needs_driver():
                 self._next_drive = run.api.clock.monotonic() + _RETRY_SECONDS

@@ -1,11 +1,14 @@
 """A set from the history, at today's size: for `rollout undo`, a rollback and a restart."""
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.observe.fleet import external_targets
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.record import Entry
+from kubectl_lws.cluster.state.record import Entry, Rejection
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.autoscalers import scale_target
+from kubectl_lws.model.resources import accelerators
+from kubectl_lws.model.types import group_size
 from kubectl_lws.objects import Obj, annotations_of, dig, put, without
 from kubectl_lws.render.core import Rendering, render
 
@@ -40,6 +43,24 @@ def way_back(snapshot: Snapshot, entry: Entry, *, todays_budgets: bool = False) 
     return rendering_of(snapshot, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
 
 
+def at_stable_sizes(snapshot: Snapshot, rendering: Rendering, rejection: Rejection) -> Rendering | None:
+    """The way back at the sizes that the stable revision had, or None unless today's are larger somewhere."""
+    [dset], record = rendering.sets, snapshot.record()
+    targets = external_targets(dset, snapshot, record)
+    today = {role.name: role.replicas or targets.get(role.name, 0) for role in dset.roles}
+    grown = any(size > rejection.sizes.get(name, size) for name, size in today.items())
+    if not (record.stable and rejection.slices and (grown or dset.slices > rejection.slices)):
+        return None
+    manifest, *autoscalers = dset.resolved()
+    spec = {
+        **manifest["spec"],
+        "roles": [_sized_like(r, r, rejection.sizes) for r in manifest["spec"]["roles"]],
+    }
+    if dset.slices != rejection.slices:
+        spec["slices"] = rejection.slices
+    return rendering_of(snapshot, record.stable, [{**manifest, "spec": spec}, *autoscalers])
+
+
 def rendering_of(snapshot: Snapshot, entry: Entry, objects: list[Obj]) -> Rendering:
     documents = [Document(data=obj, source=f"<history entry {entry.number}>") for obj in objects]
     return render(documents, Findings(), {}, snapshot.namespace, driven=True)
@@ -47,25 +68,40 @@ def rendering_of(snapshot: Snapshot, entry: Entry, objects: list[Obj]) -> Render
 
 def resized(snapshot: Snapshot, entry: Entry) -> list[Obj]:
     """Whatever says how large it is comes from today's set: the slices, and each role's replicas, pools or
-    autoscaler. Only a role that today's set lacks keeps the size that it had."""
+    autoscaler.
+
+    Twice the groups at half the GPUs are no growth. So a role whose groups have changed keeps the replicas
+    that it had, as does one that today's set lacks, and the set then keeps its slices.
+    """
     record = snapshot.record()
     today, manifest = record.history[-1], entry.set_manifest
-    sized = _roles(today.set_manifest)
+    sized = today.roles
+    changed = {
+        name for name, role in entry.roles.items() if name in sized and _shape(role) != _shape(sized[name])
+    }
     live = _live_replicas(snapshot) if record.finished else {}
     roles, autoscalers = [], []
-    for name, role in _roles(manifest).items():
+    for name, role in entry.roles.items():
         alike = name in sized and ("subRoles" in role) == ("subRoles" in sized[name])
+        # An autoscaler that is in charge today stays so.
+        alike = alike and (name not in changed or dig(sized[name], "scaling", "mode") == "External")
         roles.append(_sized_like(role, sized[name], live) if alike else role)
         pools = [f"{name}-{pool['name']}" for pool in roles[-1].get("subRoles") or ()]
         targets = {f"{snapshot.name}-{each}" for each in pools or [name]}
         candidates = today.autoscalers if alike else entry.autoscalers
         autoscalers += [obj for obj in candidates if scale_target(obj, keys.SCALER_KIND) in targets]
-    spec = _with_fields({**manifest["spec"], "roles": roles}, today.set_manifest["spec"], "slices")
+    spec = {**manifest["spec"], "roles": roles}
+    if not changed:
+        spec = _with_fields(spec, today.set_manifest["spec"], "slices")
     return [{**manifest, "spec": spec}, *autoscalers]
 
 
 def _roles(manifest: Obj) -> dict[str, Obj]:
     return {role["name"]: role for role in manifest["spec"]["roles"]}
+
+
+def _shape(role: Obj) -> tuple[int, dict[str, int] | None]:
+    return group_size(role["spec"]), accelerators(role["spec"])
 
 
 def _live_replicas(snapshot: Snapshot) -> dict[str, int]:

@@ -172,6 +172,15 @@ class Decision(NamedTuple):
     # How things stand once the actions are done.
     outcome: Outcome
 
+    @property
+    def needs_fresh_snapshot(self) -> bool:
+        """Whether it would do harm if the pods were no longer as the snapshot has them."""
+        return self.outcome.finished or any(
+            isinstance(action, DeleteLws | DeleteLeader | PassSteps)
+            or (isinstance(action, PatchLws) and action.change.spec is not None)
+            for action in self.actions
+        )
+
     def after(self, earlier: Sequence[Action]) -> "Decision":
         return self._replace(actions=[*earlier, *self.actions])
 

@@ -101,7 +101,7 @@ class FailedBefore:
     def judge(self, snapshot: Snapshot, outcome: Outcome, now: float) -> Failure | None:
         if outcome.reason in (Reason.MOVED, Reason.PAUSED_AT_STEP):
             self._decided = True
-        if self._decided or outcome.wrote or not outcome.headway:
+        if self._decided or outcome.wrote or not outcome.counts:
             return None
         self._decided, pods = True, snapshot.pod_health()
         if pods.ready > self._then.ready or pods.troubled < self._then.troubled:

@@ -36,8 +36,7 @@ def check_at(
     due = [each.check for each in results if (again or not each.passed) and each.is_due(now)]
     # A canary that was evicted would fail a smoke test through no fault of the release.
     if not any(NEW in serving(cohort.state).revisions for cohort in cohorts):
-        waiting = "the checks wait for the new revision to serve again"
-        return Decision(actions=[], outcome=Outcome(reason=Reason.UNANSWERED, message=waiting))
+        return report(Reason.NOT_SERVING, "the checks wait for the new revision to serve again")
     # The pods of plain LWS have no revision label, which a query matches as the empty one.
     imported = dset.imported if dset.imported and dset.imported.revision == trial.baseline else None
     subject = Subject(

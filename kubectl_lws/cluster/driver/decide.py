@@ -1,7 +1,7 @@
 """One pass of the driver as a pure function: from what is there to what to do next."""
 
 from kubectl_lws.cluster.driver import argocd
-from kubectl_lws.cluster.driver.actions import Decision, RecordServed, report, write, writes_lws
+from kubectl_lws.cluster.driver.actions import Decision, DeleteLws, RecordServed, report, write, writes_lws
 from kubectl_lws.cluster.driver.autoscaling import take_growth, with_autoscalers
 from kubectl_lws.cluster.driver.checks import check_at, failed_check
 from kubectl_lws.cluster.driver.finish import finish
@@ -9,10 +9,11 @@ from kubectl_lws.cluster.driver.hold import hold
 from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.steps import follow_steps
-from kubectl_lws.cluster.observe.fleet import fleet_of, is_on_probation
+from kubectl_lws.cluster.gates.awaited import awaited
+from kubectl_lws.cluster.observe.fleet import awaits_min_ready, fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.status.outcome import Headway, Reason
+from kubectl_lws.cluster.status.outcome import GroupCounts, Reason
 from kubectl_lws.model.gates import END, pin_name
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
@@ -32,16 +33,24 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
     fleet = fleet_of(wanted.dset, snapshot, record)
     cohorts = cohorts_of(wanted.dset, fleet)
     # This only completes earlier moves, so it goes on during a pause as well.
-    replacing = [action for cohort in cohorts for action in replace_released(cohort, snapshot)]
+    replacing = [
+        action for cohort in cohorts for action in replace_released(wanted.dset, cohort, snapshot, record)
+    ]
     replacing += remove_surplus(snapshot)
+    replacing += [
+        DeleteLws(live=live) for live in snapshot.lws.values() if live.deleted and live.stuck_pods(now)
+    ]
     if writes_lws(replacing):
         decision = write(replacing)
     else:
         decision = _roll(wanted, snapshot, record, cohorts, now).after(replacing)
-    decision = with_autoscalers(_on_probation(wanted.dset, snapshot, decision), record)
+    decision = with_autoscalers(_with_min_ready_words(wanted.dset, snapshot, decision), record)
     if proven := {revision for revision in fleet.complete if not record.served.get(revision)}:
         decision = decision.after([RecordServed(revisions=frozenset(proven))])
-    return decision._replace(outcome=decision.outcome._replace(headway=_headway(snapshot, cohorts)))
+    waits = awaited(wanted.dset, snapshot, record, decision.outcome.reason)
+    return decision._replace(
+        outcome=decision.outcome._replace(counts=_counts(snapshot, cohorts), awaited=waits)
+    )
 
 
 def _roll(
@@ -65,20 +74,20 @@ def _roll(
     )
 
 
-def _on_probation(dset: DisaggregatedSet, snapshot: Snapshot, decision: Decision) -> Decision:
+def _with_min_ready_words(dset: DisaggregatedSet, snapshot: Snapshot, decision: Decision) -> Decision:
     """To the planner such groups are starting, which would puzzle whoever sees them Ready."""
     if decision.outcome.reason is not Reason.STARTING or not dset.options.min_ready:
         return decision
     slots = ((live, slot) for live in snapshot.lws.values() for slot in live.slots)
-    if not (groups := sum(is_on_probation(live, slot, dset, snapshot) for live, slot in slots)):
+    if not (groups := sum(awaits_min_ready(live, slot, dset, snapshot) for live, slot in slots)):
         return decision
     message = f"waiting for {count(groups, 'new group')} to stay Ready for {duration(dset.options.min_ready)}"
-    return decision._replace(outcome=decision.outcome._replace(reason=Reason.PROBATION, message=message))
+    return decision._replace(outcome=decision.outcome._replace(reason=Reason.MIN_READY, message=message))
 
 
-def _headway(snapshot: Snapshot, cohorts: list[Cohort]) -> Headway:
+def _counts(snapshot: Snapshot, cohorts: list[Cohort]) -> GroupCounts:
     roles = [role for cohort in cohorts for role in cohort.state.roles]
-    return Headway(
+    return GroupCounts(
         ready_new_groups=sum(role.new_ready for role in roles),
         old_groups=sum(role.old for role in roles),
         pods=len(snapshot.pods),

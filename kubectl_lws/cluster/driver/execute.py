@@ -45,12 +45,17 @@ class Executor:
         snapshot = self._tracker.follow(snapshot, turn)
         return replace(snapshot, pod_groups=self._pod_groups.names(), written=self._written)
 
+    @property
+    def needs_fresh_snapshot(self) -> bool:
+        return self._measurer.needs_fresh_snapshot
+
     def remembering(self, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, memory=self._tracker.memory)
 
     def execute(self, todo: Sequence[actions.Action], snapshot: Snapshot) -> list[Notice]:
         """Returns what came of the measurements that have ended."""
         self._pod_groups.follow(snapshot)
+        self._measurer.needs_fresh_snapshot = False
         for action in todo:
             self._execute(action, snapshot)
         notices, self._notices = self._notices, []
@@ -64,7 +69,7 @@ class Executor:
                 self._patch(action)
             case actions.DeleteLws():
                 self._pod_groups.release(action.live, None)
-                self._lws.delete(action.live)
+                self._lws.delete(action.live, wait_for_pods=not action.live.stuck_pods(snapshot.at))
             case actions.DeleteLeader():
                 self._lws.delete_leader(action.pod)
                 if isinstance(action, actions.Recall):
@@ -92,7 +97,7 @@ class Executor:
             case actions.RecordKeptConfigs():
                 self._store.edit(lambda record: edits.keep_configs(record, action.configs))
             case actions.Measure():
-                self._measure(action)
+                self._measure(action, snapshot)
             case actions.FreezeAutoscalers():
                 self._scaling.freeze(snapshot)
             case actions.ThawAutoscalers():
@@ -102,9 +107,9 @@ class Executor:
             case _:
                 assert_never(action)
 
-    def _measure(self, action: actions.Measure) -> None:
+    def _measure(self, action: actions.Measure, snapshot: Snapshot) -> None:
         check, stop = action.check, action.subject.step
-        if result := self._measurer.poll(check, action.subject):
+        if result := self._measurer.poll(check, action.subject, snapshot):
             [before] = standings(self._store.record, stop, [check])
             self._store.edit(
                 lambda record: add_measurement(record, stop, check, result.measurement, at=result.at)

@@ -6,7 +6,8 @@ from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.cluster.status.causes import stuck_pods
+from kubectl_lws.cluster.status.outcome import Notice, Reason
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.text import count
 
@@ -14,7 +15,7 @@ from kubectl_lws.text import count
 def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: list[Cohort]) -> Decision:
     leaving = _leaving(snapshot, cohorts)
     if wait := _wait_for_removals(snapshot, leaving):
-        return wait.after([DeleteLws(live=live) for live in leaving])
+        return wait.after([DeleteLws(live=live) for live in leaving if not live.deleted])
     revision = wanted.dset.revision
     if old := sum(role.old for cohort in cohorts for role in cohort.state.roles):
         cause = f"revision {revision} is pinned, with {count(old, 'group')} left on an older one"
@@ -22,6 +23,8 @@ def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: lis
         end = report(Reason.PINNED, f"{cause}; {fix} to go on")
     else:
         end = report(Reason.COMPLETE, f"revision {revision} is rolled out")
+    warnings = tuple(Notice(reason=each.reason, message=each.text) for each in stuck_pods(snapshot))
+    end = end._replace(outcome=end.outcome._replace(notices=warnings))
     configs = argocd.keep_configs(wanted, snapshot, record, pinned=bool(old))
     return end.after([PrunePodGroups(pinned=bool(old)), *configs])
 
@@ -37,12 +40,21 @@ def _leaving(snapshot: Snapshot, cohorts: list[Cohort]) -> list[LiveLws]:
 
 
 def _wait_for_removals(snapshot: Snapshot, leaving: list[LiveLws]) -> Decision | None:
-    if groups := sum(len(live.groups if live in leaving else live.surplus) for live in snapshot.lws.values()):
+    """A group that does not finish terminating is not waited for, since that may take for ever."""
+    removed = (
+        group
+        for live in snapshot.lws.values()
+        for group in (live.groups.values() if live in leaving else live.surplus)
+    )
+    if groups := sum(not group.stuck_pod(snapshot.at) for group in removed):
         return report(Reason.TERMINATING, f"waiting for {count(groups, 'removed group')} to terminate")
     if leaving:
         return report(Reason.TERMINATING, f"waiting for {leaving[0].name} to be deleted")
     # Workers can outlive their LWS, and their PodGroup must outlive them.
-    for pod in snapshot.pods:
-        if pod.lws and pod.lws not in snapshot.lws and pod.pod_group in snapshot.pod_groups:
-            return report(Reason.SETTLING, f"waiting for the pod {pod.name} of a deleted LWS to terminate")
+    for group in snapshot.orphaned_groups:
+        for pod in () if group.stuck_pod(snapshot.at) else group.pods:
+            if pod.pod_group in snapshot.pod_groups:
+                return report(
+                    Reason.SETTLING, f"waiting for the pod {pod.name} of a deleted LWS to terminate"
+                )
     return None

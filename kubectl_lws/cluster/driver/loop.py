@@ -2,15 +2,16 @@
 and run again."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from kubectl_lws.cluster.driver.actions import RecordRequest
+from kubectl_lws.cluster.driver.actions import Decision, RecordRequest
 from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.execute import Executor
+from kubectl_lws.cluster.driver.freshness import Freshness, StaleSnapshot
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener, Publisher
-from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.rendered import RenderedSet, without_spare_limit
 from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
@@ -20,14 +21,15 @@ from kubectl_lws.cluster.gates.gate import Failure, FailureReason, Gate, Verdict
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted, Stale
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.edits import Request
+from kubectl_lws.cluster.state.edits import Request, has_completed
 from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.state.rejection import Attempt, has_way_back, reject, settle, stands
 from kubectl_lws.cluster.state.store import RecordStore
-from kubectl_lws.cluster.status.causes import cause_words, failing_pods, pod_faults, room_faults
-from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.causes import cause_words, failing_pods, pod_faults, room_faults, stuck_pods
+from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
@@ -35,19 +37,29 @@ from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.options import ROLLBACK
 
 HELD = "The rollout is held; apply a fixed manifest or the old one"
-_OF_THE_RELEASE = (FailureReason.CHECK, FailureReason.GROUP)
+_NOT_REJECTED = (
+    "That is no evidence against the release, so the rollout is held and not rolled back; "
+    "go on with `kubectl lws rollout retry {name}`, or go back with `kubectl lws rollout abort {name}`"
+)
+# The set is read directly at least this often, and more often while a group's trouble may have to be counted.
+_REFRESH_SECONDS, _TROUBLED_REFRESH_SECONDS = 60, 10
 
 
 class RolloutFailed(ClusterError):
     """A gate has ended the rollout."""
 
-    def __init__(self, failure: Failure, advice: str = HELD) -> None:
+    def __init__(self, failure: Failure, advice: str = HELD, *, by_cluster: bool = False) -> None:
+        """`by_cluster` says that the driver could not read or write, so that the pods are not to blame."""
         super().__init__(f"{failure.message}. {advice}")
-        self.failure = failure
+        self.failure, self.by_cluster = failure, by_cluster
 
 
 class TurnAround(Exception):
     """The record now asks for the other direction: back from a rejected release, or on to it again."""
+
+
+class NoRoom(Exception):
+    """The way back does not fit at these sizes."""
 
 
 class Driver:
@@ -59,16 +71,18 @@ class Driver:
         *,
         mode: Mode,
         lease: Lease,
+        freshness: Freshness,
         deadline: Deadline,
         listener: Listener,
         warn: Callable[[str], None],
         turns: Turns,
     ) -> None:
-        """`lease` is held already, and `api` checks it before every write."""
+        """`lease` is held already, and `api` checks it and `freshness` before every write."""
         dset = self._dset = wanted.dset
         self._api, self._clock, self._observer, self._wanted = api, api.clock, observer, wanted
         self._mode, self._lease, self._deadline, self._turns = mode, lease, deadline, turns
-        snapshot = observer.snapshot()
+        self._freshness, self._pulls = freshness, Pulls(api, warn)
+        snapshot = freshness.read()
         self._store = RecordStore(api, snapshot.key, wanted.owner, on_write=observer.sources.states.note)
         self._store.follow(snapshot.state)
         lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note, spared=wanted.spared)
@@ -81,7 +95,7 @@ class Driver:
         """Returns once the set is complete or pinned. `before_end` runs before that is published."""
         self._begin(attempt)
         outcome = self._loop()
-        self._scaling.restore(self._observer.snapshot())
+        self.restore_autoscalers()
         before_end(self._api)
         if outcome.reason is Reason.PINNED:
             self._scaling.keep_canary(self._observer.snapshot())
@@ -108,7 +122,7 @@ class Driver:
 
     def _loop(self) -> Outcome:
         clock, stop, changed = self._clock, self._api.stop, self._observer.changed
-        limit = FailureLimit(self._dset, self._store)
+        limit = FailureLimit(self._dset, self._store, self._pulls)
         gates: list[Gate] = [Verdicts(), limit, *self._mode.gates(self._store.record), self._deadline]
         # With many sets in one process, passes that find nothing new would otherwise use a whole core.
         idle = min(max(0.5, len(self._observer.watches.sources) / 50), 4)
@@ -116,10 +130,11 @@ class Driver:
             started = clock.monotonic()
             changed.clear()
             # In this order: a watch that recovers between the two would make a stale snapshot look sound.
-            trouble, snapshot = self._observer.trouble, self._observer.snapshot()
-            outcome = (
-                Outcome(reason=Reason.WATCH_BROKEN, message=trouble) if trouble else self._pass(snapshot)
-            )
+            trouble, snapshot = self._observer.trouble, self._freshness.cached()
+            if trouble:
+                outcome = Outcome(reason=Reason.WATCH_BROKEN, message=trouble)
+            else:
+                snapshot, outcome = self._pass(snapshot)
             snapshot = self._executor.remembering(snapshot)
             self._turns.report(snapshot.key, outcome, clock.monotonic())
             self._publisher.passed(snapshot, outcome)
@@ -135,53 +150,101 @@ class Driver:
                 clock.wait(idle, until=changed)
         raise Interrupted
 
-    def _pass(self, snapshot: Snapshot) -> Outcome:
-        if snapshot.upstream:
-            raise ClusterError(f"a DisaggregatedSet {self._dset.name} has appeared in the cluster; delete it")
+    def _pass(self, snapshot: Snapshot) -> tuple[Snapshot, Outcome]:
+        """Returns the snapshot that it acted on, which may be newer than the one that it was given."""
         try:
             self._lease.keep(snapshot.lease)
-            self._store.follow(snapshot.state)
-            writable = (live for live in snapshot.lws.values() if live.name not in self._wanted.spared)
-            protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
-            snapshot = self._executor.complete(snapshot, self._turns.of(snapshot.key))
-            decision = decide(self._wanted, snapshot, self._store.record, self._clock.now())
-            notices = self._executor.execute(decision.actions, snapshot)
-        except Stale as conflict:
-            return Outcome(reason=Reason.CONFLICT, message=f"retrying after a conflict: {conflict}")
+            if self._is_refresh_due():
+                snapshot = self._freshness.read()
+            snapshot, decision = self._decide(snapshot)
+            if decision.needs_fresh_snapshot and snapshot.cached:
+                snapshot, decision = self._decide(self._freshness.read())
+            with self._freshness.enforced() if decision.needs_fresh_snapshot else nullcontext():
+                notices = self._executor.execute(decision.actions, snapshot)
+        except (Stale, StaleSnapshot) as conflict:
+            return snapshot, Outcome(reason=Reason.CONFLICT, message=f"retrying after a conflict: {conflict}")
         if RecordRequest(request=Request.RETRY) in decision.actions:
             raise TurnAround
         # After a measurement, the decision's own words are out of date.
         outcome = decision.outcome._replace(reason=Reason.WROTE) if notices else decision.outcome
-        return outcome._replace(notices=(*outcome.notices, *notices))
+        outcome = outcome._replace(notices=(*outcome.notices, *notices))
+        return snapshot, self._make_room(outcome) if outcome.reason is Reason.SHORT_OF_ROOM else outcome
+
+    def _is_refresh_due(self) -> bool:
+        interval = _TROUBLED_REFRESH_SECONDS if self._store.record.failures else _REFRESH_SECONDS
+        expired = self._deadline.expired(self._clock.monotonic())
+        return self._freshness.age > interval or self._executor.needs_fresh_snapshot or bool(expired)
+
+    def _decide(self, snapshot: Snapshot) -> tuple[Snapshot, Decision]:
+        if snapshot.upstream:
+            raise ClusterError(f"a DisaggregatedSet {self._dset.name} has appeared in the cluster; delete it")
+        self._store.follow(snapshot.state)
+        self._store.restore(snapshot.state)
+        writable = (live for live in snapshot.lws.values() if live.name not in self._wanted.spared)
+        protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
+        snapshot = self._executor.complete(snapshot, self._turns.of(snapshot.key))
+        return snapshot, decide(self._wanted, snapshot, self._store.record, self._clock.now())
+
+    def _make_room(self, outcome: Outcome) -> Outcome:
+        """A way back that has no room gives up `spare-gpus` first, and then today's sizes."""
+        dset = self._wanted.dset
+        if dset.options.spare_gpus is not None and has_completed(self._store.record, dset):
+            self._wanted = self._wanted._replace(dset=without_spare_limit(dset))
+            message = (
+                f"spare-gpus {dset.options.spare_gpus} is not applied, since the way back has no room with it"
+            )
+            notice = Notice(reason="RuleWaived", message=message)
+            return outcome._replace(reason=Reason.WROTE, notices=(*outcome.notices, notice))
+        if self._wanted.can_shrink and outcome.blocked:
+            raise NoRoom
+        return outcome
 
     def _failed(self, failure: Failure, snapshot: Snapshot, outcome: Outcome) -> RolloutFailed:
         details = []
-        if failure.reason in (FailureReason.DEADLINE, FailureReason.FAILED_BEFORE):
-            pods = pod_faults(snapshot) or ("" if outcome.blocked else cause_words(room_faults(snapshot)))
-            details = [outcome.message, pods]
-        elif failure.reason is FailureReason.GROUP:
+        if failure.reason is FailureReason.GROUP:
             details = [cause_words(failing_pods(snapshot))]
+        elif failure.reason not in (FailureReason.CHECK, FailureReason.ABORT):
+            room = [] if outcome.has_no_move else room_faults(snapshot)
+            details = [
+                outcome.message,
+                cause_words(stuck_pods(snapshot)),
+                pod_faults(snapshot) or cause_words(room),
+            ]
         failure = failure.with_details("; ".join(filter(None, details)))
+        if not outcome.counts and failure.reason is FailureReason.STALLED:
+            return RolloutFailed(failure, by_cluster=True)
         if self._wanted.rejection:
             self._store.edit(settle)
             return RolloutFailed(failure._replace(message=f"going back failed too: {failure.message}"))
-        asked = failure.reason is FailureReason.ABORT or self._dset.options.on_failure == ROLLBACK
-        if asked and has_way_back(self._store.record):
-            self._store.edit(lambda record: reject(record, failure.message, snapshot.at))
-            return RolloutFailed(failure, "Going back to the stable revision")
-        stranded = asked and not self._store.record.stable
-        return RolloutFailed(failure, "There is no stable revision to go back to. " * stranded + HELD)
+        if failure.reason is not FailureReason.ABORT and self._dset.options.on_failure != ROLLBACK:
+            return RolloutFailed(failure)
+        if not self._store.record.stable:
+            return RolloutFailed(failure, f"There is no stable revision to go back to. {HELD}")
+        if not has_way_back(self._store.record):
+            return RolloutFailed(failure)
+        if not failure.reason.blames_release:
+            return RolloutFailed(failure, _NOT_REJECTED.format(name=self._dset.name))
+        self._store.edit(lambda record: reject(record, failure.message, snapshot.at))
+        return RolloutFailed(failure, "Going back to the stable revision")
+
+    def restore_autoscalers(self) -> None:
+        self._scaling.restore(self._observer.snapshot())
 
     def leave_held(self, error: Exception) -> None:
         """Tidies up, as far as the cluster still answers. The next run does whatever this cannot."""
         record = self._store.record
-        condemned = isinstance(error, RolloutFailed) and error.failure.reason in _OF_THE_RELEASE
+        failure = error.failure if isinstance(error, RolloutFailed) and not error.by_cluster else None
+        known_bad = failure and failure.reason in (FailureReason.CHECK, FailureReason.GROUP)
         with suppress(ClusterError):
             # Restored, an autoscaler would remove a paused canary, or grow a release that is known to be bad.
-            rests = record.thawed or record.rejection or condemned
+            rests = record.thawed or record.rejection or known_bad
             (self._scaling.thaw if rests else self._scaling.restore)(self._observer.snapshot())
-        if isinstance(error, ClusterError):
+        if not isinstance(error, Interrupted):
+            message = str(error) if isinstance(error, ClusterError) else unexpected(error)
             with suppress(ClusterError):
-                self._publisher.ended(
-                    self._observer.snapshot, Outcome(reason=Reason.FAILED, message=str(error))
-                )
+                reason = Reason.FAILED if failure else Reason.ERROR
+                self._publisher.ended(self._observer.snapshot, Outcome(reason=reason, message=message))
+
+
+def unexpected(error: BaseException) -> str:
+    return f"kubectl-lws has a bug, and stopped with {type(error).__name__}: {error}"

@@ -17,7 +17,7 @@ from kubectl_lws.cluster.driver.resize import resize
 from kubectl_lws.cluster.driver.shortage import Knowledge, dead_end, knowledge_of, what_is_short
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.verdicts import State
-from kubectl_lws.cluster.status.outcome import Notice, Reason
+from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.planner import decision as planned
@@ -140,7 +140,10 @@ class _Follower:
             return report(Reason.YIELDING, waiting_words(cohort.state, Verdict.YIELDING))
         if known.in_doubt:
             return report(Reason.PLACING, waiting_words(cohort.state, Verdict.PLACING))
-        return report(Reason.SHORT_OF_ROOM, self._dead_end)
+        short = Outcome(
+            reason=Reason.SHORT_OF_ROOM, message=self._dead_end, may_get_nodes=known.may_get_nodes
+        )
+        return Decision(actions=[], outcome=short)
 
     @cached_property
     def _dead_end(self) -> str:

@@ -4,11 +4,17 @@ LWS keeps the groups below its `partition` on their old template. With 4 replica
 released: it is due to restart on the new template, and groups 0 to 2 are held.
 """
 
+from dataclasses import replace
+
 from kubectl_lws.cluster.driver.actions import Action, DeleteLeader, PatchLws
+from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.write.lws import Change, held
-from kubectl_lws.rollout.groups.cohorts import Cohort
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
+from kubectl_lws.rollout.rules.availability import removal_limits
 
 
 def unavailable_for(live: LiveLws, *, replicas: int, partition: int) -> int:
@@ -22,13 +28,22 @@ def unavailable_for(live: LiveLws, *, replicas: int, partition: int) -> int:
     return max(1, replicas - done - max(0, partition - broken_below))
 
 
-def replace_released(cohort: Cohort, snapshot: Snapshot) -> list[Action]:
+def replace_released(
+    dset: DisaggregatedSet, cohort: Cohort, snapshot: Snapshot, record: Record
+) -> list[Action]:
     """Deletes the released leaders. Their StatefulSet would replace them one at a time, and would stop at
-    a broken group."""
+    a broken group. An LWS that has another revision than `dset` is left to `hold`."""
+    lives = [
+        live
+        for lane in cohort.lanes
+        if (live := snapshot.lws.get(lane.name)) and lane.role and live.revision == lane.role.revision
+        if live.initial is not None and not live.deleted
+    ]
+    if held_again := _hold_again(dset, lives, snapshot, record):
+        return held_again
     actions: list[Action] = []
-    for live in filter(None, (snapshot.lws.get(lane.name) for lane in cohort.lanes)):
-        leaders = live.leaders
-        if live.initial is None or live.deleted or leaders is None or leaders.revision != live.revision:
+    for live in lives:
+        if (leaders := live.leaders) is None or leaders.revision != live.revision:
             continue
         # If someone has scaled the LWS to below its partition, new groups would start on the old template.
         partition = min(live.partition, live.replicas)
@@ -40,8 +55,38 @@ def replace_released(cohort: Cohort, snapshot: Snapshot) -> list[Action]:
             actions.append(PatchLws(live=live, change=Change(spec=spec)))
         elif leaders.observed:
             # A leader that is deleted before its StatefulSet has the partition comes back as it was.
-            actions += [DeleteLeader(pod=pod) for pod in live.released if int(pod.group) >= leaders.partition]
+            due = [pod for pod in live.released if int(pod.group) >= leaders.partition]
+            # From the top, so that those which are left can be held again.
+            actions += [DeleteLeader(pod=pod) for pod in reversed(due)]
     return actions
+
+
+def _hold_again(
+    dset: DisaggregatedSet, lives: list[LiveLws], snapshot: Snapshot, record: Record
+) -> list[Action]:
+    """Releasing a group is only an intention. If the fleet can no longer spare it, as when the new groups
+    have died since, the partition goes back above it."""
+    specs = {
+        live: held(live.spec, replicas=live.replicas, partition=int(live.released[-1].group) + 1)
+        for live in lives
+        if live.released
+    }
+    if not specs:
+        return []
+    as_held = {
+        live.name: LiveLws({**live.obj, "spec": spec}, live.leaders, live.pods)
+        for live, spec in specs.items()
+    }
+    going = {
+        live.name: sum(slot.revision != live.revision for slot in as_held[live.name].slots[live.partition :])
+        for live in specs
+    }
+    fleet = fleet_of(dset, replace(snapshot, lws={**snapshot.lws, **as_held}), record)
+    [cohort] = (each for each in cohorts_of(dset, fleet) if any(lane.name in going for lane in each.lanes))
+    for limits in removal_limits(cohort.state):
+        if all(going.get(lane.name, 0) <= most for lane, most in zip(cohort.lanes, limits, strict=True)):
+            return []
+    return [PatchLws(live=live, change=Change(spec=spec)) for live, spec in specs.items()]
 
 
 def remove_surplus(snapshot: Snapshot) -> list[Action]:

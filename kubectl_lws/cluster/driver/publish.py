@@ -57,7 +57,7 @@ class Publisher:
 
     def waiting(self, snapshot: Snapshot, outcome: Outcome) -> None:
         # A pass that did not get through knows nothing new about the rollout.
-        if outcome.headway:
+        if outcome.counts:
             self._note_causes(snapshot, outcome)
             with suppress(Stale):
                 self._store_outcome(snapshot, outcome)
@@ -93,7 +93,8 @@ class Publisher:
         if back and outcome.lasting:
             ending = f"rolled back to revision {self._dset.revision}" if rolled_back else message
             message = f"{ending}; {rejection_words(back)}"
-        failure = snapshot.pod_health() if phase == Phase.FAILED else None
+        # After an error of the cluster the pods are not to blame, so Argo CD's retry must get its full try.
+        failure = snapshot.pod_health() if outcome.reason is Reason.FAILED else None
         # `status` sees the other causes for itself.
         unplaced = [each.text for each in self._causes.values() if each.reason == UNPLACED]
 
@@ -111,7 +112,7 @@ class Publisher:
         if before.phase != phase:
             reason = "RollbackComplete" if rolled_back else f"Rollout{phase}"
             self._event(snapshot, reason, message, warning=phase == Phase.FAILED)
-        if outcome.blocked and before.message != self._store.record.message:
+        if outcome.has_no_move and before.message != self._store.record.message:
             short = outcome.reason is Reason.SHORT_OF_ROOM
             self._event(snapshot, "RolloutShortOfRoom" if short else "RolloutBlocked", message, warning=True)
         # To Argo CD a rollback is a failure, since the fleet is not what git asks for.

@@ -27,6 +27,8 @@ class RenderedSet(NamedTuple):
     rewritten: frozenset[str] = frozenset()
     # The release that this is the way back from.
     rejection: Rejection | None = None
+    # Whether the way back can take smaller sizes, if these do not fit.
+    can_shrink: bool = False
 
     def expected(self, live: LiveLws) -> Obj:
         """The render of that LWS, with what the server has put into it."""
@@ -36,6 +38,10 @@ class RenderedSet(NamedTuple):
     def progressing(self) -> dict[str, str]:
         """Annotations for every write that moves an LWS, so that it never looks finished half way."""
         return {keys.PHASE: Phase.PROGRESSING, keys.MESSAGE: rolling_out(self.dset)}
+
+
+def without_spare_limit(dset: DisaggregatedSet) -> DisaggregatedSet:
+    return dset._replace(options=dset.options._replace(spare_gpus=None))
 
 
 def rendered_set(dset: DisaggregatedSet, objects: list[Obj], owner: Obj | None = None) -> RenderedSet:

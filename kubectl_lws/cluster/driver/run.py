@@ -1,21 +1,22 @@
-"""One run of a driver: takes the set's Lease, rolls, and leaves things tidy however that ends."""
+"""One run of a driver, forward or back: it holds the set's Lease, rolls, and tidies up however that ends."""
 
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 
 from kubectl_lws.cluster.clock import countdown
-from kubectl_lws.cluster.driver.loop import Driver, RolloutFailed
+from kubectl_lws.cluster.driver.freshness import Freshness
+from kubectl_lws.cluster.driver.loop import Driver, NoRoom, RolloutFailed, TurnAround
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer
+from kubectl_lws.cluster.kube.errors import ApiError, NoAnswer
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.watches import Watches
-from kubectl_lws.cluster.state.lease import Lease, Superseded
+from kubectl_lws.cluster.state.lease import Lease, SetDeleted, Superseded
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import summarise
@@ -25,7 +26,12 @@ from kubectl_lws.errors import ClusterError
 _LEAST_RETRY_SECONDS = 2.0
 _MOST_RETRY_SECONDS = 600.0
 # For all the requests of tidying up together.
-FAREWELL_SECONDS = 10.0
+_CLEANUP_SECONDS = 10.0
+
+
+def for_cleanup(api: Api) -> Api:
+    """A client whose requests Ctrl-C no longer stops, but a short countdown does."""
+    return api.variant(stop=threading.Event(), time_left=countdown(api.clock, _CLEANUP_SECONDS))
 
 
 def run_driver(
@@ -35,7 +41,7 @@ def run_driver(
     *,
     mode: Mode,
     attempt: Attempt,
-    started: float,
+    lease: Lease,
     listener: Listener,
     warn: Callable[[str], None],
     turns: Turns,
@@ -45,7 +51,7 @@ def run_driver(
     dset, clock = wanted.dset, api.clock
     # A check that gets answers ends by itself.
     seconds, exempt = dset.options.progress_deadline, mode.exempt_from_deadline | {Reason.CHECKING}
-    deadline = Deadline(seconds, clock.monotonic(), exempt=exempt, probation=dset.options.min_ready)
+    deadline = Deadline(seconds, clock.monotonic(), exempt=exempt, min_ready=dset.options.min_ready)
 
     def time_left() -> float:
         return max(deadline.time_left(clock.monotonic()), _LEAST_RETRY_SECONDS)
@@ -54,35 +60,47 @@ def run_driver(
         snapshot = observer.snapshot()
         listener(summarise(snapshot, snapshot.record(), dset), Outcome(reason=Reason.RETRYING, message=line))
 
-    plain = api.variant(patience=_MOST_RETRY_SECONDS, time_left=time_left, on_retry=on_retry)
+    def may_write() -> None:
+        lease.check()
+        freshness.check()
+
+    def is_still_deleted() -> None:
+        with suppress(SetDeleted):
+            lease.check()
+
+    plain = lease.api = api.variant(patience=_MOST_RETRY_SECONDS, time_left=time_left, on_retry=on_retry)
     observer = Observer(plain, dset.namespace, dset.name, watches)
-    lease = Lease(plain, dset.namespace, dset.name, started, wanted.owner)
-    fenced = plain.variant(before_write=lease.check)
-    driver, failure = None, None
+    freshness, guarded, driver = Freshness(observer, clock), plain.variant(before_write=may_write), None
     try:
-        if lease.acquire():
-            observer.catch_up()
+        if lease.held:
+            lease.check()
+        else:
+            lease.acquire(wanted.owner)
         driver = Driver(
-            fenced,
+            guarded,
             observer,
             wanted,
             mode=mode,
             lease=lease,
+            freshness=freshness,
             deadline=deadline,
             listener=listener,
             warn=warn,
             turns=turns,
         )
         return driver.roll(attempt, before_end)
-    except (ClusterError, Interrupted) as error:
+    except (TurnAround, NoRoom):
+        raise
+    except Exception as error:
         expired = deadline.expired(clock.monotonic()) if isinstance(error, ApiError | NoAnswer) else None
-        failure = RolloutFailed(expired.with_details(str(error))) if expired else error
-        raise failure from None
-    finally:
-        # From here on Ctrl-C no longer stops a request, but a short countdown does.
-        plain.stop = fenced.stop = threading.Event()
-        plain.time_left = fenced.time_left = countdown(clock, FAREWELL_SECONDS)
-        if driver and failure and not isinstance(failure, Superseded):
+        failure = RolloutFailed(expired.with_details(str(error)), by_cluster=True) if expired else error
+        cleanup = for_cleanup(api)
+        plain.stop, plain.time_left = guarded.stop, guarded.time_left = cleanup.stop, cleanup.time_left
+        if driver and isinstance(error, SetDeleted):
+            # No other driver is there to undo the freeze.
+            guarded.before_write = is_still_deleted
+            with suppress(ClusterError):
+                driver.restore_autoscalers()
+        elif driver and not isinstance(error, Superseded):
             driver.leave_held(failure)
-        with suppress(ClusterError):
-            lease.release()
+        raise failure from None

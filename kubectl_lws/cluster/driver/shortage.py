@@ -28,6 +28,10 @@ class Knowledge(NamedTuple):
     # Whether the scheduler has yet to give an answer that could change the plan.
     in_doubt: bool
 
+    @property
+    def may_get_nodes(self) -> bool:
+        return any(refusal.group.may_get_nodes for refusal in self.refusals)
+
 
 def knowledge_of(snapshot: Snapshot, cohorts: list[Cohort]) -> Knowledge:
     memory, states = snapshot.memory, [cohort.state for cohort in cohorts]
@@ -77,7 +81,8 @@ def what_is_short(refusals: list[Refusal]) -> str:
     gpus = sum(refusal.request.demand.gpus - refusal.request.placed.demand.gpus for refusal in refusals)
     who = series(f"{count(number, 'group')} of {role}" for role, number in sorted(groups.items()))
     worst = max(refusals, key=lambda refusal: refusal.request.demand.weight)
-    return f"no room for {who}" + f" ({count(gpus, 'accelerator')})" * bool(gpus) + f": {worst.group.detail}"
+    amount = f" ({count(gpus, 'accelerator')})" if gpus else ""
+    return f"no room for {who}{amount}: {worst.group.detail}"
 
 
 def dead_end(dset: DisaggregatedSet, cohorts: list[Cohort], known: Knowledge) -> str:
@@ -89,6 +94,9 @@ def dead_end(dset: DisaggregatedSet, cohorts: list[Cohort], known: Knowledge) ->
     budget = enough_unavailable([cohort.state for cohort in cohorts], known.shortages) if rolling else None
     advice = "no max-unavailable would help, as the new fleet itself does not fit"
     if budget:
-        stops = all(role.baseline <= budget for state in rolling for role in state.roles)
-        advice = f"max-unavailable {budget} would need no more room" + ", but would let serving stop" * stops
+        advice = f"max-unavailable {budget} would need no more room"
+        if all(role.baseline <= budget for state in rolling for role in state.roles):
+            advice += ", but would let serving stop"
+    if known.may_get_nodes:
+        return f"{what_is_short(known.refusals)}; {advice}. A node autoscaler may still add nodes"
     return f"blocked: {what_is_short(known.refusals)}; {advice}. It goes on by itself once there is room"

@@ -5,7 +5,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.record import Phase, Record, Trial
 from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.cluster.state.trials import begin_trial, forgive
+from kubectl_lws.cluster.state.trials import begin_trial, clear_failures
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 
@@ -36,21 +36,25 @@ def start_of(
             now=now,
         )
         same_release = bool(before.history) and edits.is_of(before.history[-1], dset)
-        after = begin_trial(after, _trial(dset, before, cohorts), same_release=same_release)
+        after = begin_trial(after, _trial(dset, before, cohorts, snapshot), same_release=same_release)
         changed = after.generation != before.generation
         if before.phase == Phase.FAILED and (changed or attempt is not Attempt.AUTOMATIC):
-            after = edits.set_phase(forgive(after), Phase.PROGRESSING, edits.rolling_out(dset))
+            after = edits.set_phase(clear_failures(after), Phase.PROGRESSING, edits.rolling_out(dset))
         return after
 
     return edit
 
 
-def _trial(dset: DisaggregatedSet, record: Record, cohorts: list[Cohort]) -> Trial | None:
+def _trial(dset: DisaggregatedSet, record: Record, cohorts: list[Cohort], snapshot: Snapshot) -> Trial | None:
     """A first creation, a change that replaces no group and a return to the stable revision have none."""
     stable = record.stable
     replacing = next((cohort for cohort in cohorts if cohort.state.order), None)
-    if replacing is None or (stable and edits.is_of(stable, dset)):
+    if stable and edits.is_of(stable, dset):
         return None
+    if replacing is None:
+        # Without a record, only the LWS tell that a release has yet to pass its last checks.
+        unfinished = not record.generation and not snapshot.record_from_lws().finished
+        return Trial(revision=dset.cohorts()[0][0].revision) if unfinished else None
     revision = next(lane.role.revision for lane in replacing.lanes if lane.role)
     # Where roles are outside lockstep, the stable revision has a hash for each.
     hashes = stable.revision.split(",") if stable else replacing.state.order[-1:]

@@ -4,19 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.observe.evidence import seconds_of
-from kubectl_lws.cluster.observe.health import spells_of
+from kubectl_lws.cluster.observe.health import ready_since, spells_of
 from kubectl_lws.cluster.observe.inquiry import Inquiry
 from kubectl_lws.cluster.observe.memory import GroupId, Memory, Turn
-from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.scheduling import unplaced
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS, State, Unplaced
 from kubectl_lws.cluster.write.retries import Retries
 from kubectl_lws.rollout.rules.room import Shortage
-
-# A pod that is still there this long after its grace period has ended is on a lost node, and frees nothing.
-_OVERDUE_SECONDS = 30
 
 
 class Tracker:
@@ -45,33 +40,27 @@ def updated(memory: Memory, snapshot: Snapshot) -> Memory:
     refused = (GroupId(lws=group.lws, group=group.group) for group in groups if group.state is State.REFUSED)
     before = {} if _is_freeing_room(snapshot) else memory.refused_since
     since = {key: before.get(key, now) for key in refused}
-    spells = spells_of(snapshot, memory.spells)
-    ready_since = {**memory.ready_since, **dict.fromkeys(memory.spells, now)}
+    ready = (group for live in snapshot.lws.values() for group in live.groups.values() if group.ready)
+    remembering = replace(snapshot, memory=memory)
     return replace(
         memory,
-        spells=spells,
-        ready_since={
-            key: at for key, at in ready_since.items() if key not in spells and key.lws in snapshot.lws
-        },
+        spells=spells_of(snapshot, memory.spells),
+        ready_since={group.readiness: ready_since(group, remembering) for group in ready},
         unplaced=tuple(groups),
         refused_since=since,
         refusals_stand=all(now - start >= ANSWER_SECONDS for start in since.values()),
     )
 
 
-def _is_overdue(pod: Pod, now: float) -> bool:
-    return pod.terminating and now > seconds_of(pod.deadline) + _OVERDUE_SECONDS
-
-
 def _is_stranded(group: Unplaced, snapshot: Snapshot) -> bool:
     """Whether it waits for a predecessor on a lost node. That may take for ever, and is no matter of room."""
     present = snapshot.lws[group.lws].groups.get(group.group)
-    return present is not None and any(_is_overdue(pod, snapshot.at) for pod in present.pods)
+    return present is not None and any(pod.is_overdue(snapshot.at) for pod in present.pods)
 
 
 def _is_freeing_room(snapshot: Snapshot) -> bool:
     """A pod that comes back as it was, as in a crash loop, frees none."""
-    terminating = [pod for pod in snapshot.pods if pod.terminating and not _is_overdue(pod, snapshot.at)]
+    terminating = [pod for pod in snapshot.pods if pod.terminating and not pod.is_overdue(snapshot.at)]
     lives = snapshot.lws.values() if terminating else ()
     returning = {pod.uid for live in lives for slot in live.slots for pod in live.pods_of(slot)}
     return any(pod.uid not in returning for pod in terminating)

@@ -8,11 +8,19 @@ from kubectl_lws.cluster.status.outcome import Outcome, Reason
 
 
 class FailureReason(Enum):
+    # The release's own groups or checks have used up the deadline.
     DEADLINE = auto()
-    FAILED_BEFORE = auto()
     GROUP = auto()
     CHECK = auto()
     ABORT = auto()
+    # The rest are no evidence against the release, so they hold the rollout and never roll it back.
+    # The deadline has passed in a wait for the cluster.
+    STALLED = auto()
+    FAILED_BEFORE = auto()
+
+    @property
+    def blames_release(self) -> bool:
+        return self not in (FailureReason.STALLED, FailureReason.FAILED_BEFORE)
 
 
 class Failure(NamedTuple):

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kubectl_lws.cluster.observe.health import has_lapsed
+from kubectl_lws.cluster.observe.health import was_ready
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.memory import GroupId
 from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.trouble import Cause
+from kubectl_lws.cluster.observe.trouble import TroubleKind
+from kubectl_lws.cluster.observe.verdicts import State
 from kubectl_lws.model.types import DisaggregatedSet
 
 
@@ -25,143 +27,187 @@ class Incident(NamedTuple):
     cause: str
     # 0 where an earlier incident has counted it, and only the cause is news.
     failures: int = 1
-    # A state, such as a missing image, and not an event. It is reported in every pass.
+    # A state, such as a missing Secret, and not an event. It is reported in every pass.
     lasting: bool = False
-    # LWS will not recreate the group again.
-    final: bool = False
+    # The pod whose pull has failed. That counts only if its Events confirm it.
+    pull: Pod | None = None
 
 
 @dataclass(kw_only=True)
-class _Life:
+class _Instance:
     """A group for as long as it has one leader."""
 
     key: GroupId
     leader: str
+    pulls: Pulls
+    # Whether LWS replaces it at its first restart.
+    is_recreated: bool
     ready: bool = False
     crashes: int = 0
     # It has been Ready, and has not crashed since.
     served: bool = False
-    # Its present trouble has been counted. If that was for not being Ready, a crash may yet explain it.
-    counted: bool = False
+    # Its present trouble has been judged. If that was for not being Ready, a crash may yet explain it.
+    judged: bool = False
     unexplained: bool = False
     # By an eviction, a preemption or a lost node, until it is Ready again.
     disrupted: bool = False
-    # The driver may have removed it.
-    released: bool = False
+    # The driver may have removed it, or a pod has gone without our seeing why.
+    excused: bool = False
+    # Whether the cluster has refused one of its pods, which may then not even exist.
+    lacks_room: bool = False
     pods: dict[str, Pod] = field(default_factory=dict)
 
-    def incident(self, cause: str, failures: int = 1, *, lasting: bool = False) -> Incident:
-        self.counted = True
-        name = f"{self.key.lws}-{self.key.group}"
-        return Incident(lws=self.key.lws, name=name, cause=cause, failures=failures, lasting=lasting)
+    def update(self, known: dict[str, Pod]) -> None:
+        self.excused |= not self.pods.keys() <= known.keys()
+        self.pods = {uid: known.get(uid, pod) for uid, pod in self.pods.items()}
 
     def follow(self, *, ready: bool) -> Incident | None:
         pods = list(self.pods.values())
-        was_ready, crashes_before = self.ready, self.crashes
-        self.ready, self.crashes = ready, max(self.crashes, *(pod.crashes for pod in pods))
+        crashes = max(pod.crashes for pod in pods)
+        crashes = min(crashes, 1) if self.is_recreated else crashes
+        ready_before, new_crashes = self.ready, max(0, crashes - self.crashes)
+        self.ready, self.crashes = ready, self.crashes + new_crashes
         self.disrupted = any(pod.disrupted for pod in pods) or (self.disrupted and not ready)
-        incident = None if self.disrupted else self._trouble(pods, was_ready, self.crashes - crashes_before)
+        incident = None
+        if not self.disrupted:
+            incident = self._crash(pods, new_crashes) if new_crashes else self._trouble(pods, ready_before)
         if ready:
-            self.served, self.counted, self.unexplained = True, False, False
+            self.served, self.judged, self.unexplained, self.excused = True, False, False, False
         return incident
 
-    def _trouble(self, pods: list[Pod], was_ready: bool, crashes: int) -> Incident | None:
-        crashed = max(pods, key=lambda pod: pod.crashes)
-        if any(pod.given_up for pod in pods):
-            cause = "has used up maxGroupRestarts" + f", last because {crashed.last_exit}" * bool(
-                crashed.last_exit
-            )
-            return self.incident(cause, lasting=True)._replace(final=True)
-        if crashes:
-            failures, self.unexplained, self.served = crashes - self.unexplained, False, False
-            return self.incident(crashed.last_exit or "a container restarted", failures)
+    def end(self) -> Incident | None:
+        if self.judged or self.disrupted or self.excused or self._waits_for_the_cluster():
+            return None
+        return self._incident(self._eviction() or "it was recreated")
+
+    def _crash(self, pods: list[Pod], crashes: int) -> Incident | None:
+        failures, self.unexplained, self.served, self.judged = crashes - self.unexplained, False, False, True
+        if self._waits_for_the_cluster():
+            return None
+        cause = self._eviction() or max(pods, key=lambda pod: pod.crashes).last_exit
+        return self._incident(cause or "a container restarted", failures)
+
+    def _trouble(self, pods: list[Pod], ready_before: bool) -> Incident | None:
         if self.ready or any(pod.terminating for pod in pods):
             return None
-        for pod in pods:
-            if pod.trouble and pod.trouble.cause in (Cause.CONTAINER_WAITING, Cause.FAILED):
-                return self.incident(pod.trouble.summary, lasting=True)
-        if self.served:
-            self.unexplained |= was_ready
-            return self.incident("it stopped being Ready", lasting=not was_ready)
+        troubles = [(pod, pod.trouble) for pod in pods if pod.trouble]
+        for pod, trouble in troubles:
+            if trouble.kind is TroubleKind.PULL_FAILED:
+                return self._incident(trouble.summary, lasting=True)._replace(pull=pod)
+        for _, trouble in troubles:
+            if trouble.kind in (TroubleKind.CONTAINER_WAITING, TroubleKind.FAILED):
+                # A leader that gives up on its workers again and again ends in CrashLoopBackOff.
+                waits = self.crashes and not all(pod.created_containers for pod in pods)
+                return None if waits else self._incident(trouble.summary, lasting=True)
+        if self.served and not self.excused:
+            self.unexplained |= ready_before
+            return self._incident("it stopped being Ready", lasting=not ready_before)
         return None
 
-    def end(self) -> Incident | None:
-        excused = self.counted or self.disrupted or self.released
-        if excused or not all(pod.placement.placed for pod in self.pods.values()):
-            return None
-        return self.incident("it was recreated")
+    def _waits_for_the_cluster(self) -> bool:
+        """Whether one of its pods has no node, or is pulling. vLLM's leader gives up on such a worker."""
+        waiting = [pod for pod in self.pods.values() if not (pod.placement.placed and pod.created_containers)]
+        return self.lacks_room or any(
+            not pod.placement.placed
+            or (pod.trouble and pod.trouble.kind is TroubleKind.PULL_FAILED)
+            or self.pulls.is_under_way(pod)
+            for pod in waiting
+        )
+
+    def _eviction(self) -> str:
+        return next((f"it was evicted: {pod.eviction}" for pod in self.pods.values() if pod.eviction), "")
+
+    def _incident(self, cause: str, failures: int = 1, *, lasting: bool = False) -> Incident:
+        self.judged = True
+        name = f"{self.key.lws}-{self.key.group}"
+        return Incident(lws=self.key.lws, name=name, cause=cause, failures=failures, lasting=lasting)
 
 
 class Incidents:
-    def __init__(self, dset: DisaggregatedSet) -> None:
+    def __init__(self, dset: DisaggregatedSet, pulls: Pulls) -> None:
         self._revisions = {
             dset.lws_name(index, role): role.revision for index in range(dset.slices) for role in dset.roles
         }
-        self._lives: dict[GroupId, _Life] = {}
+        self._pulls = pulls
+        self._instances: dict[GroupId, _Instance] = {}
         self._replicas: dict[str, int] = {}
         # The UIDs of the pods that it has followed, or has seen depart.
         self._seen: set[str] = set()
         self._began = False
 
+    def lws_of_release(self, snapshot: Snapshot) -> list[LiveLws]:
+        lives = snapshot.lws.values()
+        return [
+            live for live in lives if self._revisions.get(live.name) == live.revision and not live.deleted
+        ]
+
     def since_last(self, snapshot: Snapshot) -> list[Incident]:
         departed = {pod.uid: pod for pod in snapshot.departed}
         found: list[Incident | None] = []
-        before, self._lives = self._lives, {}
-        for live in snapshot.lws.values():
-            if self._revisions.get(live.name) == live.revision and not live.deleted:
-                found += [*self._follow(live, before, departed), *self._missed(live, snapshot.departed)]
-        self._seen &= {pod.uid for pod in snapshot.lws_pods}
-        self._seen.update(departed, *(life.pods for life in self._lives.values()))
+        before, self._instances = self._instances, {}
+        for live in self.lws_of_release(snapshot):
+            found += [*self._follow(live, before, departed, snapshot), *self._missed(live, snapshot.departed)]
+        # A direct read can show that a pod has gone before the watch says so, and the two must count once.
+        self._seen.update(departed, *(instance.pods for instance in self._instances.values()))
         self._began = True
         return [incident for incident in found if incident]
 
     def _follow(
-        self, live: LiveLws, before: dict[GroupId, _Life], departed: dict[str, Pod]
+        self, live: LiveLws, before: dict[GroupId, _Instance], departed: dict[str, Pod], snapshot: Snapshot
     ) -> list[Incident | None]:
         found: list[Incident | None] = []
         shrunk = live.replicas < self._replicas.get(live.name, 0)
         self._replicas[live.name] = live.replicas
         wanted = {slot.group for slot in live.slots if slot.revision == live.revision}
         known = {**departed, **{pod.uid: pod for pod in live.pods}}
-        for life in (life for life in before.values() if life.key.lws == live.name):
-            # With Hash identity a Deployment chooses which groups go.
-            life.released |= shrunk if live.hashed else life.key.group not in wanted
-            leader = known.get(life.leader)
+        for instance in (each for each in before.values() if each.key.lws == live.name):
+            instance.update(known)
+            leader = known.get(instance.leader)
             if leader is None or leader.terminating or leader.uid in departed:
+                # With Hash identity a Deployment chooses which groups go.
+                instance.excused |= shrunk if live.hashed else instance.key.group not in wanted
                 # The last word on its pods may be all that tells of a crash or an eviction.
-                life.pods = {uid: known.get(uid, pod) for uid, pod in life.pods.items()}
-                life.ready = life.served = False
-                found += [life.follow(ready=False), life.end()]
+                instance.ready = instance.served = False
+                found += [instance.follow(ready=False), instance.end()]
+        unplaced = (each for each in snapshot.memory.unplaced if each.lws == live.name)
+        refused = {each.group for each in unplaced if each.state is not State.WAITING}
         for name, group in live.groups.items():
-            if not (name in wanted and group.leader and live.revision_of(group.leader) == live.revision):
+            leader = group.leader
+            if not (name in wanted and leader and live.revision_of(leader) == live.revision):
                 continue
-            if group.leader.uid in departed:
+            if leader.uid in departed:
                 continue
             key = GroupId(lws=live.name, group=name)
-            same = key in before and before[key].leader == group.leader.uid
-            life = before[key] if same else self._born(key, group.leader, group.pods)
+            same = key in before and before[key].leader == leader.uid
+            instance = self._instances[key] = before[key] if same else self._new(live, leader, group.pods)
             # A pod that was terminating when we first saw it belongs to the group before this one.
-            life.pods = {uid: known.get(uid, pod) for uid, pod in life.pods.items()}
-            life.pods |= {pod.uid: pod for pod in group.pods if not pod.terminating}
-            found.append(life.follow(ready=group.ready))
+            instance.pods |= {pod.uid: pod for pod in group.pods if not pod.terminating}
+            instance.lacks_room = name in refused
+            found.append(instance.follow(ready=group.ready))
             # Where LWS leaves a group in place, a pod that has gone has a successor.
-            life.pods = {pod.uid: pod for pod in group.pods if pod.uid in life.pods}
-            self._lives[key] = life
+            instance.pods = {pod.uid: pod for pod in group.pods if pod.uid in instance.pods}
         return found
 
     def _missed(self, live: LiveLws, departed: list[Pod]) -> Iterator[Incident | None]:
         """The crashes of groups that came and went between two passes."""
         unseen = [pod for pod in departed if pod.lws == live.name and pod.uid not in self._seen]
-        for leader in (
-            pod for pod in unseen if self._began and pod.is_leader and pod.revision == live.revision
-        ):
-            pods = {pod.uid: pod for pod in unseen if pod.group == leader.group and not pod.is_leader}
-            key = GroupId(lws=live.name, group=leader.group)
-            yield _Life(key=key, leader=leader.uid, pods={leader.uid: leader, **pods}).follow(ready=False)
+        for leader in unseen if self._began else ():
+            if leader.is_leader and leader.revision == live.revision:
+                instance = self._new(live, leader, [])
+                workers = (pod for pod in unseen if pod.group == leader.group and not pod.is_leader)
+                instance.pods = {pod.uid: pod for pod in (leader, *workers)}
+                yield instance.follow(ready=False)
 
-    def _born(self, key: GroupId, leader: Pod, pods: list[Pod]) -> _Life:
-        if self._began:
-            return _Life(key=key, leader=leader.uid)
-        # What happened before this driver began is in the record already, or is no part of this rollout.
-        crashes, lapsed = max(pod.crashes for pod in pods), any(map(has_lapsed, pods))
-        return _Life(key=key, leader=leader.uid, crashes=crashes, served=lapsed and not crashes)
+    def _new(self, live: LiveLws, leader: Pod, pods: list[Pod]) -> _Instance:
+        instance = _Instance(
+            key=GroupId(lws=live.name, group=leader.group),
+            leader=leader.uid,
+            pulls=self._pulls,
+            is_recreated=live.spec["leaderWorkerTemplate"].get("restartPolicy") not in ("None", "Default"),
+        )
+        if not self._began:
+            # What happened before this driver began is in the record already, or is no part of this rollout.
+            instance.crashes = max(pod.crashes for pod in pods)
+            instance.judged = bool(instance.crashes)
+            instance.served = any(map(was_ready, pods)) and not instance.crashes
+        return instance

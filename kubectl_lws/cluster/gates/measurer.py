@@ -1,54 +1,85 @@
 """Runs each check on a thread of its own, so that a slow one keeps the driver from nothing."""
 
-import threading
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from kubectl_lws.cluster.clock import in_background
 from kubectl_lws.cluster.gates.measure import measure
 from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.pods import Readiness
+from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.model.checks.check import Check, Grade, Measurement, Subject
 
 # Beyond a check's timeout: for reading its Secret, looking up a name and connecting.
 _GRACE_SECONDS = 30
 _RETRY_SECONDS = 10
+# A longer time between two passes means that the driver was suspended or cut off, and its request with it.
+_LONGEST_PASS_SECONDS = 15
 
 
-class Result(NamedTuple):
+class CheckResult(NamedTuple):
     measurement: Measurement
     # When it began, in Unix seconds.
     at: float
 
 
-class _Run(NamedTuple):
+@dataclass(kw_only=True)
+class _Pending:
     subject: Subject
     at: float
     give_up: float
     future: Future[Measurement]
+    # The new groups that were Ready when it began.
+    canaries: set[Readiness]
+    polled: float
+    interrupted: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.future.done() and self.future.result().grade is Grade.FAILED
 
 
 class Measurer:
     def __init__(self, api: Api) -> None:
         self._api = api.variant(patience=_RETRY_SECONDS, on_retry=lambda line: None)
-        self._runs: dict[str, _Run] = {}
+        self._pending: dict[str, _Pending] = {}
+        # Whether a measurement has failed, and only a fresh snapshot can tell whether that counts.
+        self.needs_fresh_snapshot = False
 
-    def poll(self, check: Check, subject: Subject) -> Result | None:
-        """Starts a measurement unless one is under way. Each result is returned once."""
-        run, clock = self._runs.get(check.name), self._api.clock
-        if run is None or run.subject != subject:
-            give_up = clock.monotonic() + check.endpoint.timeout + _GRACE_SECONDS
-            run = _Run(subject=subject, at=clock.now(), give_up=give_up, future=Future())
-            self._runs[check.name] = run
-            # A daemon, unlike a pool's thread, does not hold up the program's exit.
-            threading.Thread(target=self._measure, args=(check, run), daemon=True).start()
-        elif run.future.done() or clock.monotonic() > run.give_up:
-            del self._runs[check.name]
-            stuck = Measurement(grade=Grade.UNKNOWN, detail="its request does not end")
-            return Result(measurement=run.future.result() if run.future.done() else stuck, at=run.at)
-        return None
+    def poll(self, check: Check, subject: Subject, snapshot: Snapshot) -> CheckResult | None:
+        """Starts a measurement unless one is under way. Each result is returned once, except a failure that
+        may be no fault of the release: that one is measured again."""
+        pending, clock = self._pending.get(check.name), self._api.clock
+        if pending is None or pending.subject != subject:
+            self._pending[check.name] = _Pending(
+                subject=subject,
+                at=clock.now(),
+                give_up=clock.monotonic() + check.endpoint.timeout + _GRACE_SECONDS,
+                future=in_background(clock, lambda: measure(self._api, check, subject)),
+                canaries=_canaries(subject, snapshot),
+                polled=clock.local(),
+            )
+            return None
+        pending.interrupted |= clock.local() - pending.polled > _LONGEST_PASS_SECONDS
+        pending.polled = clock.local()
+        if not pending.future.done():
+            if clock.monotonic() <= pending.give_up:
+                return None
+            measurement = Measurement(grade=Grade.UNKNOWN, detail="its request does not end")
+        elif pending.failed and snapshot.cached:
+            self.needs_fresh_snapshot = True
+            return None
+        else:
+            measurement = pending.future.result()
+        del self._pending[check.name]
+        disturbed = pending.interrupted or not pending.canaries <= _canaries(subject, snapshot)
+        if measurement.grade is Grade.FAILED and disturbed:
+            detail = "a new group or the driver was interrupted while it was measured"
+            measurement = Measurement(grade=Grade.UNKNOWN, detail=detail)
+        return CheckResult(measurement=measurement, at=pending.at)
 
-    def _measure(self, check: Check, run: _Run) -> None:
-        try:
-            run.future.set_result(measure(self._api, check, run.subject))
-        except Exception as error:
-            # The driver's own thread raises it.
-            run.future.set_exception(error)
+
+def _canaries(subject: Subject, snapshot: Snapshot) -> set[Readiness]:
+    groups = (group for live in snapshot.lws.values() for group in live.groups.values())
+    return {g.readiness for g in groups if g.ready and g.leader and g.leader.revision == subject.revision}

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -76,6 +77,7 @@ class Api:
                 self.before_write()
             seconds = backoff.timeout(self.timeout, hasty=method == "GET" and self._contact.answered)
             error: ClusterError
+            sent = self.clock.local()
             try:
                 response = self.connection.send(method, url, payload, content_type, seconds)
             except Unreachable as unreachable:
@@ -86,6 +88,8 @@ class Api:
                     raise error from None
             else:
                 self._contact.answered = True
+                if date := parsedate_tz(response.headers.get("Date")):
+                    self.clock.synchronise(mktime_tz(date), sent)
                 status, result = response.status, _decoded(response)
                 if status < 300 and result is not None:
                     return result

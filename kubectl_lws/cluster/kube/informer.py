@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 # Of one topic. A reader that falls further behind misses the oldest.
 _MOST_DEPARTED = 512
+# A watch that has missed a change and has said nothing for this long is taken for dead.
+_SILENT_SECONDS = 5
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,7 +56,10 @@ class Informer(Generic[T]):
         self._by_topic: dict[Key, dict[Key, T]] = {}
         self._departed: dict[Key, deque[T]] | None = {} if keeps_departed else None
         self._readers: dict[Key | None, list[threading.Event]] = {}
-        self._version = ""
+        self._version, self._heard = "", api.clock.local()
+        # By topic, the version at which `refresh` listed it. The watch's earlier events are out of date.
+        self._refreshed: dict[Key, int] = {}
+        self._reconnecting = False
         self._response: urllib3.BaseHTTPResponse | None = None
         # Why the copy cannot be trusted just now, if it cannot.
         self.trouble: str | None = None
@@ -92,14 +97,38 @@ class Informer(Generic[T]):
             if _version_of(obj) > int(self._version or 0):
                 self._store(key_of(obj), self._entry(obj))
 
+    def refresh(self, api: Api, topic: Key, selectors: dict[str, str]) -> bool:
+        """Lists the objects of `topic` ahead of the watch. Returns whether the watch seems to be dead."""
+        listed, version = self._listed(api, topic.namespace, selectors)
+        with self._lock:
+            if int(version) <= int(self._version or 0):
+                return False
+            self._refreshed[topic] = int(version)
+            before = {key: self._entries[key].version for key in self._by_topic.get(topic, ())}
+            for key, known in before.items():
+                if key not in listed and known <= int(version):
+                    self._drop(key)
+            for key, entry in listed.items():
+                self._store(key, entry)
+        missed = before != {key: entry.version for key, entry in listed.items()}
+        return missed and self._api.clock.local() - self._heard > _SILENT_SECONDS
+
+    def reconnect(self) -> None:
+        """Opens the watch again. It goes on from its last event, so none is lost."""
+        self._reconnecting, self._heard = True, self._api.clock.local()
+        self._hang_up()
+
     def start(self) -> None:
         if self._version:
             # The thread does its own retrying, and says so through `trouble`.
             self._api = self._api.variant(stop=self._closed, patience=0)
-            threading.Thread(target=self._run, daemon=True).start()
+            self._api.clock.start_thread(self._run)
 
     def close(self) -> None:
         self._closed.set()
+        self._hang_up()
+
+    def _hang_up(self) -> None:
         if response := self._response:
             with suppress(OSError, ValueError, RuntimeError):
                 response.shutdown()
@@ -126,14 +155,20 @@ class Informer(Generic[T]):
             for changed in self._readers.get(topic, ()):
                 changed.set()
 
-    def _list(self) -> None:
+    def _listed(
+        self, api: Api, namespace: str | None, selectors: dict[str, str]
+    ) -> tuple[dict[Key, _Entry[T]], str]:
         listed, version = {}, ""
-        for page in self._api.pages(self._resource, self._namespace, **self._selectors):
+        for page in api.pages(self._resource, namespace, **selectors):
             version = page["metadata"]["resourceVersion"]
             listed.update({key_of(obj): self._entry(obj) for obj in page["items"] or ()})
+        return listed, version
+
+    def _list(self) -> None:
+        listed, version = self._listed(self._api, self._namespace, self._selectors)
         with self._lock:
             noted = {key: entry for key, entry in self._entries.items() if entry.version > int(version)}
-            self._entries, self._by_topic, self._version = {}, {}, version
+            self._entries, self._by_topic, self._refreshed, self._version = {}, {}, {}, version
             for key, entry in {**listed, **noted}.items():
                 self._store(key, entry)
 
@@ -147,12 +182,15 @@ class Informer(Generic[T]):
                 failures = 0
                 self._api.clock.wait(0.1, until=self._closed)
             except Exception as error:
+                if self._reconnecting:
+                    continue
                 # Whatever it was, a thread that died in silence would leave a stale copy trusted.
                 self.trouble = f"retrying the watch on {self._resource.plural}, which broke: {error}"
                 self._api.clock.wait(min(0.1 * 2**failures, 3), until=self._closed)
                 failures = min(failures + 1, 5)
 
     def _watch(self) -> None:
+        self._reconnecting = False
         response = self._response = self._api.watch(
             self._resource, self._namespace, self._version, **self._selectors
         )
@@ -173,6 +211,7 @@ class Informer(Generic[T]):
 
     def _handle(self, events: list[Obj]) -> None:
         """All under one lock: with hundreds of readers, queueing for it at each event is slow."""
+        self._heard = self._api.clock.local()
         with self._lock:
             for event in events:
                 obj = event["object"]
@@ -181,12 +220,14 @@ class Informer(Generic[T]):
                 self._version = obj["metadata"]["resourceVersion"]
                 if event["type"] == "BOOKMARK":
                     continue
-                key = key_of(obj)
-                if event["type"] != "DELETED":
-                    self._store(key, self._entry(obj))
-                elif key in self._entries and self._entries[key].version <= _version_of(obj):
-                    self._drop(key)
+                key, entry = key_of(obj), self._entry(obj)
+                if event["type"] == "DELETED":
+                    if key in self._entries and self._entries[key].version <= entry.version:
+                        self._drop(key)
                     if self._departed is not None:
-                        recent = self._departed.setdefault(self._topic(obj), deque(maxlen=_MOST_DEPARTED))
-                        recent.append(self._digest(obj))
-                self._wake((self._topic(obj), None))
+                        self._departed.setdefault(entry.topic, deque(maxlen=_MOST_DEPARTED)).append(
+                            entry.value
+                        )
+                elif entry.version > self._refreshed.get(entry.topic, 0):
+                    self._store(key, entry)
+                self._wake((entry.topic, None))

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import NamedTuple
 
+from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.objects import Obj, dig
 
 
@@ -40,10 +40,6 @@ class Evidence:
 
     def about(self, kind: str, name: str) -> list[Event]:
         return self.events.get(Subject(kind=kind, name=name), [])
-
-
-def seconds_of(stamp: str) -> float:
-    return datetime.fromisoformat(stamp).timestamp()
 
 
 def digest_events(objects: list[Obj]) -> dict[Subject, list[Event]]:

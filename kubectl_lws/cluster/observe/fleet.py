@@ -44,12 +44,12 @@ def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Flee
     )
 
 
-def is_on_probation(live: LiveLws, slot: Slot, dset: DisaggregatedSet, snapshot: Snapshot) -> bool:
+def awaits_min_ready(live: LiveLws, slot: Slot, dset: DisaggregatedSet, snapshot: Snapshot) -> bool:
     """Whether it is a new group that is Ready, but has not been so for `min-ready`."""
     if not (dset.options.min_ready and slot.ready):
         return False
     is_new = slot.revision == live.revision and any(role.revision == slot.revision for role in dset.roles)
-    return is_new and ready_for(live, slot, snapshot) < dset.options.min_ready
+    return is_new and ready_for(live.groups[slot.group], snapshot) < dset.options.min_ready
 
 
 def _member(
@@ -61,7 +61,7 @@ def _member(
         down = None if slot.ready else health.downtimes[GroupId(lws=live.name, group=slot.group)]
         return Run(
             revision=slot.revision,
-            ready=slot.ready and not is_on_probation(live, slot, dset, snapshot),
+            ready=slot.ready and not awaits_min_ready(live, slot, dset, snapshot),
             groups=1,
             protected=down is not None and not down.lasting and slot.revision in graced,
             scheduling=_SCHEDULING.get(states.get(slot.group, State.HELPED), Scheduling.PLACED),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_lws.cluster.observe.evidence import seconds_of
+from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Group, Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot

@@ -4,12 +4,12 @@ has not. A replacement can take an hour, so what may be back in seconds is prote
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from kubectl_lws.cluster.observe.evidence import seconds_of
+from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.lws import LiveLws, Slot
 from kubectl_lws.cluster.observe.memory import GroupId, Spell
-from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.observe.pods import Group, Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.trouble import Cause
+from kubectl_lws.cluster.observe.trouble import TroubleKind
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.fleet import EARLIER
@@ -36,7 +36,7 @@ def spells_of(snapshot: Snapshot, before: Mapping[GroupId, Spell]) -> dict[Group
                 key, pods = GroupId(lws=live.name, group=slot.group), live.pods_of(slot)
                 spell = before.get(key, Spell(since=snapshot.at))
                 if any(
-                    pod.restarts or (pod.trouble and pod.trouble.cause is Cause.CONTAINER_EXITED)
+                    pod.restarts or (pod.trouble and pod.trouble.kind is TroubleKind.CONTAINER_EXITED)
                     for pod in pods
                 ):
                     spell = spell._replace(crashed=spell.crashed | {pod.uid for pod in pods if pod.is_leader})
@@ -50,29 +50,37 @@ def downtime(pods: list[Pod], spell: Spell | None, now: float, deadline: float) 
     since = min((seconds_of(pod.changed) for pod in unready), default=spell.since if spell else now)
     if spell and spell.crashed:
         since = min(since, spell.since)
-    crashing = any(pod.crash_looping for pod in unready) or bool(spell and len(spell.crashed) >= _CRASHES)
+    crashing = any(pod.crash_looping or pod.given_up for pod in pods) or bool(
+        spell and len(spell.crashed) >= _CRASHES
+    )
     starting = all(map(_is_starting, unready)) and not (spell and spell.crashed)
     return Downtime(
         since=since, lasting=crashing or now - since >= (deadline if starting else PATIENCE_SECONDS)
     )
 
 
-def has_lapsed(pod: Pod) -> bool:
+def was_ready(pod: Pod) -> bool:
     """Whether it has been Ready, and no longer is."""
     later = seconds_of(pod.changed) - seconds_of(pod.started) > _FIRST_REPORT_SECONDS
     return later and not pod.ready and not pod.terminating
 
 
-def ready_for(live: LiveLws, slot: Slot, snapshot: Snapshot) -> float:
-    """The seconds for which a Ready group has surely been so."""
-    stamp = max(seconds_of(pod.changed) for pod in live.groups[slot.group].pods)
+def ready_since(group: Group, snapshot: Snapshot) -> float:
+    """The time since which a Ready group has surely been so. No node's clock is trusted for it."""
+    if (known := snapshot.memory.ready_since.get(group.readiness)) is not None:
+        return known
     # A timestamp has lost its fraction of a second.
-    seen = snapshot.memory.ready_since.get(GroupId(lws=live.name, group=slot.group), stamp + 1)
-    return snapshot.at - max(stamp, seen)
+    return min(snapshot.at, seconds_of(max(pod.reported for pod in group.pods)) + 1)
+
+
+def ready_for(group: Group, snapshot: Snapshot) -> float:
+    return snapshot.at - ready_since(group, snapshot)
 
 
 def _is_starting(pod: Pod) -> bool:
-    troubled = pod.restarts or pod.terminating or (pod.trouble and pod.trouble.cause is not Cause.PENDING)
+    troubled = (
+        pod.restarts or pod.terminating or (pod.trouble and pod.trouble.kind is not TroubleKind.PENDING)
+    )
     return not troubled and abs(seconds_of(pod.changed) - seconds_of(pod.started)) <= _FIRST_REPORT_SECONDS
 
 

@@ -1,6 +1,7 @@
 """Why Kueue keeps a pod behind its scheduling gate. The pod does not say, but its group's Workload does."""
 
-from kubectl_lws.cluster.observe.evidence import Evidence, seconds_of
+from kubectl_lws.cluster.clock import seconds_of
+from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.verdicts import (
     ANSWER_SECONDS,

@@ -112,6 +112,9 @@ class LiveLws:
         if self.hashed:
             return self._hashed_slots()
         leaders = [self.leader_at(ordinal) for ordinal in range(self.replicas)]
+        # LWS keeps a group that has used up maxGroupRestarts, terminating, until its ordinal is released.
+        kept = {pod.group: pod for pod in self.pods if pod.is_leader and pod.given_up}
+        leaders = [leader or kept.get(str(ordinal)) for ordinal, leader in enumerate(leaders)]
         revisions = [leader and self.revision_of(leader) for leader in leaders]
         held = self.held or next((name for name in revisions if name and name != self.revision), EARLIER)
         slots = []
@@ -149,6 +152,10 @@ class LiveLws:
             for index, group in self.groups.items()
             if not index.isdecimal() or int(index) >= self.replicas
         ]
+
+    def stuck_pods(self, now: float) -> list[Pod]:
+        """One for each group that does not finish terminating."""
+        return [pod for group in self.groups.values() if (pod := group.stuck_pod(now))]
 
     @cached_property
     def unsettled(self) -> str | None:

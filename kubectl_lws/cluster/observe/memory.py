@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kubectl_lws.cluster.observe.pods import Readiness
 from kubectl_lws.cluster.observe.verdicts import Unplaced
 from kubectl_lws.rollout.rules.room import Shortage
 
@@ -37,8 +38,7 @@ class Turn(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Memory:
     spells: Mapping[GroupId, Spell] = field(default_factory=dict)
-    # When we saw each of those become Ready. Unlike a pod's own timestamp, this is by our clock.
-    ready_since: Mapping[GroupId, float] = field(default_factory=dict)
+    ready_since: Mapping[Readiness, float] = field(default_factory=dict)
     # The groups that have no nodes now.
     unplaced: tuple[Unplaced, ...] = ()
     refused_since: Mapping[GroupId, float] = field(default_factory=dict)

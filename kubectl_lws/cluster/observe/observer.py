@@ -6,7 +6,7 @@ from typing import Any
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.informer import Informer
-from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LWS, Key, key_of
+from kubectl_lws.cluster.kube.resources import LWS, Key, key_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
 from kubectl_lws.cluster.observe.pods import UNLABELLED, Pod
@@ -29,25 +29,40 @@ class Observer:
         self._api, self._key = api, Key(namespace=self.namespace, name=self.name)
         self.watches = shared or Watches(api, [self._key])
         self.sources = self.watches.sources[self._key]
-        # Set whenever a snapshot would differ. The reader clears it.
+        # Set whenever a snapshot would differ in more than the Lease. The reader clears it.
         self.changed = threading.Event()
         for informer in self.sources:
-            informer.notify(self.changed, self._key if namespace and name else None)
+            if informer is not self.sources.leases:
+                informer.notify(self.changed, self._key if namespace and name else None)
         # By LWS that was once a plain one, the watch that has its pods.
         self._lws_pods: dict[Key, Informer[Pod]] = {}
 
     @property
     def trouble(self) -> str | None:
         """Why snapshots cannot be trusted just now, if they cannot."""
-        informers: tuple[Informer[Any], ...] = (*self.sources, *self._lws_pods.values())
-        return next(filter(None, (informer.trouble for informer in informers)), None)
+        return next(filter(None, (informer.trouble for informer in self._informers)), None)
 
-    def catch_up(self) -> None:
-        """Reads the set's LWS and record directly, since a watch may not yet show another driver's writes."""
-        for obj in self._api.items(LWS, self.namespace, labelSelector=f"{keys.NAME}={self.name}"):
-            self.sources.lws.note(obj)
-        if state := self._api.get(CONFIG_MAPS, self.namespace, keys.state_name(self.name)):
-            self.sources.states.note(state)
+    @property
+    def _informers(self) -> tuple[Informer[Any], ...]:
+        return (*self.sources, *self._lws_pods.values())
+
+    def refresh(self) -> None:
+        """Reads the set's record, LWS and pods directly, whatever the watches have shown."""
+        api, key, sources = self._api, self._key, self.sources
+        by_label = {"labelSelector": f"{keys.NAME}={self.name}"}
+        by_name = {"fieldSelector": f"metadata.name={keys.state_name(self.name)}"}
+        silent = [
+            sources.states.refresh(api, key, by_name),
+            sources.lws.refresh(api, key, by_label),
+            sources.pods.refresh(api, key, by_label),
+            *(
+                informer.refresh(api, lws, {"labelSelector": f"{keys.LWS_NAME}={lws.name}"})
+                for lws, informer in self._lws_pods.items()
+            ),
+        ]
+        # What has cut one connection has usually cut them all.
+        for informer in self._informers if any(silent) else ():
+            informer.reconnect()
 
     def snapshot(self) -> Snapshot:
         """Of the one set that this observer was made for."""

@@ -8,11 +8,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.placement import Placement, digest_placement
 from kubectl_lws.cluster.observe.trouble import (
-    Cause,
     Trouble,
+    TroubleKind,
     crashes_of,
+    eviction_of,
+    has_created,
     is_disrupted,
     last_exit,
     trouble_of,
@@ -26,6 +29,10 @@ from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, na
 # The revision of a pod that has no label for one.
 UNLABELLED = "unknown"
 _BUDGET_EXHAUSTED = f"{keys.LWS_PREFIX}group-restart-budget-exhausted"
+# A pod that is still there this long after its grace period has ended is stuck, as on a lost node.
+_OVERDUE_SECONDS = 30
+# Names one unbroken time for which a group is Ready: each pod's UID, and when it became Ready.
+Readiness = frozenset[tuple[str, str]]
 
 
 class Pod(NamedTuple):
@@ -46,6 +53,8 @@ class Pod(NamedTuple):
     trouble: Trouble | None
     # When it last became Ready or stopped being so.
     changed: str
+    # When its containers' status was last written, by the API server's clock and not the node's.
+    reported: str
     # When its kubelet took it on, or before that, when it was created.
     started: str
     restarts: int
@@ -55,6 +64,10 @@ class Pod(NamedTuple):
     last_exit: str
     # By an eviction, a preemption or the loss of its node.
     disrupted: bool
+    # Why its kubelet has evicted it, if it has.
+    eviction: str
+    # Whether it has a node, and all its images.
+    created_containers: bool
     # LWS has stopped recreating its group.
     given_up: bool
     gpus: int
@@ -69,11 +82,14 @@ class Pod(NamedTuple):
     def terminating(self) -> bool:
         return bool(self.deadline)
 
+    def is_overdue(self, now: float) -> bool:
+        return self.terminating and now > seconds_of(self.deadline) + _OVERDUE_SECONDS
+
     @property
     def failing(self) -> bool:
         """Whether the pod itself is at fault, as opposed to waiting for a node."""
-        faults = {Cause.CONTAINER_WAITING, Cause.CONTAINER_EXITED, Cause.FAILED}
-        return not self.terminating and self.trouble is not None and self.trouble.cause in faults
+        waits = (TroubleKind.GATED, TroubleKind.UNSCHEDULABLE, TroubleKind.PENDING)
+        return not self.terminating and self.trouble is not None and self.trouble.kind not in waits
 
     @property
     def state(self) -> str:
@@ -93,6 +109,7 @@ def digest_pod(pod: Obj) -> Pod:
     size = annotations_of(pod).get(keys.GROUP_SIZE, "")
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     terminating = "deletionTimestamp" in metadata
+    changed = readiness.get("lastTransitionTime") or metadata["creationTimestamp"]
     return Pod(
         name=name_of(pod),
         namespace=namespace_of(pod),
@@ -107,13 +124,16 @@ def digest_pod(pod: Obj) -> Pod:
         ready=ready,
         deadline=metadata.get("deletionTimestamp", ""),
         trouble=None if ready else trouble_of(pod["spec"], status, conditions, containers),
-        changed=readiness.get("lastTransitionTime") or metadata["creationTimestamp"],
+        changed=changed,
+        reported=_reported(metadata) or changed,
         started=status.get("startTime") or metadata["creationTimestamp"],
         restarts=sum(container.get("restartCount", 0) for container in containers),
         crash_looping=any(dig(c, "state", "waiting", "reason") == "CrashLoopBackOff" for c in containers),
         crashes=max((crashes_of(c, terminating=terminating) for c in containers), default=0),
         last_exit=last_exit(containers, terminating=terminating),
         disrupted=is_disrupted(status, conditions),
+        eviction=eviction_of(status),
+        created_containers=bool(containers) and all(map(has_created, containers)),
         given_up=annotations_of(pod).get(_BUDGET_EXHAUSTED) == "true",
         gpus=sum(pod_accelerators(pod["spec"]).values()),
         controller_revision=labels.get(keys.CONTROLLER_REVISION, ""),
@@ -122,6 +142,14 @@ def digest_pod(pod: Obj) -> Pod:
         configs=_shared(configs_in(pod["spec"])),
         placement=digest_placement(pod),
     )
+
+
+def _reported(metadata: Obj) -> str:
+    writers = metadata.get("managedFields") or ()
+    times = (
+        w.get("time", "") for w in writers if "f:containerStatuses" in (dig(w, "fieldsV1", "f:status") or ())
+    )
+    return max(times, default="")
 
 
 def configs_in(specs: Obj | list[Obj]) -> frozenset[ConfigRef]:
@@ -140,6 +168,18 @@ class Group(NamedTuple):
     # None while it is missing or terminating.
     leader: Pod | None
     ready: bool
+
+    @property
+    def readiness(self) -> Readiness:
+        return frozenset((pod.uid, pod.changed) for pod in self.pods)
+
+    def stuck_pod(self, now: float) -> Pod | None:
+        """A pod that does not finish terminating. Its workers stay too, until it has gone."""
+        terminating = [pod for pod in self.pods if pod.terminating]
+        if not terminating or not all(pod.is_overdue(now) for pod in terminating):
+            return None
+        # A leader waits for its workers, so one of those is the cause if there is any.
+        return min(terminating, key=lambda pod: pod.is_leader)
 
     @property
     def waiting_for(self) -> Pod | None:

@@ -4,8 +4,9 @@ This reports one moment. Whether a refusal has lasted long enough to act on is f
 """
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe import kueue, volcano
-from kubectl_lws.cluster.observe.evidence import Event, Evidence, seconds_of
+from kubectl_lws.cluster.observe.evidence import Event, Evidence
 from kubectl_lws.cluster.observe.gaps import Gap, gaps
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.placement import DETAIL_WIDTH
@@ -17,6 +18,7 @@ from kubectl_lws.cluster.observe.verdicts import (
     Unplaced,
     Verdict,
     help_for,
+    may_get_node,
     of_failed_create,
     of_scheduler,
     refused,
@@ -48,6 +50,8 @@ def _explain(gap: Gap, evidence: Evidence, now: float) -> Unplaced:
         cause=worst.cause,
         detail=one_line(worst.detail, DETAIL_WIDTH),
         controller=failure.subject if failure else None,
+        may_get_nodes=worst.cause is Cause.NODES
+        and any(may_get_node(pod, evidence, now) for pod in gap.pending),
     )
 
 
@@ -55,7 +59,14 @@ def _of_pod(gap: Gap, pod: Pod, evidence: Evidence, now: float) -> Verdict | Non
     placement = pod.placement
     if placement.gates:
         return _of_gates(pod, evidence, now)
-    if help_coming := help_for(pod, evidence, now):
+    of_gang = (
+        volcano.of_volcano(pod, group_requests(gap.live.spec), evidence)
+        if volcano.speaks_of_gang(pod)
+        else None
+    )
+    # No new node helps a gang whose queue is full.
+    queued = of_gang and of_gang.cause is Cause.QUEUE and not of_gang.detail.endswith(volcano.UNSURE)
+    if not queued and (help_coming := help_for(pod, evidence, now)):
         return help_coming
     if placement.reason not in ("Unschedulable", "Schedulable", "Undetermined"):
         return waiting(f"no scheduler has placed {pod.name} yet")
@@ -63,7 +74,7 @@ def _of_pod(gap: Gap, pod: Pod, evidence: Evidence, now: float) -> Verdict | Non
     if gap.missing and _is_gang_incomplete(gap, pod):
         return waiting(gap.deferred or "its pods are being created")
     if volcano.speaks_of_gang(pod):
-        return volcano.of_volcano(pod, group_requests(gap.live.spec), evidence)
+        return of_gang
     return of_scheduler(pod) if placement.reason == "Unschedulable" else None
 
 

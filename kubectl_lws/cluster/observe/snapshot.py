@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kubectl_lws import keys
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.memory import Memory
-from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
 from kubectl_lws.cluster.observe.takeover import Takeover
 from kubectl_lws.cluster.state.codec import decode
-from kubectl_lws.cluster.state.record import PodHealth, Record
-from kubectl_lws.objects import Obj
+from kubectl_lws.cluster.state.record import Phase, PodHealth, Record, Trial
+from kubectl_lws.objects import Obj, annotations_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class Snapshot:
     name: str
     # When it was taken, in Unix seconds.
     at: float
+    # Whether a driver has it from its watches alone, which may have fallen silent.
+    cached: bool = False
     # By name: the LWS that are the set's own, never look-alikes.
     lws: dict[str, LiveLws] = field(default_factory=dict)
     # Every pod with the set's label, those of deleted LWS too.
@@ -67,8 +70,28 @@ class Snapshot:
         """The pods of the LWS that still exist."""
         return [pod for live in self.lws.values() for pod in live.pods]
 
+    @property
+    def orphaned_groups(self) -> list[Group]:
+        """Those whose LWS has gone."""
+        names = sorted({pod.lws for pod in self.pods if pod.lws} - self.lws.keys())
+        by_lws = (form_groups((pod for pod in self.pods if pod.lws == name), 1) for name in names)
+        return [group for groups in by_lws for group in groups.values()]
+
     def record(self) -> Record:
         return decode(self.state)
+
+    def record_from_lws(self) -> Record:
+        """What the annotations tell of a rollout whose record is lost."""
+        for live in self.lws.values():
+            if (phase := annotations_of(live.obj).get(keys.PHASE)) in (
+                Phase.PROGRESSING,
+                Phase.PAUSED,
+                Phase.FAILED,
+            ):
+                return Record(
+                    phase=phase, message=annotations_of(live.obj).get(keys.MESSAGE, ""), trial=Trial()
+                )
+        return Record()
 
     def pod_health(self) -> PodHealth:
         pods = self.lws_pods

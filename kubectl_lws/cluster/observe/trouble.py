@@ -7,20 +7,22 @@ from kubectl_lws.objects import Obj, dig
 from kubectl_lws.text import one_line
 
 _STARTING = ("ContainerCreating", "PodInitializing")
+_NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError")
 # A kubelet goes back and forth between these.
 _SAME_AS = {"ErrImagePull": "ImagePullBackOff"}
 # A kubelet makes this exit up for a container that it can no longer find.
 _MADE_UP = "ContainerStatusUnknown"
-# Of a pod that its kubelet has thrown out or refused.
-_NODE_REASONS = ("Evicted", "Preempting", "Terminated", "Node", "OutOf", "UnexpectedAdmissionError")
+# Of a pod that its kubelet has thrown out or refused. `Evicted` alone means that it broke a limit of its own.
+_NODE_REASONS = ("Preempting", "Terminated", "Node", "OutOf", "UnexpectedAdmissionError")
 
 
-class Cause(Enum):
+class TroubleKind(Enum):
     GATED = auto()
     UNSCHEDULABLE = auto()
     # No scheduler has looked at it yet.
     PENDING = auto()
-    # A container cannot start, as in ImagePullBackOff or CrashLoopBackOff.
+    PULL_FAILED = auto()
+    # A container cannot start, as in CreateContainerConfigError or CrashLoopBackOff.
     CONTAINER_WAITING = auto()
     CONTAINER_EXITED = auto()
     FAILED = auto()
@@ -29,27 +31,32 @@ class Cause(Enum):
 class Trouble(NamedTuple):
     """Why a pod is not simply starting."""
 
-    cause: Cause
+    kind: TroubleKind
     # Follows the pod's name in a sentence.
     text: str
     # A clause that is the same for all pods with this trouble.
     summary: str
+    # For a failed pull, all that the kubelet says of it.
+    message: str = ""
 
 
 def trouble_of(spec: Obj, status: Obj, conditions: dict[str, Obj], containers: list[Obj]) -> Trouble | None:
     if gates := spec.get("schedulingGates"):
         text = f"is scheduling-gated by {', '.join(gate['name'] for gate in gates)}"
-        return Trouble(cause=Cause.GATED, text=text, summary=f"it {text}")
+        return Trouble(kind=TroubleKind.GATED, text=text, summary=f"it {text}")
     if (scheduled := conditions.get("PodScheduled", {})).get("status") == "False":
         summary = f"it is {scheduled.get('reason')}"
-        return Trouble(cause=Cause.UNSCHEDULABLE, text=f"is Pending: {_explain(scheduled)}", summary=summary)
-    if trouble := next(filter(None, map(_of_container, containers)), None):
+        return Trouble(
+            kind=TroubleKind.UNSCHEDULABLE, text=f"is Pending: {_explain(scheduled)}", summary=summary
+        )
+    # An evicted pod's containers were killed, so their exit codes tell nothing.
+    if not eviction_of(status) and (trouble := next(filter(None, map(_of_container, containers)), None)):
         return trouble
     if status.get("phase") == "Failed":
         summary = f"its pod failed ({status.get('reason', 'Error')})"
-        return Trouble(cause=Cause.FAILED, text=f"failed: {_explain(status)}", summary=summary)
+        return Trouble(kind=TroubleKind.FAILED, text=f"failed: {_explain(status)}", summary=summary)
     if status.get("phase") == "Pending" and "PodScheduled" not in conditions:
-        return Trouble(cause=Cause.PENDING, text="is Pending", summary="it is Pending")
+        return Trouble(kind=TroubleKind.PENDING, text="is Pending", summary="it is Pending")
     return None
 
 
@@ -58,15 +65,18 @@ def _of_container(container: Obj) -> Trouble | None:
     if "waiting" in state and (reason := state["waiting"].get("reason")) not in _STARTING:
         if reason == "CrashLoopBackOff" and (ended := _last_end(container, terminating=False)):
             text = f"has {name} in {reason}, after it {_exit(ended)}"
-            return Trouble(cause=Cause.CONTAINER_WAITING, text=text, summary=f"{name} {_exit(ended)}")
+            return Trouble(kind=TroubleKind.CONTAINER_WAITING, text=text, summary=f"{name} {_exit(ended)}")
         text, summary = (
             f"has {name} in {_explain(state['waiting'])}",
             f"{name} is in {_SAME_AS.get(reason, reason)}",
         )
-        return Trouble(cause=Cause.CONTAINER_WAITING, text=text, summary=summary)
+        if reason in _NOT_PULLED:
+            message = state["waiting"].get("message", "")
+            return Trouble(kind=TroubleKind.PULL_FAILED, text=text, summary=summary, message=message)
+        return Trouble(kind=TroubleKind.CONTAINER_WAITING, text=text, summary=summary)
     if code := (ended := state.get("terminated", {})).get("exitCode"):
         text = f"has {name} exited with {code}: {_explain(ended)}"
-        return Trouble(cause=Cause.CONTAINER_EXITED, text=text, summary=f"{name} {_exit(ended)}")
+        return Trouble(kind=TroubleKind.CONTAINER_EXITED, text=text, summary=f"{name} {_exit(ended)}")
     return None
 
 
@@ -76,7 +86,8 @@ def _explain(state: Obj) -> str:
 
 def _exit(ended: Obj) -> str:
     reason = ended.get("reason")
-    return f"exited with {ended.get('exitCode', 0)}" + f" ({reason})" * (reason not in (None, "Error"))
+    words = f"exited with {ended.get('exitCode', 0)}"
+    return words if reason in (None, "Error") else f"{words} ({reason})"
 
 
 def _last_end(container: Obj, *, terminating: bool) -> Obj | None:
@@ -102,6 +113,20 @@ def last_exit(containers: list[Obj], *, terminating: bool) -> str:
     return f"{name} {_exit(ends[name])}" if name else ""
 
 
+def eviction_of(status: Obj) -> str:
+    """Why the kubelet has evicted the pod, if it has."""
+    evicted = status.get("reason") == "Evicted"
+    return one_line(status.get("message") or "no reason was given", 200).removesuffix(".") if evicted else ""
+
+
+def has_created(container: Obj) -> bool:
+    """Whether its image is on the node. A container that waits for an init container has yet to pull it."""
+    state = container.get("state") or {}
+    waits = dig(state, "waiting", "reason") in (*_STARTING, *_NOT_PULLED)
+    never_ran = waits or dig(state, "terminated", "reason") == _MADE_UP
+    return bool(container.get("restartCount") or not never_ran)
+
+
 def is_disrupted(status: Obj, conditions: dict[str, Obj]) -> bool:
     def holds(kind: str) -> bool:
         return bool(conditions.get(kind, {}).get("status") == "True")
@@ -111,6 +136,8 @@ def is_disrupted(status: Obj, conditions: dict[str, Obj]) -> bool:
         holds("DisruptionTarget")
         or holds("TerminationTarget")
         or status.get("reason", "").startswith(_NODE_REASONS)
+        # A node under pressure refuses a new pod in these words.
+        or status.get("message", "").startswith("Pod was rejected")
     ):
         return True
     # For a lost node the control plane turns Ready off, and leaves the kubelet's last word on the containers.

@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.evidence import Event, Evidence, Subject
 from kubectl_lws.cluster.observe.pods import Pod
 
@@ -11,8 +12,12 @@ from kubectl_lws.cluster.observe.pods import Pod
 ANSWER_SECONDS = 5
 # cluster-autoscaler gives up on a node after this long, and Karpenter on a node that has not registered.
 _SCALE_UP_SECONDS = 15 * 60
+# cluster-autoscaler acts on a GPU pod once it is 30 s old, and looks every 10 s.
+_SCALE_UP_DELAY_SECONDS = 45
 # A node that says this would refuse the pod even if it were empty.
-_WRONG_NODE = re.compile(r"didn't match Pod's node affinity/selector|untolerated taint")
+_WRONG_NODE = re.compile(r"didn't match Pod's node affinity/selector|untolerated taint|were unschedulable")
+# Karpenter names a node too once there is one, and so for a pod that some existing node has room for.
+_NEW_NODE = re.compile(r"schedule on:? (nodeclaim|machine)/[^,\s]+$")
 _QUOTA = re.compile(r"exceeded quota: (?P<name>[^,]+), (?P<amounts>.*)")
 
 
@@ -48,11 +53,13 @@ class Unplaced(NamedTuple):
     # How many of its pods have no node, the missing ones included.
     pods: int
     state: State
-    # What is short, for REFUSED and HELPED.
+    # What is short, for REFUSED and HELPED. For STUCK, NODES if no node suits it.
     cause: Cause | None
     detail: str
     # The StatefulSet or ReplicaSet that failed to create one of its pods, and is now backing off.
     controller: Subject | None = None
+    # Whether a node autoscaler may yet answer for it.
+    may_get_nodes: bool = False
 
 
 def refused(cause: Cause, detail: str) -> Verdict:
@@ -89,24 +96,37 @@ def of_scheduler(pod: Pod) -> Verdict:
         return waiting(message)
     if re.search(r'"[^"]+" (not found|is being deleted)', message):
         return stuck(message)
-    reasons = re.split(r", (?=\d)", message.partition("nodes are available: ")[2])
-    if all(map(_WRONG_NODE.search, reasons)):
-        return stuck(message)
-    return refused(Cause.NODES, message)
+    return of_nodes(message.partition("nodes are available: ")[2], message)
+
+
+def of_nodes(reasons: str, detail: str) -> Verdict:
+    """`reasons` is a scheduler's list, such as "2 Insufficient cpu, 1 node(s) were unschedulable"."""
+    unsuited = all(map(_WRONG_NODE.search, re.split(r", (?=\d)", reasons)))
+    return Verdict(state=State.STUCK if unsuited else State.REFUSED, cause=Cause.NODES, detail=detail)
 
 
 def help_for(pod: Pod, evidence: Evidence, now: float) -> Verdict | None:
     if node := pod.placement.nominated_node:
         return helped(Cause.NODES, f"room is being made on the node {node}")
-    for event in evidence.about("Pod", pod.name):
-        # A StatefulSet's pods reuse their names, and Events outlive them.
-        if event.subject_uid != pod.uid:
-            continue
+    for event in _events_of(pod, evidence):
         if _ends_scale_up(event):
             return None
-        if event.reason in ("TriggeredScaleUp", "Nominated") and now - event.at < _SCALE_UP_SECONDS:
+        adds_node = event.reason == "TriggeredScaleUp" or (
+            event.reason == "Nominated" and _NEW_NODE.search(event.message)
+        )
+        if adds_node and now - event.at < _SCALE_UP_SECONDS:
             return helped(Cause.NODES, f"a node is on its way: {event.message}")
     return None
+
+
+def may_get_node(pod: Pod, evidence: Evidence, now: float) -> bool:
+    young = now - seconds_of(pod.placement.created) < _SCALE_UP_DELAY_SECONDS
+    return young and not any(map(_ends_scale_up, _events_of(pod, evidence)))
+
+
+def _events_of(pod: Pod, evidence: Evidence) -> list[Event]:
+    # A StatefulSet's pods reuse their names, and Events outlive them.
+    return [event for event in evidence.about("Pod", pod.name) if event.subject_uid == pod.uid]
 
 
 def _ends_scale_up(event: Event) -> bool:

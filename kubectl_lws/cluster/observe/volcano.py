@@ -6,13 +6,15 @@ both give only "pod group is not ready", and it takes the Queue or the PodGroup'
 
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.pods import Pod
-from kubectl_lws.cluster.observe.verdicts import Cause, Verdict, helped, refused, stuck
+from kubectl_lws.cluster.observe.verdicts import Cause, Verdict, helped, of_nodes, refused, stuck
 from kubectl_lws.manifests import quantity
 from kubectl_lws.model.resources import Requests
 from kubectl_lws.objects import Obj, dig
 
 # Volcano can hold a pod behind this until its queue has room.
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
+# Ends a refusal for which the Queue could not be read.
+UNSURE = ", or the cluster is full"
 
 
 def speaks_of_gang(pod: Pod) -> bool:
@@ -33,9 +35,10 @@ def of_volcano(pod: Pod, wanted: Requests, evidence: Evidence) -> Verdict | None
     if _could_run(pod):
         released = "once resource is released" in pod.placement.message
         return helped(Cause.NODES, "it gets the room of pods that are terminating") if released else None
-    _, _, of_nodes = pod.placement.message.partition("Origin reason is")
-    if "nodes are unavailable" in of_nodes:
-        return refused(Cause.NODES, of_nodes.partition(": ")[2].removesuffix("."))
+    _, _, origin = pod.placement.message.partition("Origin reason is")
+    if "nodes are unavailable" in origin:
+        detail = origin.partition(": ")[2].removesuffix(".")
+        return of_nodes(detail.rpartition("nodes are unavailable: ")[2], detail)
     name = queue_of(pod, evidence)
     called = f"the Volcano queue {name}" if name else "its Volcano queue"
     if queue := evidence.queues.get(name):
@@ -47,7 +50,7 @@ def of_volcano(pod: Pod, wanted: Requests, evidence: Evidence) -> Verdict | None
                 return refused(Cause.QUEUE, f"{called} is at its limit")
             if event.message.startswith("resource in cluster is overused"):
                 return refused(Cause.NODES, "Volcano finds the cluster full")
-    return refused(Cause.QUEUE, f"{called} is at its limit, or the cluster is full")
+    return refused(Cause.QUEUE, f"{called} is at its limit{UNSURE}")
 
 
 def _of_queue(queue: Obj, called: str, wanted: Requests) -> Verdict:

@@ -3,7 +3,11 @@
 Other releases read and write the same data. docs/compatibility.md describes the format.
 """
 
+import base64
 import json
+import lzma
+from dataclasses import replace
+from functools import lru_cache
 from typing import TypeVar
 
 from kubectl_lws import keys
@@ -27,8 +31,13 @@ from kubectl_lws.objects import Obj, name_of, without
 Flat = TypeVar("Flat", Trial, Tally, GroupFailures, Rejection)
 
 FORMAT = "1"
-# A ConfigMap holds 1 MiB.
-_MOST_BYTES = 900_000
+# A ConfigMap holds 1 MiB. A history that needs more than the first figure is compressed.
+_PLAIN_BYTES, _MOST_BYTES = 900_000, 1_040_000
+# For the checks' results and the failures of a rollout.
+_RESERVE_BYTES = 50_000
+_COMPRESSED = "history.xz"
+# The dictionary spans two sets, so that what they share is stored once.
+_FILTERS = ({"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 2**23},)
 
 
 def decode(config_map: Obj | None) -> Record:
@@ -39,9 +48,22 @@ def decode(config_map: Obj | None) -> Record:
             f"{name_of(config_map)} has format {data['format']}, "
             "which this release cannot read; upgrade kubectl-lws"
         )
+    return _decoded(data.get("state", ""), data.get(_COMPRESSED, ""))
+
+
+@lru_cache(maxsize=8)
+def _decoded(state: str, compressed: str) -> Record:
+    """Cached, since a driver reads the same record several times in each pass."""
     try:
-        return _record(json.loads(data["state"]))
-    except (LookupError, ValueError, TypeError, AttributeError):
+        record = _record(json.loads(state))
+        extra = json.loads(lzma.decompress(base64.b85decode(compressed))) if compressed else {}
+        # An earlier release leaves that key as it is when it applies another set.
+        if extra.get("generation") != record.generation:
+            return record
+        plain = {entry.number for entry in record.history}
+        earlier = (entry for entry in map(_entry, extra["history"]) if entry.number not in plain)
+        return replace(record, history=(*earlier, *record.history))
+    except (LookupError, ValueError, TypeError, AttributeError, lzma.LZMAError):
         return Record()
 
 
@@ -86,7 +108,9 @@ def _flat(kind: type[Flat], stored: Obj) -> Flat:
 
 
 def _stored_flat(part: Flat) -> Obj:
-    return {**without(vars(part), "unknown"), **part.unknown}
+    # A rejection that an earlier release wrote has no sizes, and is written back as it came.
+    absent = ("sizes", "slices") if isinstance(part, Rejection) and not part.slices else ()
+    return {**without(vars(part), "unknown", *absent), **part.unknown}
 
 
 def _pod_health(stored: Obj) -> PodHealth:
@@ -127,18 +151,53 @@ def _entry(stored: Obj) -> Entry:
     return entry
 
 
-def encode(record: Record, data: dict[str, str] | None = None) -> dict[str, str]:
-    """The ConfigMap's data, with the other keys of its present `data`."""
-    others = without(data or {}, "format", "state")
-    room = _MOST_BYTES - sum(len(value.encode()) for value in others.values())
+def encode(record: Record, data: dict[str, str] | None = None, reserve: int = 0) -> dict[str, str]:
+    """The ConfigMap's data, with the other keys of its present `data`, and `reserve` bytes to spare."""
+    others = without(data or {}, "format", "state", _COMPRESSED)
     history, last = list(record.history), record.history[-1:]
     # The oldest entries make room first. The stable revision is the way back, however many have failed since.
     expendable = sorted(history, key=lambda entry: (entry in last, entry is record.stable))
+
+    def data_with(plain: list[Entry], **compressed: str) -> dict[str, str]:
+        return {**others, "format": FORMAT, "state": _json(_stored(record, plain)), **compressed}
+
     while True:
-        text = json.dumps(_stored(record, history), separators=(",", ":"))
-        if not history or (len(history) <= HISTORY_LENGTH and len(text) <= room):
-            return {**others, "format": FORMAT, "state": text}
+        if len(history) <= HISTORY_LENGTH and (
+            _size(plain := data_with(history)) <= _PLAIN_BYTES or not history
+        ):
+            return plain
+        if len(history) <= 2:
+            entries = _json({"generation": record.generation, "history": list(map(encode_entry, history))})
+            # Earlier releases read only what is plain, so they get the set as last applied if it fits.
+            for kept in (history[-1:], []):
+                packed = data_with(kept, **{_COMPRESSED: _compressed(entries)})
+                if _size(packed) + reserve <= _MOST_BYTES:
+                    return packed
         history.remove(expendable.pop(0))
+
+
+def has_room(record: Record, data: dict[str, str] | None) -> bool:
+    """Whether the stable revision and the set as last applied can both be kept, all through a rollout."""
+    stored = decode({"data": encode(record, data, _RESERVE_BYTES)})
+    return bool(stored.history) and stored.stable == record.stable
+
+
+def _json(value: Obj) -> str:
+    # Only a lone surrogate cannot be encoded, and its replacement is JSON's own escape for it.
+    return (
+        json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        .encode(errors="backslashreplace")
+        .decode()
+    )
+
+
+def _size(data: dict[str, str]) -> int:
+    return sum(len(value.encode()) for value in data.values())
+
+
+@lru_cache(maxsize=4)
+def _compressed(text: str) -> str:
+    return base64.b85encode(lzma.compress(text.encode(), filters=_FILTERS)).decode()
 
 
 def _stored(record: Record, history: list[Entry]) -> Obj:

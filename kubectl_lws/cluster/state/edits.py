@@ -12,7 +12,7 @@ from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.record import Condition, ConfigRef, Entry, Phase, PodHealth, Record
 from kubectl_lws.cluster.state.rejection import reject
 from kubectl_lws.cluster.state.steps import place_in_steps
-from kubectl_lws.cluster.state.trials import forgive
+from kubectl_lws.cluster.state.trials import clear_failures
 from kubectl_lws.model.types import DisaggregatedSet
 
 Edit = Callable[[Record], Record]
@@ -87,6 +87,11 @@ def is_of(entry: Entry, dset: DisaggregatedSet) -> bool:
     return entry.revision == dset.revision and entry.strategy == dset.strategy
 
 
+def has_completed(record: Record, dset: DisaggregatedSet) -> bool:
+    """Whether a rollout to `dset` is a way back."""
+    return any(is_of(entry, dset) for entry in record.completed)
+
+
 def _rejects_last(record: Record) -> bool:
     rejection = record.rejection
     return rejection is not None and record.stable is not record.history[-1]
@@ -98,7 +103,8 @@ def _with_outcome(record: Record, outcome: Phase) -> Record:
     *earlier, last = record.history
     completed_as = last.number if outcome == Phase.COMPLETE else last.completed_as
     cause = record.rejection.cause if record.rejection and _rejects_last(record) else record.message
-    last = replace(last, outcome=outcome, completed_as=completed_as, cause=cause * (outcome == Phase.FAILED))
+    cause = cause if outcome == Phase.FAILED else ""
+    last = replace(last, outcome=outcome, completed_as=completed_as, cause=cause)
     return replace(record, history=(*earlier, last))
 
 
@@ -143,7 +149,7 @@ def steer(record: Record, request: Request, now: float) -> Record:
     if request is Request.ABORT:
         return reject(record, ABORTED, now)
     if request is Request.RETRY:
-        return replace(forgive(record), rejection=None, failure=None)
+        return replace(clear_failures(record), rejection=None, failure=None)
     record = replace(record, paused=request is Request.PAUSE)
     if request is Request.PROMOTE and record.pause_since:
         return pass_steps(record, start=record.steps_passed, end=record.steps_passed + 1)
@@ -165,6 +171,12 @@ def grow(record: Record, role: str, size: int) -> Record:
     return replace(
         record, sizes=sizes, targets={**record.targets, role: target}, thawed={**record.thawed, role: size}
     )
+
+
+def limit_targets(record: Record) -> Record:
+    """On the way back, an External role gets no more groups than the stable revision had."""
+    sizes = record.rejection.sizes if record.rejection else {}
+    return replace(record, targets={role: min(n, sizes.get(role, n)) for role, n in record.targets.items()})
 
 
 def note_served(record: Record, revisions: Collection[str]) -> Record:

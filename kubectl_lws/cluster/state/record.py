@@ -68,6 +68,10 @@ class Entry:
         return self.manifests[0]
 
     @property
+    def roles(self) -> dict[str, Obj]:
+        return {role["name"]: role for role in self.set_manifest["spec"]["roles"]}
+
+    @property
     def autoscalers(self) -> list[Obj]:
         return self.manifests[1:]
 
@@ -123,6 +127,9 @@ class Rejection:
     time: str = ""
     # The way back has ended, or there is none.
     settled: bool = False
+    # The stable revision's own groups of each role, and its slices, for when today's sizes do not fit.
+    sizes: dict[str, int] = field(default_factory=dict)
+    slices: int = 0
     unknown: Obj = field(default_factory=dict)
 
 

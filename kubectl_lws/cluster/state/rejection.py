@@ -34,13 +34,16 @@ def reject(record: Record, cause: str, now: float) -> Record:
     """Rejects the set as last applied. The stable revision never is, so no set flaps between two."""
     if not record.history or record.rejection or record.stable is record.history[-1]:
         return record
-    last = record.history[-1]
+    last, stable = record.history[-1], record.stable
+    hashes = stable.revision.split(",") if stable else []
     rejection = Rejection(
         revision=last.revision,
         digest=_digest(last.manifests),
         cause=cause,
         time=timestamp(now),
         settled=not has_way_back(record),
+        sizes={role: size for name in hashes for role, size in record.sizes.get(name, {}).items()},
+        slices=stable.set_manifest["spec"].get("slices", 1) if stable else 0,
     )
     return replace(record, rejection=rejection, paused=False)
 

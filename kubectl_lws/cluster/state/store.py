@@ -32,7 +32,7 @@ def _write(api: Api, key: Key, stored: Obj | None, record: Record, owner: Obj | 
 
 
 class RecordStore:
-    """A driver's copy of the record. If the ConfigMap is deleted or damaged, the next edit restores it."""
+    """A driver's copy of the record. If the ConfigMap is deleted or damaged, the driver restores it."""
 
     def __init__(self, api: Api, key: Key, owner: Obj | None, on_write: Callable[[Obj], None]) -> None:
         self._api, self._key, self._owner, self._on_write = api, key, owner, on_write
@@ -43,6 +43,11 @@ class RecordStore:
         """Takes in the ConfigMap as the watch shows it, with what `rollout pause` and the like wrote."""
         if config_map is not None and config_map is not self.config_map:
             self.config_map, self.record = config_map, self._read(config_map)
+
+    def restore(self, config_map: Obj | None) -> None:
+        """Writes the record again if `config_map` has lost it, since `promote` and `abort` need it there."""
+        if not decode(config_map).generation:
+            self.edit(lambda record: record)
 
     def edit(self, edit: Edit) -> None:
         def attempt() -> Obj:

@@ -17,7 +17,7 @@ def begin_trial(record: Record, trial: Trial | None, *, same_release: bool) -> R
     return replace(record, trial=trial, tallies=(), failures=())
 
 
-def forgive(record: Record) -> Record:
+def clear_failures(record: Record) -> Record:
     """For another try at the same release. What it has passed stays passed."""
     passed = tuple(tally for tally in record.tallies if not tally.exhausted)
     return replace(record, tallies=passed, failures=())

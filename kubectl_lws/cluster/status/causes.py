@@ -26,7 +26,27 @@ def causes(snapshot: Snapshot, record: Record, outcome: Outcome) -> list[Finding
     failing = failing_pods(snapshot)
     groups = group_faults(record, snapshot)
     # The message of a blocked rollout says what is short.
-    return [*failing, *groups, *([] if outcome.blocked else room_faults(snapshot))][:_MOST]
+    return [
+        *failing,
+        *groups,
+        *stuck_pods(snapshot),
+        *([] if outcome.has_no_move else room_faults(snapshot)),
+    ][:_MOST]
+
+
+def stuck_pods(snapshot: Snapshot) -> list[Finding]:
+    """Those that LWS keeps on purpose, after maxGroupRestarts, are not stuck."""
+    groups = [*(g for live in snapshot.lws.values() for g in live.groups.values()), *snapshot.orphaned_groups]
+    groups = [group for group in groups if not any(pod.given_up for pod in group.pods)]
+    pods = [pod for group in groups if (pod := group.stuck_pod(snapshot.at))]
+    if not pods:
+        return []
+    first, *others = pods
+    where = f" on the node {first.placement.node}" if first.placement.node else ""
+    text = f"pod {first.name}{where} does not finish terminating{_likewise(others, 'pod')}"
+    return [
+        Finding(reason="PodStuckTerminating", kind="stuck", text=f"{text}; check its node and its finalizers")
+    ]
 
 
 def failing_pods(snapshot: Snapshot) -> list[Finding]:
@@ -78,7 +98,7 @@ def group_faults(record: Record, snapshot: Snapshot) -> list[Finding]:
 
 def room_faults(snapshot: Snapshot) -> list[Finding]:
     memory = snapshot.memory
-    states = {State.STUCK, *[State.REFUSED] * memory.refusals_stand}
+    states = (State.STUCK, State.REFUSED) if memory.refusals_stand else (State.STUCK,)
     by_cause: dict[str, list[str]] = {}
     for group in (group for group in memory.unplaced if group.state in states):
         by_cause.setdefault(f"{group.state} {group.cause}", []).append(group.detail)

@@ -1,6 +1,6 @@
 """Tells an outage of a finished set from a rollout or a scale-up."""
 
-from kubectl_lws.cluster.observe.health import has_lapsed
+from kubectl_lws.cluster.observe.health import was_ready
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
@@ -37,6 +37,6 @@ def _rolls_itself(live: LiveLws) -> bool:
 
 def _has_lost(own: list[LiveLws], ready: int, rolled_out: int) -> bool:
     """Groups that an autoscaler has added since the rollout may simply be starting."""
-    if any(pod.failing or has_lapsed(pod) for live in own for pod in live.pods):
+    if any(pod.failing or was_ready(pod) for live in own for pod in live.pods):
         return True
     return ready < min(rolled_out, sum(live.replicas for live in own) or rolled_out)

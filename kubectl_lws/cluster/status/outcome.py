@@ -34,18 +34,23 @@ class Reason(Enum):
     # A watch broke, so the snapshot cannot be trusted.
     WATCH_BROKEN = auto()
     # New groups are Ready, but have not been so for `min-ready`.
-    PROBATION = auto()
+    MIN_READY = auto()
     # Checks need more passes.
     CHECKING = auto()
     # A check can say nothing of the release, as when Prometheus has no data.
     UNANSWERED = auto()
+    # The checks cannot run, since the new revision does not serve.
+    NOT_SERVING = auto()
     CHECK_FAILED = auto()
     ABORTED = auto()
     PAUSED_BY_HAND = auto()
     PAUSED_AT_STEP = auto()
     PINNED = auto()
     COMPLETE = auto()
+    # A gate has failed the rollout.
     FAILED = auto()
+    # A request was refused or got no answer, or the driver has a bug.
+    ERROR = auto()
 
 
 _PHASES = {
@@ -54,10 +59,11 @@ _PHASES = {
     Reason.PINNED: Phase.PINNED,
     Reason.COMPLETE: Phase.COMPLETE,
     Reason.FAILED: Phase.FAILED,
+    Reason.ERROR: Phase.FAILED,
 }
 
 
-class Headway(NamedTuple):
+class GroupCounts(NamedTuple):
     """The counts by which the deadline tells progress. The first should rise, and the others fall."""
 
     ready_new_groups: int
@@ -77,8 +83,12 @@ class Outcome(NamedTuple):
     reason: Reason
     message: str = ""
     # None if the pass did not get as far as counting groups.
-    headway: Headway | None = None
+    counts: GroupCounts | None = None
     notices: tuple[Notice, ...] = ()
+    # The new groups and the checks that the rollout waits for, without those that wait for the cluster.
+    awaited: frozenset[str] = frozenset()
+    # With SHORT_OF_ROOM: a node autoscaler has not had the time to answer.
+    may_get_nodes: bool = False
 
     @property
     def phase(self) -> Phase:
@@ -95,17 +105,21 @@ class Outcome(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.reason in (Reason.CHECK_FAILED, Reason.ABORTED, Reason.FAILED)
+        return self.reason in (Reason.CHECK_FAILED, Reason.ABORTED, Reason.FAILED, Reason.ERROR)
 
     @property
     def blocked(self) -> bool:
+        return self.has_no_move and not self.may_get_nodes
+
+    @property
+    def has_no_move(self) -> bool:
         return self.reason in (Reason.BLOCKED, Reason.SHORT_OF_ROOM)
 
     @property
     def lasting(self) -> bool:
         """Whether the message is worth storing. Most change with every pod."""
-        at_gate = self.reason in (Reason.PROBATION, Reason.CHECKING, Reason.UNANSWERED)
-        return self.phase != Phase.PROGRESSING or self.blocked or at_gate
+        at_gate = self.reason in (Reason.MIN_READY, Reason.CHECKING, Reason.UNANSWERED, Reason.NOT_SERVING)
+        return self.phase != Phase.PROGRESSING or self.has_no_move or at_gate
 
     @property
     def momentary(self) -> bool:

@@ -60,6 +60,7 @@ class Summary(NamedTuple):
 
 def summarise(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None = None) -> Summary:
     """`dset` is the set that is being applied, if the caller knows it."""
+    record = record if record.generation or snapshot.upstream else snapshot.record_from_lws()
     desired = desired_of(snapshot, record, dset)
     roles = [_count(snapshot, desired, name) for name in desired.roles]
     verdict = _verdict(snapshot, record, desired, roles)
@@ -81,7 +82,7 @@ def _count(snapshot: Snapshot, desired: Desired, name: str) -> RoleStatus:
 def _verdict(snapshot: Snapshot, record: Record, desired: Desired, roles: list[RoleStatus]) -> Verdict:
     behind = [role.name for role in roles if not role.desired == role.replicas == role.ready == role.updated]
     # Ready pods do not make a release that is still to pass its gates, or that has failed one.
-    on_trial = record.trial is not None and bool(record.tallies or record.rejection)
+    on_trial = record.trial is not None and bool(record.tallies or record.rejection or not record.generation)
     if roles and not behind and not on_trial:
         message = "every role has its desired groups, all Ready and updated"
         return Verdict(reason=StatusReason.AVAILABLE, message=message)

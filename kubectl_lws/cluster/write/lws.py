@@ -117,8 +117,6 @@ class LwsWriter:
         self._api, self._namespace, self._on_write, self._spared = api, namespace, on_write, spared
         # The UIDs of the LWS whose template the server has changed in a write that left it as it was.
         self._rewritten: set[str] = set()
-        # The watch shows a deletion a little later, and until then the driver asks for it again.
-        self._deleted: set[str] = set()
 
     def create(self, obj: Obj) -> None:
         self._on_write(self._api.create(LWS, self._namespace, {**obj, "spec": _defaulted(obj["spec"])}))
@@ -148,13 +146,10 @@ class LwsWriter:
             self._rewritten.add(live.uid)
 
     def delete_leader(self, pod: Pod) -> None:
-        if pod.uid not in self._deleted:
-            # In the foreground, so that its workers are gone before a new leader takes its name.
-            self._api.delete(PODS, self._namespace, pod.name, pod.uid)
-            self._deleted.add(pod.uid)
+        # In the foreground, so that its workers are gone before a new leader takes its name.
+        self._api.delete(PODS, self._namespace, pod.name, pod.uid)
 
-    def delete(self, live: LiveLws) -> None:
-        if not live.deleted and live.uid not in self._deleted:
-            propagation = "Foreground" if live.pods else "Background"
-            self._api.delete(LWS, self._namespace, live.name, live.uid, propagation)
-            self._deleted.add(live.uid)
+    def delete(self, live: LiveLws, *, wait_for_pods: bool) -> None:
+        """Deleting it again without `wait_for_pods` frees its name, even if a pod never goes."""
+        propagation = "Foreground" if wait_for_pods and live.pods else "Background"
+        self._api.delete(LWS, self._namespace, live.name, live.uid, propagation)

@@ -146,6 +146,6 @@ def test_a_new_group_lets_an_old_one_go_only_after_min_ready():
     for min_ready, waits in (("1m", True), ("20s", False)):
         dset = version("b", min_ready=min_ready)
         decided = decision(dset, *canary(dset, Slot(dset=dset, since=young)), record=begun(dset))
-        assert (decided.outcome.reason is Reason.PROBATION, holds(decided)) == (waits, waits)
+        assert (decided.outcome.reason is Reason.MIN_READY, holds(decided)) == (waits, waits)
         last = both(dset, [Slot(dset=dset, since=young), dset], partition=0, initial=2)
         assert holds(decision(dset, *last, record=begun(dset))) == waits

@@ -102,7 +102,7 @@ def test_released_leaders_are_replaced_even_during_a_pause():
 def test_it_waits_for_new_groups():
     decided = decision(B, *both(B, [A, starting(B)], partition=1, initial=2))
     assert (writes(decided), decided.outcome.reason) == ([], Reason.STARTING)
-    assert decided.outcome.headway.old_groups == 2
+    assert decided.outcome.counts.old_groups == 2
 
 
 def test_old_lws_shrink_before_new_ones_grow():

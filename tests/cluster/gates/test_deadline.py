@@ -4,12 +4,12 @@ from kubectl_lws.cluster.driver.argocd import FailedBefore, Hook
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.gates.gate import FailureReason
-from kubectl_lws.cluster.status.outcome import Headway, Outcome, Reason
+from kubectl_lws.cluster.status.outcome import GroupCounts, Outcome, Reason
 from tests.cluster.snapshots import broken, lws, snapshot, starting, version
 
 
 def outcome(reason=Reason.STARTING, ready=0):
-    return Outcome(reason=reason, headway=Headway(ready_new_groups=ready, old_groups=4, pods=8))
+    return Outcome(reason=reason, counts=GroupCounts(ready_new_groups=ready, old_groups=4, pods=8))
 
 
 def fails_at(outcomes, mode=Mode):

@@ -10,7 +10,7 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import digest_pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.codec import decode, encode
-from kubectl_lws.cluster.status.outcome import Headway, Outcome, Reason
+from kubectl_lws.cluster.status.outcome import GroupCounts, Outcome, Reason
 from tests.cluster.snapshots import CREATED, NOW, applied, lws, version
 
 OOM = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
@@ -32,12 +32,13 @@ STATES = {
 class Group:
     """One new group of a leader and a worker, watched by the gate."""
 
-    def __init__(self, hashed=False, **options):
-        each = {"spec": {"groupIdentity": "Hash"}} if hashed else {}
+    def __init__(self, hashed=False, group=None, **options):
+        each = {"spec": {"groupIdentity": "Hash"} if hashed else {}, "group": group}
         self.dset = version("b", 1, 1, size=2, each=each, **options)
         self.live, self.hashed = lws(self.dset, "decode", [], replicas=1), hashed
         self.store = SimpleNamespace(record=applied(self.dset), edit=self._edit)
         self.life, self.departed, self.at, self.failure = 0, [], NOW, None
+        self.pulls = SimpleNamespace(is_under_way=lambda pod: False, has_failed_on_its_image=lambda pod: True)
         self.restart_driver()
         self._judge([])
 
@@ -45,7 +46,7 @@ class Group:
         self.store.record = decode({"data": encode(edit(self.store.record))})
 
     def restart_driver(self):
-        self.gate = FailureLimit(self.dset, self.store)
+        self.gate = FailureLimit(self.dset, self.store, self.pulls)
 
     def _pod(self, index, state, *, deleted=False):
         state, group = STATES[state], f"key{self.life}" if self.hashed else "0"
@@ -73,8 +74,8 @@ class Group:
         snapshot = Snapshot(
             namespace="test", name="llm", at=self.at, lws={live.name: live}, departed=self.departed
         )
-        headway = Headway(ready_new_groups=available, old_groups=1, pods=2)
-        self.failure = self.failure or self.gate.judge(snapshot, Outcome(reason=reason, headway=headway), 0)
+        counts = GroupCounts(ready_new_groups=available, old_groups=1, pods=2)
+        self.failure = self.failure or self.gate.judge(snapshot, Outcome(reason=reason, counts=counts), 0)
 
     def goes(self, *states, leader=None, after=1, **circumstances):
         """The worker goes through `states`, one in each pass."""
@@ -130,7 +131,12 @@ def test_a_crash_loop_is_counted_across_pods_and_drivers(hashed):
 
 
 def test_each_restart_counts_where_lws_leaves_the_group_in_place():
-    assert Group().goes("starting", "exited", "restarted", "restarted twice", "restarted twice").count == 2
+    states = ("starting", "exited", "restarted", "restarted twice", "restarted twice")
+    assert Group(group={"restartPolicy": "None"}).goes(*states).count == 2
+
+
+def test_a_second_crash_before_lws_has_recreated_the_group_is_the_same_failure():
+    assert Group().goes("starting", "exited", "restarted twice").is_recreated("restarted twice").count == 1
 
 
 def test_a_start_after_a_crash_may_take_its_time():

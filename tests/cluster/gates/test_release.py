@@ -96,7 +96,8 @@ def test_a_missing_image_is_named_at_once_and_in_one_line(lab):
     applied = lab.lws("rollout", "history", "llm", "-o", "json").json()["history"][0]["time"]
     until(lambda: stamp(time.time()) > applied)
     driver = lab.start(version("bad", **settings), config_map(batch="2"))
-    driver.says("has server in ImagePullBackOff: no such image (and 2 more pods)")
+    driver.says("has server in ImagePullBackOff: Back-off pulling image")
+    driver.says("(and 2 more pods)")
     until(lambda: "PodFailing" in lab.event_reasons())
     until(lambda: all("ImagePullBackOff" in str(obj["metadata"]["annotations"]) for obj in lab.items()))
     assert lab.status()["conditions"][0]["message"].count("ImagePullBackOff: ") == 1

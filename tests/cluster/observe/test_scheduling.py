@@ -24,6 +24,9 @@ QUOTA = (
 DENIED = 'create Pod d-0 in StatefulSet d failed error: admission webhook "x" denied the request'
 NOT_READY = "pod group is not ready, 2 Pending, 2 minAvailable; Pending: 2 Unschedulable"
 COULD_RUN = "Pod test/d-0 can possibly be assigned to n, once minAvailable is satisfied"
+CORDONED = "1 node(s) were unschedulable"
+NEW_NODE = "Pod should schedule on: nodeclaim/gpu-x7k2p"
+OLD_NODE = "Pod should schedule on: nodeclaim/gpu-a1b2c, node/ip-10-0-1-5"
 KUEUE_GATES = ("kueue.x-k8s.io/admission", "kueue.x-k8s.io/topology")
 
 
@@ -93,7 +96,9 @@ def brief(found):
         ({"refusal": FULL}, "REFUSED NODES"),
         ({"refusal": FULL, "status": {"nominatedNodeName": "n"}}, "HELPED NODES"),
         ({"refusal": f"{NO_GPU}, {WRONG_NODES}."}, "REFUSED NODES"),
-        ({"refusal": f"0/3 nodes are available: {WRONG_NODES}."}, "STUCK None"),
+        ({"refusal": f"0/3 nodes are available: {WRONG_NODES}."}, "STUCK NODES"),
+        ({"refusal": f"0/4 nodes are available: {CORDONED}, {WRONG_NODES}."}, "STUCK NODES"),
+        ({"refusal": f"{NO_GPU}, {CORDONED}."}, "REFUSED NODES"),
         ({"refusal": "binding rejected", "reason": "SchedulerError"}, "WAITING None"),
         ({"refusal": "Scheduling is blocked", "reason": "SchedulingGated"}, "WAITING None"),
         ({"refusal": '0/3 nodes are available: persistentvolumeclaim "m" not found.'}, "STUCK None"),
@@ -180,7 +185,17 @@ def test_the_failure_of_an_earlier_leaders_workers_is_not_this_ones():
     ("history", "state"),
     [
         ([{"reason": "TriggeredScaleUp"}], "HELPED"),
-        ([{"reason": "Nominated", "source": "karpenter"}], "HELPED"),
+        ([{"reason": "Nominated", "message": NEW_NODE}], "HELPED"),
+        ([{"reason": "Nominated", "message": OLD_NODE}], "REFUSED"),
+        ([{"reason": "Nominated", "message": "Pod should schedule on: node/ip-10-0-1-5"}], "REFUSED"),
+        # The node that was launched for it has registered, and its GPUs are not there yet.
+        (
+            [
+                {"reason": "Nominated", "message": NEW_NODE, "age": 90},
+                {"reason": "Nominated", "message": OLD_NODE},
+            ],
+            "HELPED",
+        ),
         ([{"reason": "NotTriggerScaleUp", "age": 20}, {"reason": "TriggeredScaleUp"}], "HELPED"),
         (
             [{"reason": "TriggeredScaleUp", "age": 20}, {"reason": "FailedScheduling", "source": "mine"}],
@@ -189,7 +204,10 @@ def test_the_failure_of_an_earlier_leaders_workers_is_not_this_ones():
         ([{"reason": "TriggeredScaleUp", "age": 20}, {"reason": "FailedScaleUp"}], "REFUSED"),
         ([{"reason": "TriggeredScaleUp", "age": 20}, {"reason": "NotTriggerScaleUp"}], "REFUSED"),
         (
-            [{"reason": "Nominated", "age": 20}, {"reason": "FailedScheduling", "source": "karpenter"}],
+            [
+                {"reason": "Nominated", "message": NEW_NODE, "age": 20},
+                {"reason": "FailedScheduling", "source": "karpenter"},
+            ],
             "REFUSED",
         ),
         ([{"reason": "TriggeredScaleUp", "age": 1000}], "REFUSED"),
@@ -199,6 +217,15 @@ def test_the_failure_of_an_earlier_leaders_workers_is_not_this_ones():
 def test_node_scale_ups(history, state):
     events = [event("Pod", "d-0", **fields) for fields in history]
     assert brief(look(pod(refusal=FULL), events=events)) == [f"0: {state} NODES 1"]
+
+
+@pytest.mark.parametrize(
+    ("age", "said", "expected"),
+    [(10, [], True), (40, [], True), (50, [], False), (10, ["NotTriggerScaleUp"], False)],
+)
+def test_a_node_autoscaler_gets_the_time_that_it_takes_to_answer(age, said, expected):
+    [group] = look(pod(refusal=FULL, age=age), events=[event("Pod", "d-0", reason) for reason in said])
+    assert group.may_get_nodes == expected
 
 
 def test_help_for_some_of_its_pods_does_not_place_a_group():
@@ -256,6 +283,16 @@ def test_a_gang_for_which_volcano_tried_no_node(phase, said, queues, expected, w
     found = look(*gang(NOT_READY, NOT_READY), size=2, events=events, pod_groups=pod_groups, queues=queues)
     assert brief(found) == [f"0: {expected} 2"]
     assert words in found[0].detail
+
+
+@pytest.mark.parametrize(
+    ("queues", "expected"), [({"q": queue("24")}, "REFUSED QUEUE"), ({}, "HELPED NODES")]
+)
+def test_no_new_node_hides_a_queue_that_is_known_to_be_full(queues, expected):
+    pod_groups = {"g": {"spec": {"queue": "q"}, "status": {"phase": "Inqueue"}}}
+    events = [event("Pod", name, "Nominated", NEW_NODE) for name in ("d-0", "d-0-1")]
+    found = look(*gang(NOT_READY, NOT_READY), size=2, events=events, pod_groups=pod_groups, queues=queues)
+    assert brief(found) == [f"0: {expected} 2"]
 
 
 def test_volcanos_other_answers():

@@ -1,11 +1,13 @@
 """Format 1 of the record. What a release wrote must keep opening: add cases, and never edit this one."""
 
 import json
+import random
+from dataclasses import replace
 
 import pytest
 
 from kubectl_lws.cluster.state import edits
-from kubectl_lws.cluster.state.codec import decode, encode
+from kubectl_lws.cluster.state.codec import decode, encode, has_room
 from kubectl_lws.cluster.state.record import Condition, Entry, Record
 from kubectl_lws.cluster.status.summary import StatusReason, summarise
 from kubectl_lws.errors import ClusterError
@@ -156,7 +158,48 @@ def test_it_outlasts_every_edit(edit):
     assert (state["conditions"][0]["severity"], state["conditions"][1]) == (2, LATER["conditions"][1])
 
 
+def chinese(kilobytes, seed):
+    """Random, so that it does not compress well."""
+    return "".join(map(chr, random.Random(seed).choices(range(0x4E00, 0x9FA5), k=kilobytes * 1000 // 3)))
+
+
+def release(first, second):
+    """The record while a second set is rolled out, each with that text."""
+    a, b = (
+        version(image, each={"container": {"args": [text]}}) for image, text in (("a", first), ("b", second))
+    )
+    return applied(b, completed(a))
+
+
+@pytest.mark.parametrize(
+    ("kilobytes", "seeds", "plain_entries"),
+    [(300, (1, 2), 2), (600, (1, 1), 1), (550, (1, 2), 0), (1040, (1, 1), 0)],
+)
+def test_a_large_set_keeps_its_stable_revision(kilobytes, seeds, plain_entries):
+    # Each of the two roles has half of it.
+    record = release(*(chinese(kilobytes // 2, seed) for seed in seeds))
+    data = encode(record)
+    assert has_room(record, None)
+    assert decode({"data": data}) == record
+    assert sum(len(value.encode()) for value in data.values()) < 2**20
+    assert len(json.loads(data["state"])["history"]) >= plain_entries
+
+
+def test_the_compressed_history_is_stale_once_an_earlier_release_has_applied_another_set():
+    data = encode(release(chinese(300, 1), chinese(300, 1)))
+    state = json.loads(data["state"])
+    assert len(decode({"data": data}).history) == 2
+    later = json.dumps({**state, "generation": state["generation"] + 1})
+    assert len(decode({"data": {**data, "state": later}}).history) == 1
+
+
 def test_the_other_keys_count_towards_the_size():
-    record = completed(version("b" * 200_000), completed(version("a" * 200_000)))
-    assert len(decode({"data": encode(record)}).history) == 2
-    assert len(decode({"data": encode(record, {"notes": "x" * 300_000})}).history) == 1
+    record = release(chinese(200, 1), chinese(200, 2))
+    assert has_room(record, None)
+    assert not has_room(record, {"notes": "x" * 800_000})
+    assert len(decode({"data": encode(record, {"notes": "x" * 800_000})}).history) == 1
+
+
+def test_a_message_with_half_a_character_is_stored():
+    record = replace(completed(version("a")), message="\ud83d")
+    assert decode({"data": encode(record)}) == record

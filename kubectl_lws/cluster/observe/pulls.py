@@ -1,0 +1,65 @@
+"""Tells a pull that the release has got wrong from a registry's trouble, and from a pull that is under way.
+
+A kubelet goes on showing ImagePullBackOff all through a retry that succeeds, so only the pod's Events tell.
+"""
+
+import re
+from collections.abc import Callable
+
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.errors import ApiError, NoAnswer
+from kubectl_lws.cluster.kube.resources import EVENTS
+from kubectl_lws.cluster.observe.evidence import Event, digest_events
+from kubectl_lws.cluster.observe.pods import Pod
+
+_TIMEOUT_SECONDS = 10.0
+# An image's name or address can contain any of the words below.
+_NAMES = re.compile(r'"[^"]*"|\S*/\S*')
+_REGISTRY_TROUBLE = re.compile(
+    r"\b(429|5\d\d)\b|too ?many ?requests|rate.?(limit|exceeded)|time ?out|timed out|deadline exceeded", re.I
+)
+_WRONG_IMAGE = re.compile(
+    r"\b40[134]\b|not ?found|(manifest|name) unknown|no match for platform|no such host"
+    r"|unauthorized|forbidden|denied|authentication required|authorization failed",
+    re.I,
+)
+
+
+def blames_image(message: str) -> bool:
+    """Whether the pull failed on a missing image, a bad name or refused credentials."""
+    words = _NAMES.sub("", message)
+    return bool(_WRONG_IMAGE.search(words)) and not _REGISTRY_TROUBLE.search(words)
+
+
+class Pulls:
+    """Reads a pod's Events each time that it is asked. If it cannot, the release is not blamed."""
+
+    def __init__(self, api: Api, warn: Callable[[str], None]) -> None:
+        self._api, self._warn, self._denied = api.variant(patience=0.0, timeout=_TIMEOUT_SECONDS), warn, False
+
+    def is_under_way(self, pod: Pod) -> bool:
+        events = self._events(pod)
+        return events is None or (bool(events) and events[0].reason == "Pulling")
+
+    def has_failed_on_its_image(self, pod: Pod) -> bool:
+        events = self._events(pod)
+        if events is None or (events and events[0].reason == "Pulling"):
+            return False
+        # The pod's status lags, and an older kubelet leaves the cause out of it while it backs off.
+        failures = (event.message for event in events if event.message.startswith("Failed to pull"))
+        return blames_image(next(failures, pod.trouble.message if pod.trouble else ""))
+
+    def _events(self, pod: Pod) -> list[Event] | None:
+        """Those of its pulls, the newest first."""
+        try:
+            listed = self._api.items(EVENTS, pod.namespace, fieldSelector=f"involvedObject.uid={pod.uid}")
+        except (ApiError, NoAnswer) as error:
+            if isinstance(error, ApiError) and error.status == 403 and not self._denied:
+                self._denied = True
+                self._warn(
+                    "no permission to list events, so a missing image looks like a slow pull, "
+                    "and is left to progress-deadline"
+                )
+            return None
+        events = (event for about in digest_events(listed).values() for event in about)
+        return [event for event in events if event.reason in ("Pulling", "Pulled", "Failed")]

@@ -12,7 +12,6 @@ from kubectl_lws.diff.compare import compare
 from kubectl_lws.diff.json_report import report_json
 from kubectl_lws.diff.planning import plans
 from kubectl_lws.errors import InputError, Problem
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml import writer
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
@@ -66,7 +65,7 @@ def _texts(options: _Options) -> dict[str, str]:
 
 def _rendering(manifests: _Text, source: str, options: _Options, namespace: str) -> core.Rendering:
     check_overrides(_texts(options), "option {}")
-    reader = Reader(Findings())
+    reader = Reader()
     content = manifests.encode(errors="replace") if isinstance(manifests, str) else manifests
     return core.render(reader.read(content, source), reader.findings, _texts(options), namespace)
 

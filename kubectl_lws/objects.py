@@ -73,3 +73,9 @@ def path_text(path: Path) -> str:
         simple = isinstance(step, str) and step.replace("-", "_").isidentifier()
         parts.append(f".{step}" if simple else f"[{step}]")
     return "".join(parts).removeprefix(".")
+
+
+def list_at(value: Any, *path: str) -> list[Any]:
+    """The list at a path of keys. Empty if unvalidated input has anything else there."""
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 
 from kubectl_lws.argocd.boundary import Boundary
 from kubectl_lws.argocd.parameters import Parameters
-from kubectl_lws.manifests.sources.chart import CHART, read_chart
-from kubectl_lws.manifests.sources.files import built, kustomization_in, read_file
-from kubectl_lws.manifests.sources.helm import Release, template
-from kubectl_lws.manifests.sources.kustomization import references
+from kubectl_lws.manifests.sources.files import CHART, kustomization_in, read_file
+from kubectl_lws.manifests.sources.helm import HelmOptions, read_chart, template
+from kubectl_lws.manifests.sources.kustomize import build, references
 
 
 def build_kustomization(boundary: Boundary) -> tuple[bytes, str]:
@@ -22,7 +21,7 @@ def build_kustomization(boundary: Boundary) -> tuple[bytes, str]:
             queue += [
                 os.path.join(path, target) for target in references(read_file(file)) if "\0" not in target
             ]
-    return built(".")
+    return build(".", ".")
 
 
 def build_chart(
@@ -35,7 +34,7 @@ def build_chart(
     for path in read_chart(read_file(CHART)).local_paths:
         boundary.check_links(str(boundary.check(path)))
     version = re.match(r"v?[0-9.]*[0-9]", environment.get("KUBE_VERSION", ""))
-    release = Release(
+    release = HelmOptions(
         name=name,
         namespace=environment.get("ARGOCD_APP_NAMESPACE", ""),
         values_files=tuple(str(boundary.check(file)) for file in settings.get("values-files", ())),

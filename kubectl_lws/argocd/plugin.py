@@ -9,12 +9,11 @@ from kubectl_lws.argocd.directory import read_directory
 from kubectl_lws.argocd.parameters import Parameters, read_parameters
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.sources.files import kustomization_in
+from kubectl_lws.manifests.sources.files import CHART, kustomization_in
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.gangs import PROVIDERS
+from kubectl_lws.render.argocd import Generated, for_argocd
 from kubectl_lws.render.core import Rendering, render
-from kubectl_lws.render.hook import Generated, for_argocd
 from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, check_image
 from kubectl_lws.render.job_patch import read_patch
 
@@ -30,7 +29,7 @@ def generate(environment: Mapping[str, str]) -> Generated:
     parameters = read_parameters(environment)
     driver = parameters.driver()
     driven = driver != "false"
-    reader = Reader(Findings())
+    reader = Reader()
     documents = _read_source(reader, parameters, environment)
     if not documents and not reader.findings.errors:
         cause = "the app's directory has no manifests, and Argo CD would prune everything"
@@ -70,7 +69,7 @@ def _job_settings(parameters: Parameters, environment: Mapping[str, str]) -> Job
 def _read_source(reader: Reader, parameters: Parameters, environment: Mapping[str, str]) -> list[Document]:
     boundary = Boundary(environment)
     is_kustomization = kustomization_in(".")
-    if not is_kustomization and not os.path.isfile("Chart.yaml"):
+    if not is_kustomization and not os.path.isfile(CHART):
         return read_directory(reader, parameters, boundary)
     from kubectl_lws.argocd.builders import build_chart, build_kustomization
 

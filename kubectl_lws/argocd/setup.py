@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from kubectl_lws import keys
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.objects import Obj, manifest
@@ -21,7 +20,7 @@ def _text(name: str) -> str:
 
 
 def _object(name: str) -> Obj:
-    return Reader(Findings()).read(_text(name).encode(), name)[0].data
+    return Reader().read(_text(name).encode(), name)[0].data
 
 
 def _with_image(value: Any, image: str) -> Any:

@@ -13,7 +13,6 @@ from kubectl_lws.diff.repository import Settings, diff_trees
 from kubectl_lws.diff.writers import WRITERS
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.sources.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
-from kubectl_lws.manifests.sources.helm import Release
 from kubectl_lws.text import series
 
 
@@ -41,14 +40,9 @@ exclude_flag = click.option(
 
 def git_settings(inputs: Inputs, exclude: tuple[str, ...], repository: Repository) -> Settings:
     inputs.check_flags()
-    chart = inputs.chart
-    release = Release(
-        name=chart.release_name,
-        namespace=inputs.namespace,
-        # One that is not here is looked for in each chart.
-        values_files=tuple(repository.from_root(f) if os.path.exists(f) else f for f in chart.values_files),
-        assignments=chart.assignments,
-    )
+    # A values file that is not in the current directory is looked for in each chart.
+    files = tuple(repository.from_root(f) if os.path.exists(f) else f for f in inputs.chart.values_files)
+    release = inputs.helm_options()._replace(values_files=files)
     return Settings(overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude, release=release)
 
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from kubectl_lws.cli.inputs import Inputs
+from kubectl_lws.cli.inputs import ChartFlags, Inputs
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.manifests.sources.files import ChartFlags
 from kubectl_lws.model.options import OPTIONS
 
 Function = Callable[..., Any]

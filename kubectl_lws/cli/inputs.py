@@ -1,21 +1,30 @@
 """The input that `-f`, `-R`, `-k`, `-n` and the option flags describe."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from kubectl_lws.errors import bad_input
+from kubectl_lws.errors import InputError, LimitError, bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.sources.files import ChartFlags, manifests_in, read_kustomization, read_paths
+from kubectl_lws.manifests.sources.files import manifests_in, read_input
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.model.validation.names import DNS_FIX, is_dns_label
 from kubectl_lws.render.core import Rendering, render
 from kubectl_lws.text import shorten
 
+if TYPE_CHECKING:
+    from kubectl_lws.manifests.sources.helm import HelmOptions
+
 
 def check_name(name: str | None, place: str) -> None:
     if name and not is_dns_label(name):
         raise bad_input(place, f"'{shorten(name)}' is not a DNS label", DNS_FIX)
+
+
+class ChartFlags(NamedTuple):
+    values_files: tuple[str, ...] = ()
+    assignments: tuple[str, ...] = ()
+    release_name: str = ""
 
 
 class Inputs(NamedTuple):
@@ -29,7 +38,7 @@ class Inputs(NamedTuple):
     @property
     def has_chart(self) -> bool:
         found = (each for path in self.paths for each in manifests_in(path, recursive=self.recursive))
-        return any(each.tool == "helm" for each in found)
+        return any(kind == "helm" for _, kind in found)
 
     def check_chart_flags(self) -> None:
         if any(self.chart) and not self.has_chart:
@@ -55,13 +64,10 @@ class Inputs(NamedTuple):
         # One side of a comparison may be a plain file, and the other a chart.
         if not may_be_empty:
             self.check_chart_flags()
-        reader = reader or Reader(Findings())
-        if self.kustomize:
-            documents = read_kustomization(reader, self.kustomize)
-        else:
-            documents = read_paths(
-                reader, self.paths, recursive=self.recursive, chart=self.chart, namespace=self.namespace
-            )
+        reader = reader or Reader()
+        documents = (
+            self._read(reader, self.kustomize, "kustomize") if self.kustomize else self._read_paths(reader)
+        )
         if not (documents or reader.findings.errors or may_be_empty):
             fix = "check the path, or add -R for subdirectories"
             raise bad_input(self.kustomize or ", ".join(self.paths), "no manifests were found", fix)
@@ -69,3 +75,34 @@ class Inputs(NamedTuple):
 
     def render(self, *, driven: bool = False, may_be_empty: bool = False) -> Rendering:
         return render(*self.read(may_be_empty=may_be_empty), self.overrides, self.namespace, driven=driven)
+
+    def helm_options(self) -> "HelmOptions":
+        from kubectl_lws.manifests.sources.helm import HelmOptions
+
+        files, assignments, name = self.chart
+        return HelmOptions(name=name, namespace=self.namespace, values_files=files, assignments=assignments)
+
+    def _read_paths(self, reader: Reader) -> list[Document]:
+        """A path that cannot be read is reported with the other problems. Only a limit stops at once."""
+        documents = []
+        for path in self.paths:
+            try:
+                for found, kind in manifests_in(path, recursive=self.recursive):
+                    documents += self._read(reader, found, kind)
+            except LimitError:
+                raise
+            except InputError as error:
+                for problem in error.problems:
+                    reader.findings.add(problem)
+        return documents
+
+    def _read(self, reader: Reader, path: str, kind: str) -> list[Document]:
+        if kind == "kustomize":
+            from kubectl_lws.manifests.sources.kustomize import read_kustomization
+
+            return read_kustomization(reader, path)
+        if kind == "helm":
+            from kubectl_lws.manifests.sources.helm import template
+
+            return reader.read(template(path, self.helm_options(), path), f"<helm template {path}>")
+        return reader.read(read_input(path), "<stdin>" if path == "-" else path)

@@ -4,7 +4,7 @@ from kubectl_lws.cli.inputs import check_name
 from kubectl_lws.cli.printing import print_notes
 from kubectl_lws.cli.streams import emit
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.findings import Findings, Spot
+from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.manifests.sources.files import read_input
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.manifests.yaml.writer import document_yaml
@@ -23,7 +23,7 @@ def krm() -> None:
     Examples:
       kustomize build --enable-alpha-plugins --enable-exec plugins/kustomize
     """
-    reader = Reader(Findings())
+    reader = Reader()
     parts = list(reader.parts(read_input("-"), "<stdin>"))
     if len(parts) != 1 or dig(parts[0].data, "kind") != "ResourceList":
         reader.findings.settle()

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import threading
 from contextlib import suppress
 from typing import NoReturn
 
@@ -18,13 +17,11 @@ def main() -> NoReturn:
     if sys.argv[1:2] and sys.argv[1] in _SHORT_LIVED:
         gc.disable()
     code = run(sys.argv[1:])
-    if threading.active_count() > 1:
-        # A watch or a check may still be inside OpenSSL, whose clean-up at an ordinary exit would then crash.
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(code)
-    gc.freeze()
-    sys.exit(code)
+    with suppress(OSError):
+        sys.stdout.flush()
+    # Skip Python's own shutdown. It is a noticeable part of a small render, and its clean-up of OpenSSL
+    # crashes if the thread of a watch or a check is still inside that library.
+    os._exit(code)
 
 
 def run(arguments: list[str]) -> int:

@@ -11,7 +11,7 @@ from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources.files import read_file
 from kubectl_lws.manifests.sources.output_dir import pending_changes, write_changes
 from kubectl_lws.objects import Obj
-from kubectl_lws.render.hook import for_argocd
+from kubectl_lws.render.argocd import for_argocd
 from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, check_image
 from kubectl_lws.render.job_patch import read_patch
 

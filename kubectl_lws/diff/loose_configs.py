@@ -12,7 +12,6 @@ from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.impact import object_changes
 from kubectl_lws.diff.plain_lws import is_lws
 from kubectl_lws.diff.report import Change
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.mounts import CONFIG_KINDS, config_of, named_configs
@@ -82,7 +81,7 @@ def _has_configs(content: bytes) -> bool:
 
 
 def _objects(content: bytes) -> list[Obj]:
-    return [document.data for document in Reader(Findings()).read(content, "")]
+    return [document.data for document in Reader().read(content, "")]
 
 
 def _identity(obj: Obj) -> Iterable[object]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.manifests.yaml.reader import Part, Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
@@ -50,7 +49,7 @@ def _concerned(reader: Reader, text: str, file: PlainFile) -> list[Document]:
 
     Both versions must pick the same unchanged documents, or one would seem to come or go.
     """
-    spare = Reader(Findings())
+    spare = Reader()
     twin = spare.decode(file.twin, file.path)
     parts, twins = list(reader.split(text, file.path)), list(split_text(twin))
     unchanged = {part.text for part in parts} & {part.text for part in twins}
@@ -102,7 +101,7 @@ def _autoscalers_beside(layout: Layout, source: str, documents: list[Document]) 
     found = []
     mention = "scaleTargetRef" if imported else keys.SCALER_KIND
     for path, content in layout.plain_beside(source, mention).items() if prefixes else ():
-        neighbours = Reader(Findings()).read(content, path)
+        neighbours = Reader().read(content, path)
         # A file with a set of its own is another environment.
         if not any(is_set(d.data) and f"{name_of(d.data)}-" in prefixes for d in neighbours):
             found += [d for d in neighbours if scales(d.data)]

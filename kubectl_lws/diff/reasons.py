@@ -1,9 +1,8 @@
 """Says why pods restart, where the change does not make that plain."""
 
 from kubectl_lws import keys
-from kubectl_lws.model.gangs import family
 from kubectl_lws.model.revision.hashing import revision
-from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.text import series
 
 
@@ -12,13 +11,10 @@ def restart_reasons(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list
     if old is None:
         return []
 
-    def own(dset: DisaggregatedSet, role: Role) -> str:
-        return revision([role], dset.placement, family(dset.options.gang), was_plain=dset.was_plain)
-
     before = {role.name: role for role in old.roles}
     kept = [role for role in new.roles if role.name in before]
     moved = [role for role in kept if role.revision != before[role.name].revision]
-    edited = [role for role in moved if own(old, before[role.name]) != own(new, role)]
+    edited = [role for role in moved if revision(old, [before[role.name]]) != revision(new, [role])]
     reasons = []
     renamed = any(old.lws_name(0, before[role.name]) != new.lws_name(0, role) for role in kept)
     if old.imported != new.imported:

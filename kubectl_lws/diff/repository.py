@@ -12,9 +12,8 @@ from kubectl_lws.diff.plain_files import PlainFile, plain_documents
 from kubectl_lws.diff.report import Change, Report
 from kubectl_lws.diff.unread import not_read, unread_files
 from kubectl_lws.errors import InputError, Problem, bad_input
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.git import Tree
-from kubectl_lws.manifests.sources.helm import Release
+from kubectl_lws.manifests.sources.helm import HelmOptions
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
 from kubectl_lws.manifests.sources.releases import Releases, Source
 from kubectl_lws.manifests.yaml.reader import Reader
@@ -29,7 +28,7 @@ class Settings(NamedTuple):
     overrides: Mapping[str, str]
     namespace: str
     exclude: tuple[str, ...]
-    release: Release
+    release: HelmOptions
 
     def excludes(self, *paths: str) -> bool:
         return any(fnmatchcase(path, glob) for path in paths for glob in self.exclude)
@@ -90,7 +89,7 @@ class Side:
         return mentions_workload(content) if self._compared else mentions(content, keys.SET_KIND)
 
     def _render_file(self, file: PlainFile) -> None:
-        reader = Reader(Findings())
+        reader = Reader()
         documents = plain_documents(reader, self.layout, file) if self._matters(file.content) else None
         if documents is None:
             return
@@ -102,7 +101,7 @@ class Side:
         self.renderings[file.path] = rendering._replace(items=items)
 
     def _render_kustomization(self, root: str) -> None:
-        reader, files = Reader(Findings()), self.layout.files_of(root)
+        reader, files = Reader(), self.layout.files_of(root)
         contents = self.layout.evidence(root, files)
         if not any(map(self._matters, contents)):
             return
@@ -114,7 +113,7 @@ class Side:
         )
 
     def _render_release(self, name: str, scratch: str) -> None:
-        source, reader = self.sources[name], Reader(Findings())
+        source, reader = self.sources[name], Reader()
         options = {key: value for key, value in source.parameters.items() if key in OPTIONS}
         check_overrides(options, "an Application's parameter {}")
         if source.guessed or not self.releases.charts.contents(source.chart).has_workload:
@@ -147,7 +146,7 @@ class Side:
 
 def _check_chart_flags(settings: Settings, *sides: Side) -> None:
     given = settings.release._replace(namespace="")
-    if given != Release() and not any(side.releases.charts.by_directory for side in sides):
+    if given != HelmOptions() and not any(side.releases.charts.by_directory for side in sides):
         cause = "--values, --set and --release-name are for a Helm chart, and the repository has none"
         raise bad_input("", cause, "leave them out")
 
@@ -157,7 +156,7 @@ def _check_parses(before: Side, after: Side, shared: Mapping[str, list[Change]])
     paths = {change.source for changes in shared.values() for change in changes if change.new is None}
     gone = (before.sources.keys() - after.sources.keys()) & before.renderings.keys()
     paths.update(before.sources[name].application for name in gone)
-    reader = Reader(Findings())
+    reader = Reader()
     for path, content in after.layout.tree.read(paths).items():
         reader.read(content, path)
     reader.findings.settle()

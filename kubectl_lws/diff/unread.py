@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.applications import sources_of
-from kubectl_lws.manifests.sources.chart import CHART
+from kubectl_lws.manifests.sources.files import CHART
 from kubectl_lws.manifests.sources.layout import is_inside, mentions
 from kubectl_lws.manifests.sources.releases import Releases
 from kubectl_lws.manifests.yaml.reader import Reader
@@ -31,7 +30,7 @@ def unread_files(releases: Releases, paths: list[str]) -> Iterator[Problem]:
             is_object and not steers and mentions(content, "apiVersion")
         ):
             continue
-        for data in (part.data for part in Reader(Findings()).parts(content, path)):
+        for data in (part.data for part in Reader().parts(content, path)):
             if isinstance(data, dict) and (note := _note(releases, path, data)):
                 yield note
                 break

@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.limits import Allowance
 from kubectl_lws.manifests.yaml import json_text
 from kubectl_lws.manifests.yaml.excerpt import Excerpt, with_own_anchors
@@ -27,12 +26,12 @@ class KeepingReader(Reader):
     """Also keeps the text that holds no object."""
 
     def __init__(self) -> None:
-        super().__init__(Findings())
+        super().__init__()
         self.passages: list[Passage] = []
 
     def read(self, content: bytes, source: str) -> list[Document]:
         documents = super().read(content, source)
-        text, comment = Reader(Findings()).decode(content, source), ""
+        text, comment = Reader().decode(content, source), ""
         if is_json(text) and json_text.read(text, source, Allowance()) is not None:
             self.passages.append(Passage(text="", documents=documents))
             return documents
@@ -89,11 +88,11 @@ def _role(excerpt: Excerpt, lws: Obj, role: Obj) -> str:
 
     text = item(excerpt.keeping(lws, rest))
     # A cut can take an anchor along that the rest refers to.
-    reader = Reader(Findings())
+    reader = Reader()
     if [part.data for part in reader.parts_of(f"roles:\n{text}", "")] == [{"roles": [role]}]:
         return text
     return item([*excerpt.comments, *as_written(rest).splitlines()])
 
 
 def _indented(lines: list[str], margin: str) -> str:
-    return "".join(f"{margin * bool(line)}{line}\n" for line in lines)
+    return "".join(f"{margin}{line}\n" if line else "\n" for line in lines)

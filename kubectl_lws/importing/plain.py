@@ -133,7 +133,7 @@ def _role(spot: Spot, name: str, scaled: Collection[str]) -> Obj:
             "if nothing scales it, write its replicas and import again",
         )
     external, metadata = unsized or name_of(lws) in scaled, own_metadata(lws, *_OURS)
-    fields = {"metadata": metadata, "spec": without(lws["spec"], *["replicas"] * external)}
+    fields = {"metadata": metadata, "spec": without(lws["spec"], "replicas") if external else lws["spec"]}
     return {
         "name": name,
         **({"scaling": {"mode": "External"}} if external else {}),

@@ -13,19 +13,20 @@ class Findings:
     def __init__(self) -> None:
         self.errors = 0
         self._left_out = 0
-        self._entries: list[_Finding] = []
+        # Each problem with its field, if its line and column are still to be looked up.
+        self._entries: list[tuple[Problem, Spot | None]] = []
 
     def add(self, problem: Problem, spot: "Spot | None" = None) -> None:
         is_error = problem.severity == "error"
         self.errors += is_error
         if len(self._entries) < _MOST or (is_error and self.errors <= _MOST):
-            self._entries.append(_Finding(problem, spot))
+            self._entries.append((problem, spot))
         else:
             self._left_out += 1
 
     def promote(self, spot: "Spot", cause: str, fix: str) -> None:
         """Replace the warning about `cause` at `spot` with an error."""
-        self._entries = [e for e in self._entries if not (e.problem.cause == cause and e.spot == spot)]
+        self._entries = [(p, where) for p, where in self._entries if (p.cause, where) != (cause, spot)]
         spot.error(cause, fix)
 
     def at(self, document: Document) -> "Spot":
@@ -33,10 +34,9 @@ class Findings:
 
     def settle(self) -> list[Problem]:
         """Return the warnings, or raise everything if there is an error among them."""
-        places = _places([entry.spot for entry in self._entries if entry.spot])
+        places = _places([spot for _, spot in self._entries if spot])
         problems = [
-            entry.problem._replace(place=places[id(entry.spot)]) if entry.spot else entry.problem
-            for entry in self._entries
+            problem._replace(place=places[id(spot)]) if spot else problem for problem, spot in self._entries
         ]
         if self._left_out:
             cause = f"{self._left_out:,} more problems are not shown"
@@ -61,12 +61,6 @@ class Spot(NamedTuple):
 
     def warn(self, cause: str, fix: str) -> None:
         self.findings.add(Problem("", path_text(self.path), cause, fix, "warning"), self)
-
-
-class _Finding(NamedTuple):
-    problem: Problem
-    # The field that it is about, if the problem's place is still to be looked up.
-    spot: Spot | None
 
 
 def _places(spots: list[Spot]) -> dict[int, str]:

@@ -8,24 +8,19 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.objects import Obj, api_group, dig, namespace_of, put
 
 
-class Kind(NamedTuple):
+class AutoscalerKind(NamedTuple):
     api_version: str
     kind: str
 
 
-HPA = Kind(api_version="autoscaling/v2", kind="HorizontalPodAutoscaler")
-SCALED_OBJECT = Kind(api_version="keda.sh/v1alpha1", kind="ScaledObject")
+HPA = AutoscalerKind(api_version="autoscaling/v2", kind="HorizontalPodAutoscaler")
+SCALED_OBJECT = AutoscalerKind(api_version="keda.sh/v1alpha1", kind="ScaledObject")
 _KINDS = {(version.partition("/")[0], kind) for version, kind in (HPA, SCALED_OBJECT)}
 _KEDA_MAXIMUM = 100
 
 
-class Target(NamedTuple):
-    kind: str
-    namespace: str
-    name: str
-
-
-Autoscalers = dict[Target, list[Document]]
+# By the kind, namespace and name of the object that they scale.
+Autoscalers = dict[tuple[str, str, str], list[Document]]
 
 
 def scale_target(obj: Obj, kind: str) -> str | None:
@@ -40,7 +35,7 @@ def index_autoscalers(documents: Iterable[Document], namespace: str) -> Autoscal
     for document in documents:
         for kind in (keys.SCALER_KIND, keys.LWS_KIND):
             if name := scale_target(document.data, kind):
-                target = Target(kind=kind, namespace=namespace_of(document.data) or namespace, name=name)
+                target = kind, namespace_of(document.data) or namespace, name
                 index.setdefault(target, []).append(document)
     return index
 

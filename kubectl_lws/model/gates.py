@@ -56,5 +56,5 @@ def share_name(share: Amount) -> str:
 def pin_name(dset: DisaggregatedSet) -> str:
     """Another pin is another stop, and a change of replicas under the same pin is not."""
     if dset.canary:
-        return f"canary {dset.canary.percent}%" + " of slices" * dset.canary.by_slices
+        return f"canary {dset.canary.percent}%{' of slices' if dset.canary.by_slices else ''}"
     return f"{PIN} {','.join(dict.fromkeys(str(role.pin) for role in dset.roles))}"

@@ -56,10 +56,9 @@ class Imported(NamedTuple):
 def read_imported(annotations: Mapping[str, str], spot: Spot) -> Imported | None:
     if keys.IMPORTED not in annotations:
         return None
-    if imported := _parse(annotations[keys.IMPORTED]):
-        return imported
-    spot.at(keys.IMPORTED).error("this is not what `kubectl lws import` wrote", "restore it from git")
-    return None
+    if not (imported := _parse(annotations[keys.IMPORTED])):
+        spot.at(keys.IMPORTED).error("this is not what `kubectl lws import` wrote", "restore it from git")
+    return imported
 
 
 def imported_names(manifest: Obj) -> list[str]:

@@ -36,26 +36,20 @@ class Reference(NamedTuple):
     path: Path
 
 
-def named_configs(value: Any, field: str = "") -> set[Config]:
-    """Each one that a pod spec, or anything that holds pod specs, refers to."""
-    if isinstance(value, list):
-        return {found for item in value for found in named_configs(item, field)}
-    if not isinstance(value, dict):
-        return set()
-    if field in _FIELDS and isinstance(name := value.get("name") or value.get("secretName"), str):
-        return {Config(kind=_FIELDS[field], name=name)}
-    return {found for key, item in value.items() for found in named_configs(item, key)}
+def named_configs(value: Any) -> set[Config]:
+    """The ConfigMaps and Secrets among the `references`."""
+    return {Config(each.kind, each.name) for each in references(value) if each.kind in CONFIG_KINDS}
 
 
 def references(value: Any, path: Path = (), field: str = "") -> Iterator[Reference]:
-    """As `named_configs`, with claims and the service account too, and with where each is named."""
+    """The objects that a pod spec names. `value` is a pod spec, or anything that holds some."""
     if isinstance(value, list):
         for index, item in enumerate(value):
             yield from references(item, (*path, index), field)
-    elif isinstance(value, dict) and field in _FIELDS:
-        for config in named_configs(value, field):
-            yield Reference(kind=config.kind, name=config.name, path=path)
     elif isinstance(value, dict):
+        if field in _FIELDS and isinstance(name := value.get("name") or value.get("secretName"), str):
+            yield Reference(kind=_FIELDS[field], name=name, path=path)
+            return
         for key, item in value.items():
             yield from references(item, (*path, key), key)
     elif isinstance(value, str) and field in _NAME_FIELDS:

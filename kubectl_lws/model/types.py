@@ -11,6 +11,8 @@ from kubectl_lws.model.options import SIDE_BY_SIDE, Options
 from kubectl_lws.model.values import Amount
 from kubectl_lws.objects import Obj, Path, annotate, dig, put, without
 
+EXCLUSIVE_TYPES = ("ExclusiveSlice", "ExclusiveTopology")
+
 
 class Budget(NamedTuple):
     surge: int
@@ -53,6 +55,12 @@ class Role(NamedTuple):
     @property
     def hashed(self) -> bool:
         return is_hashed(self.spec)
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether each group gets a topology domain of its own."""
+        by_field = dig(self.spec, "placementPolicy", "type") in EXCLUSIVE_TYPES
+        return by_field or keys.EXCLUSIVE_TOPOLOGY in self.annotations
 
     @property
     def identity_labels(self) -> dict[str, str]:
@@ -156,7 +164,7 @@ class DisaggregatedSet(NamedTuple):
         """The roles that share a revision: those in lockstep first, then each other role with its pools."""
         together = tuple(role for role in self.roles if role.lockstep)
         alone = groupby((role for role in self.roles if not role.lockstep), key=lambda role: role.parent)
-        return [together] * bool(together) + [tuple(pools) for _, pools in alone]
+        return ([together] if together else []) + [tuple(pools) for _, pools in alone]
 
     @property
     def parents(self) -> list[Role]:
@@ -175,6 +183,11 @@ class DisaggregatedSet(NamedTuple):
     def single_groups(self) -> list[str]:
         """The roles that a canary cannot split."""
         return [role.name for role in self.roles if role.lockstep and role.replicas == 1]
+
+    @property
+    def gang_family(self) -> str | None:
+        """The gang provider without its API version, so that an upgrade of the cluster restarts no pod."""
+        return None if self.options.gang == "none" else self.options.gang.partition("-")[0]
 
     @property
     def has_pin(self) -> bool:

@@ -2,13 +2,11 @@
 on a pod template, as Volcano's controller does."""
 
 from kubectl_lws import keys
-from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.types import Role, pod_templates
-from kubectl_lws.objects import Obj, annotations_of, labels_of
-from kubectl_lws.text import shorten
+from kubectl_lws.model.types import pod_templates
+from kubectl_lws.objects import Obj, annotations_of
 
 
-def _settings(spec: Obj, annotations: dict[str, str]) -> dict[str, str]:
+def volcano_settings(spec: Obj, annotations: dict[str, str]) -> dict[str, str]:
     """The role's come before the leader's, and those before the workers'."""
     places = [annotations, *map(annotations_of, pod_templates(spec).values())]
     return {
@@ -21,25 +19,10 @@ def _settings(spec: Obj, annotations: dict[str, str]) -> dict[str, str]:
 
 def queue_of(spec: Obj, annotations: dict[str, str]) -> str:
     """Of an LWS's or a role's spec and annotations. Empty for Volcano's default."""
-    return _settings(spec, annotations).get(keys.VOLCANO_QUEUE, "")
+    return volcano_settings(spec, annotations).get(keys.VOLCANO_QUEUE, "")
 
 
 def pod_group_annotations(spec: Obj, annotations: dict[str, str]) -> dict[str, str]:
-    return {key: value for key, value in _settings(spec, annotations).items() if key != keys.VOLCANO_QUEUE}
-
-
-def check_volcano(role: Role, spot: Spot) -> None:
-    chosen = _settings(role.spec, role.annotations)
-    labelled = [(role.labels, spot.at("metadata", "labels"))]
-    for field, template in pod_templates(role.spec).items():
-        where = spot.at("spec", "leaderWorkerTemplate", field, "metadata")
-        labelled.append((labels_of(template), where.at("labels")))
-        for key, value in annotations_of(template).items():
-            if chosen.get(key, value) != value:
-                cause = f"a group has one PodGroup, which takes '{shorten(chosen[key])}' instead"
-                where.at("annotations", key).warn(cause, "give the role and its templates the same value")
-    for labels, where in labelled:
-        for key in (keys.VOLCANO_QUEUE, f"{keys.VOLCANO_PREFIX}queue-name"):
-            if labels.get(key) and labels[key] != chosen.get(keys.VOLCANO_QUEUE):
-                fix = f"write the annotation {keys.VOLCANO_QUEUE} on the role"
-                where.at(key).warn("a label does not choose the PodGroup's queue", fix)
+    return {
+        key: value for key, value in volcano_settings(spec, annotations).items() if key != keys.VOLCANO_QUEUE
+    }

@@ -1,4 +1,7 @@
-"""The rendering core: documents and options in, objects out. Every front end calls this."""
+"""The rendering core: documents and options in, objects out. Every front end calls this.
+
+Loading modules is most of the time of a small render, so optional features are imported where they are used.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -10,12 +13,8 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.limits import MAX_OBJECTS, too_many_objects
 from kubectl_lws.model.autoscalers import index_autoscalers, retarget
 from kubectl_lws.model.parsing.parse import is_set, parse_set
-from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.model.validation.pins import pin_spot, unreachable
-from kubectl_lws.model.validation.renames import check_renames
-from kubectl_lws.model.validation.selectors import check_selectors
-from kubectl_lws.objects import Obj, identity
-from kubectl_lws.render.gangs import gang_count, render_gangs
+from kubectl_lws.model.types import DisaggregatedSet, pod_templates
+from kubectl_lws.objects import Obj, identity, labels_of
 from kubectl_lws.render.lws import render_lws
 
 
@@ -55,13 +54,16 @@ def render(
     sets = [dset for dset in parsed.values() if dset]
     total = len(documents) - len(parsed)
     for dset in sets:
-        total += dset.slices * sum(1 + gang_count(dset, role) for role in dset.roles)
+        total += dset.slices * (len(dset.roles) + _gang_objects(dset))
         if total > MAX_OBJECTS:
             raise too_many_objects(f"{dset.document.source}:{dset.document.first_line}:1")
-        if driven and (fault := unreachable(dset)):
-            findings.promote(pin_spot(dset, findings.at(dset.document)), fault.cause, fault.fix)
+        if driven and dset.has_pin:
+            from kubectl_lws.model.validation.pins import pin_spot, unreachable
+
+            if fault := unreachable(dset):
+                findings.promote(pin_spot(dset, findings.at(dset.document)), fault.cause, fault.fix)
     if len(sets) == len(parsed):
-        groups = (group for target, group in autoscalers.items() if target.kind == keys.SCALER_KIND)
+        groups = (group for (kind, _, _), group in autoscalers.items() if kind == keys.SCALER_KIND)
         for stray in (document for group in groups for document in group):
             cause = f"this {keys.SCALER_KIND} is no External role of the input, so nothing will be scaled"
             findings.at(stray).at("spec", "scaleTargetRef", "name").warn(
@@ -70,8 +72,14 @@ def render(
     for scaler in (document for document in documents if document.data["kind"] == keys.SCALER_KIND):
         cause = f"nothing reads a {keys.SCALER_KIND} without the upstream controller, so it scales no role"
         findings.at(scaler).at("kind").warn(cause, "remove it; autoscalers are pointed at the LWS")
-    check_selectors(documents, sets, findings, namespace)
-    check_renames(documents, sets, findings, namespace)
+    if any(dset.imported or _has_app_label(dset) for dset in sets):
+        from kubectl_lws.model.validation.selectors import check_selectors
+
+        check_selectors(documents, sets, findings, namespace)
+    if len(documents) > len(parsed):
+        from kubectl_lws.model.validation.renames import check_renames
+
+        check_renames(documents, sets, findings, namespace)
     items = _items(documents, sets, parsed)
     _check_unique(items, sets, findings, namespace)
     return Rendering(items, sets, findings.settle())
@@ -82,9 +90,24 @@ def render_set(dset: DisaggregatedSet) -> list[Obj]:
     objects = []
     for slice_index in range(dset.slices):
         for role in dset.roles:
-            objects += render_gangs(dset, slice_index, role)
+            if dset.gang_family:
+                from kubectl_lws.render.gangs import render_gangs
+
+                objects += render_gangs(dset, slice_index, role)
             objects.append(render_lws(dset, slice_index, role))
     return objects
+
+
+def _gang_objects(dset: DisaggregatedSet) -> int:
+    """The PodGroups and Workloads in one slice."""
+    if not dset.gang_family:
+        return 0
+    workloads = len(dset.roles) if dset.gang_family == "kubernetes" else 0
+    return workloads + sum(role.ordinals() for role in dset.roles)
+
+
+def _has_app_label(dset: DisaggregatedSet) -> bool:
+    return any(keys.APP in labels_of(pod) for role in dset.roles for pod in pod_templates(role.spec).values())
 
 
 def _items(

@@ -1,32 +1,16 @@
-"""One PodGroup for each group that can exist, and the marks by which pods find theirs."""
+"""One PodGroup for each group that can exist."""
 
 from kubectl_lws import keys
 from kubectl_lws.manifests import quantity
-from kubectl_lws.model.gangs import PROVIDERS, family, gang_key, leader_goes_first, priority_class
+from kubectl_lws.model.gangs import PROVIDERS, gang_key, leader_goes_first, priority_class
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.resources import group_requests
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.model.volcano import pod_group_annotations, queue_of
-from kubectl_lws.objects import Obj, annotate, annotations_of, labels_of, manifest, put, without
+from kubectl_lws.objects import Obj, annotate, annotations_of, manifest, without
 from kubectl_lws.render.protection import protect
 
 _TEMPLATE = "group"
-
-
-def bind(template: Obj, dset: DisaggregatedSet, role: Role) -> Obj:
-    """All groups share a template, so it carries only what the binding policy needs for the name."""
-    provider = family(dset.options.gang)
-    if provider is None:
-        return template
-    if provider == "volcano" and not template["spec"].get("schedulerName"):
-        template = put(template, ("spec", "schedulerName"), "volcano")
-    labels = {**labels_of(template), keys.GANG: provider, keys.GANG_KEY: gang_key(role)}
-    return put(template, ("metadata", "labels"), labels)
-
-
-def gang_count(dset: DisaggregatedSet, role: Role) -> int:
-    provider = PROVIDERS.get(dset.options.gang)
-    return role.ordinals() + len(provider.kinds) - 1 if provider else 0
 
 
 def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals: int = 0) -> list[Obj]:
@@ -51,7 +35,7 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
     if gang == "volcano":
         queue = {"queue": name} if (name := queue_of(role.spec, role.annotations)) else {}
         spec = {"minMember": 1 if leader_goes_first(role) else role.size, **priority, **queue}
-    elif family(gang) == "kubernetes":
+    elif dset.gang_family == "kubernetes":
         workload = f"{lws}-{key}"
         spec = {"schedulingPolicy": {"gang": {"minCount": role.size}}, **priority}
         objects.append(make("Workload", workload, {"podGroupTemplates": [{"name": _TEMPLATE, **spec}]}))

@@ -49,12 +49,8 @@ def own_object(dset: DisaggregatedSet, api_version: str, kind: str, name: str = 
     return manifest(api_version, kind, name, dset.namespace, keys.owned_labels(dset.name))
 
 
-class JobObjects(NamedTuple):
-    config_map: Obj
-    job: Obj
-
-
-def job_objects(dset: DisaggregatedSet, settings: JobSettings) -> JobObjects:
+def job_objects(dset: DisaggregatedSet, settings: JobSettings) -> tuple[Obj, Obj]:
+    """The ConfigMap and the Job."""
     data = {SET_FILE: to_yaml(dset.resolved()), REVISION_FILE: dset.revision}
     if settings.background:
         data[TRACKED_FILE] = "\n".join(tracked_names(dset))
@@ -70,7 +66,7 @@ def job_objects(dset: DisaggregatedSet, settings: JobSettings) -> JobObjects:
         raise bad_input(
             f"set {dset.name}", cause, "move long scripts and values into ConfigMaps of their own"
         )
-    return JobObjects(config_map={**own_object(dset, "v1", "ConfigMap"), "data": data}, job=job)
+    return {**own_object(dset, "v1", "ConfigMap"), "data": data}, job
 
 
 def _hook_job(dset: DisaggregatedSet, settings: JobSettings) -> Obj:

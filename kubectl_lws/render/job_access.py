@@ -81,5 +81,5 @@ def _job_permissions(
             Permission(api_group(doc.data), keys.plural(doc.data["kind"]), ("create",), name_of(doc.data))
             for _, doc in dset.autoscalers
         ),
-        *[Permission("batch", "jobs", ("create",))] * settings.watcher,
+        *([Permission("batch", "jobs", ("create",))] if settings.watcher else []),
     ]

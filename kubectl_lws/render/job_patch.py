@@ -28,9 +28,9 @@ _EXAMPLE = "write a part of a Job, as in `spec: {template: {spec: {priorityClass
 
 
 def read_patch(content: bytes, source: str) -> list[Document]:
-    findings = Findings()
-    parts = list(Reader(findings).parts(content, source))
-    findings.settle()
+    reader = Reader()
+    parts = list(reader.parts(content, source))
+    reader.findings.settle()
     if not all(isinstance(part.data, dict | list) for part in parts):
         raise bad_input(source, "this is no patch", _EXAMPLE)
     return parts

@@ -5,8 +5,6 @@ from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.model.validation.rules import MAX_REPLICAS
 from kubectl_lws.objects import Obj, dig, labels_of, manifest, put, without
-from kubectl_lws.render.gangs import bind
-from kubectl_lws.render.placement import place
 from kubectl_lws.render.protection import protect
 
 
@@ -19,7 +17,7 @@ def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     group = dict(role.template)
     for field, template in to_label.items():
         template = put(template, ("metadata", "labels"), {**labels_of(template), **labels})
-        group[field] = bind(place(template, dset, slice_index), dset, role)
+        group[field] = _with_gang_labels(_with_placement(template, dset, slice_index), dset, role)
     spec = {
         **without(role.spec, "replicas"),
         "leaderWorkerTemplate": group,
@@ -87,3 +85,39 @@ def _external_budget(role: Role) -> tuple[int | str, int | str]:
     if not (given and given.percent and given.value):
         return kept_surge, unavailable
     return kept_surge, str(given) if surge or given.value == 100 else 1
+
+
+def _with_placement(template: Obj, dset: DisaggregatedSet, slice_index: int) -> Obj:
+    """Adds the affinity that the upstream controller writes for the set's `placementPolicy`."""
+    if dset.placement is None:
+        return template
+    this_set, any_slice = _match(keys.NAME, "In", dset.name), _match(keys.SLICE, "Exists")
+    other_slice = _match(keys.SLICE, "NotIn", str(slice_index))
+    together = [[this_set, _match(keys.SLICE, "In", str(slice_index))]]
+    apart = [[this_set, any_slice, other_slice] if slice_index == 0 else [this_set, other_slice]]
+    if dset.placement.type == "ExclusiveTopology":
+        apart.append([_match(keys.NAME, "Exists"), _match(keys.NAME, "NotIn", dset.name), any_slice])
+    for kind, selectors in (("podAffinity", together), ("podAntiAffinity", apart)):
+        path = ("spec", "affinity", kind, "requiredDuringSchedulingIgnoredDuringExecution")
+        terms = [
+            {"labelSelector": {"matchExpressions": s}, "topologyKey": dset.placement.topology}
+            for s in selectors
+        ]
+        template = put(template, path, [*(dig(template, *path) or ()), *terms])
+    return template
+
+
+def _match(key: str, operator: str, *values: str) -> Obj:
+    return {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
+
+
+def _with_gang_labels(template: Obj, dset: DisaggregatedSet, role: Role) -> Obj:
+    """All groups share a template, so it cannot name a PodGroup. The gang policy does, from these labels."""
+    if dset.gang_family is None:
+        return template
+    from kubectl_lws.model.gangs import gang_key
+
+    if dset.gang_family == "volcano" and not template["spec"].get("schedulerName"):
+        template = put(template, ("spec", "schedulerName"), "volcano")
+    labels = {**labels_of(template), keys.GANG: dset.gang_family, keys.GANG_KEY: gang_key(role)}
+    return put(template, ("metadata", "labels"), labels)

@@ -37,8 +37,7 @@ def protect(obj: Obj, dset: DisaggregatedSet) -> Obj:
     source = dset.document.data
     own = {option.partition("=")[0] for option in protections(obj)}
     # Helm also keeps such an object when an upgrade drops it, but Argo CD only when the app is deleted.
-    inherited = {
-        option.partition("=")[0]: option for option in [NO_PRUNE] * is_kept(source) + protections(source)
-    }
+    wanted = [NO_PRUNE, *protections(source)] if is_kept(source) else protections(source)
+    inherited = {option.partition("=")[0]: option for option in wanted}
     obj = with_sync_options(obj, *(option for name, option in inherited.items() if name not in own))
     return annotate(obj, {keys.RESOURCE_POLICY: "keep"}) if is_kept(source) else obj

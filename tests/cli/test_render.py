@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 
@@ -32,18 +33,32 @@ def test_the_shortcut_and_click_agree(lws):
     assert short.json()["items"] == rendered(pair(), namespace="serving", partition="50%", gang="volcano")
 
 
-def test_a_plain_render_imports_nothing_heavy():
-    result = execute(
-        "kubectl-lws",
-        "render",
-        "-f",
-        ROOT / "examples/multi-host.yaml",
-        check=True,
-        PYTHONPROFILEIMPORTTIME=1,
-    )
-    imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert "kubectl_lws.render.core" in imported
-    assert not imported & {"kubernetes", "click", "yaml", "jsonpatch", "subprocess", "dataclasses"}
+# Loading modules is most of the time of a small render. Each name stands for its submodules too.
+LIBRARIES = (
+    *("kubernetes", "click", "yaml", "jsonpatch", "subprocess", "dataclasses"),
+    *("hashlib", "threading", "pathlib", "tempfile", "shutil", "difflib"),
+)
+OTHER_COMMANDS = ("api", "argocd", "cluster", "diff", "importing", "rollout", "cli.root", "render.argocd")
+OPTIONAL_FEATURES = (
+    *("manifests.sources.helm", "manifests.sources.kustomize", "manifests.sources.git"),
+    *("manifests.yaml.full", "manifests.yaml.json_text", "manifests.yaml.precount"),
+    *("model.checks.parse", "model.mounts", "model.validation.pins", "model.validation.placement"),
+    *("model.validation.renames", "model.validation.selectors"),
+)
+GANGS = ("model.gangs", "model.resources", "model.volcano", "model.validation.gangs", "render.gangs")
+
+
+@pytest.mark.parametrize(("gang", "unused"), [("none", GANGS), ("volcano", ())])
+def test_a_plain_render_loads_only_what_its_input_needs(gang, unused):
+    command = ("kubectl-lws", "render", "-f", ROOT / "examples/multi-host.yaml", "--gang", gang)
+    command += ("--partition", "0")
+    result = execute(*command, check=True, PYTHONPROFILEIMPORTTIME=1)
+    loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+    assert "kubectl_lws.render.core" in loaded
+    ours = [f"kubectl_lws.{name}" for name in (*OTHER_COMMANDS, *OPTIONAL_FEATURES, *unused)]
+    assert all(map(find_spec, ours)), "a module was renamed"
+    forbidden = tuple(f"{name}." for name in (*LIBRARIES, *ours))
+    assert not {name for name in loaded if f"{name}.".startswith(forbidden)}
 
 
 @pytest.mark.parametrize("flag", ["-k", "-f"])

@@ -174,7 +174,7 @@ def test_the_documented_form():
         '{"spec":{"containers":[{"image":"nginx:1.28","name":"server"}]}}}}}}'
     )
     dset = make_set(role("decode", 3, "nginx:1.28"))
-    assert canonical_form(parsed(dset).roles, None, None) == json.loads(form)
+    assert canonical_form(parsed(dset), parsed(dset).roles) == json.loads(form)
     assert revision_of(dset) == hashlib.sha256(form.encode()).hexdigest()[:8]
     assert (
         f"{form}\n```\n\nhas the revision `{revision_of(dset)}`"

@@ -2,8 +2,8 @@
 
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.render.argocd import for_argocd
 from kubectl_lws.render.core import render
-from kubectl_lws.render.hook import for_argocd
 from kubectl_lws.render.job import JobSettings
 from kubectl_lws.render.job_patch import read_patch
 from tests.support import text

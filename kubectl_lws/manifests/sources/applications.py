@@ -4,16 +4,16 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kubectl_lws.manifests.sources.helm import Release
+from kubectl_lws.manifests.sources.helm import HelmOptions
 from kubectl_lws.manifests.yaml.writer import to_json
-from kubectl_lws.objects import Obj, api_group, dig, name_of
+from kubectl_lws.objects import Obj, api_group, dig, list_at, name_of
 
 
 class Application(NamedTuple):
     name: str
     # The chart's directory and the values files are paths from the repository's root.
     chart: str
-    release: Release
+    release: HelmOptions
     # The plugin's parameters that are plain strings, among which are the options.
     parameters: dict[str, str]
     uses_plugin: bool
@@ -53,29 +53,29 @@ def applications_in(obj: Obj) -> Iterator[Application]:
 def _plugin_parameters(source: Obj) -> Obj:
     given = {
         str(entry.get("name")).lower().replace("_", "-"): entry.get("value")
-        for entry in _mappings(dig(source, "plugin", "env"))
+        for entry in _mappings(source, "plugin", "env")
     }
-    for entry in _mappings(dig(source, "plugin", "parameters")):
+    for entry in _mappings(source, "plugin", "parameters"):
         given[str(entry.get("name"))] = entry.get("string") or entry.get("array") or entry.get("map")
     return {name: value for name, value in given.items() if value}
 
 
-def _from_plugin(given: Obj) -> Release:
+def _from_plugin(given: Obj) -> HelmOptions:
     strings = given.get("set")
-    return Release(
+    return HelmOptions(
         name=str(given.get("release-name", "")),
-        values_files=_texts(given.get("values-files")),
+        values_files=tuple(map(str, list_at(given, "values-files"))),
         values=str(given.get("values", "")),
         strings={key: str(value) for key, value in strings.items()} if isinstance(strings, dict) else {},
     )
 
 
-def _from_helm(settings: Any) -> Release:
+def _from_helm(settings: Any) -> HelmOptions:
     """Argo CD's own Helm support, under which a chart can hold plain LWS."""
-    inline, parameters = dig(settings, "valuesObject"), _mappings(dig(settings, "parameters"))
-    return Release(
+    inline, parameters = dig(settings, "valuesObject"), _mappings(settings, "parameters")
+    return HelmOptions(
         name=str(dig(settings, "releaseName") or ""),
-        values_files=_texts(dig(settings, "valueFiles")),
+        values_files=tuple(map(str, list_at(settings, "valueFiles"))),
         values=to_json(inline) if inline else str(dig(settings, "values") or ""),
         assignments=tuple(
             f"{entry.get('name')}=" + str(entry.get("value", "")).replace(",", "\\,")
@@ -92,9 +92,5 @@ def _from_root(chart: str, file: str) -> str:
     return posixpath.normpath(file.partition("/")[2] if at_root else posixpath.join(chart, file))
 
 
-def _mappings(value: Any) -> list[Obj]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(map(str, value)) if isinstance(value, list) else ()
+def _mappings(value: Any, *path: str) -> list[Obj]:
+    return [item for item in list_at(value, *path) if isinstance(item, dict)]

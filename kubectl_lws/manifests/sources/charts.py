@@ -5,8 +5,10 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from kubectl_lws.manifests.sources.chart import CHART, Chart, first_document, read_chart
+from kubectl_lws.manifests.sources.files import CHART
+from kubectl_lws.manifests.sources.helm import Chart, read_chart
 from kubectl_lws.manifests.sources.layout import Layout, closure, is_inside, mentions_workload, parent
+from kubectl_lws.manifests.yaml.reader import first_document
 
 
 class Contents(NamedTuple):

@@ -63,7 +63,7 @@ class Repository:
         sides = {INDEX: ["--cached", old.version], WORK_TREE: [old.version]}.get(new.version)
         command = ["diff-index", *sides] if sides else ["diff-tree", "-r", old.version, new.version]
         paths = self.names(command[0], "--name-only", "--no-renames", "-z", *command[1:], "--")
-        return paths + [path for path in new.untracked if new.version == WORK_TREE]
+        return paths + new.untracked
 
 
 class Tree:
@@ -74,11 +74,9 @@ class Tree:
 
     @cached_property
     def untracked(self) -> list[str]:
-        return (
-            self.repository.names("ls-files", "-z", "--others", "--exclude-standard")
-            if self.version == WORK_TREE
-            else []
-        )
+        if self.version != WORK_TREE:
+            return []
+        return self.repository.names("ls-files", "-z", "--others", "--exclude-standard")
 
     @cached_property
     def files(self) -> dict[str, TreeFile]:

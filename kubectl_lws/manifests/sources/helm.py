@@ -5,19 +5,41 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources import tools
-from kubectl_lws.manifests.sources.chart import CHART, Chart, first_document, read_chart
-from kubectl_lws.manifests.sources.files import read_file
+from kubectl_lws.manifests.sources.files import CHART, read_file
+from kubectl_lws.manifests.yaml.reader import first_document
 from kubectl_lws.manifests.yaml.writer import to_json
-from kubectl_lws.objects import Obj, dig
+from kubectl_lws.objects import Obj, dig, list_at
 
 _MISSING_DEPENDENCY = b"but missing in charts"
 
 
-class Release(NamedTuple):
+class Dependency(NamedTuple):
+    # Its key in the values.
+    name: str
+    repository: str
+
+
+class Chart(NamedTuple):
+    name: str
+    is_library: bool
+    dependencies: list[Dependency]
+
+    @property
+    def local_paths(self) -> list[str]:
+        """Of its `file://` dependencies."""
+        repositories = (dependency.repository for dependency in self.dependencies)
+        return [path.removeprefix("file://") for path in repositories if path.startswith("file://")]
+
+    @property
+    def has_remote_parts(self) -> bool:
+        return sum(bool(dependency.repository) for dependency in self.dependencies) > len(self.local_paths)
+
+
+class HelmOptions(NamedTuple):
     """How to fill in a chart. Later fields win over earlier ones."""
 
     # By default the chart's own.
@@ -32,7 +54,7 @@ class Release(NamedTuple):
     api_versions: str = ""
 
 
-def template(directory: str, release: Release, place: str, *, disposable: bool = False) -> bytes:
+def template(directory: str, release: HelmOptions, place: str, *, disposable: bool = False) -> bytes:
     """Missing dependencies are fetched into a copy of the chart, unless it is `disposable` itself."""
     chart = read_chart(read_file(os.path.join(directory, CHART)))
     command, values = _command(release, chart), release.values.encode(errors="replace")
@@ -47,7 +69,7 @@ def template(directory: str, release: Release, place: str, *, disposable: bool =
         return tools.run(command, place, stdin=values, cwd=str(home))
 
 
-def _command(release: Release, chart: Chart) -> list[str]:
+def _command(release: HelmOptions, chart: Chart) -> list[str]:
     # Without a namespace, Helm would take the kubeconfig's. Its tests are pods that no sync runs.
     command = ["helm", "template", "--include-crds", "--skip-tests"]
     command.append(f"--namespace={release.namespace or 'default'}")
@@ -94,7 +116,8 @@ def _fetch_dependencies(directory: Path, scratch: Path, place: str) -> None:
             e for e in known if e.get("name") == alias or str(e.get("url")).rstrip("/") == alias.rstrip("/")
         )
         if entry := next(own, None):
-            entries += [entry] * (entry not in entries)
+            if entry not in entries:
+                entries.append(entry)
         elif repository.startswith(("http://", "https://")):
             entries.append({"name": f"dependency-{index}", "url": repository})
     listing = scratch / "repositories.yaml"
@@ -114,5 +137,23 @@ def _fetch_dependencies(directory: Path, scratch: Path, place: str) -> None:
 def _known_repositories(place: str) -> list[Obj]:
     """Those from `helm repo add`, with their credentials."""
     path = os.fsdecode(tools.run(["helm", "env", "HELM_REPOSITORY_CONFIG"], place).strip())
-    entries = dig(first_document(read_file(path)), "repositories") if os.path.isfile(path) else None
-    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+    entries = list_at(first_document(read_file(path)), "repositories") if os.path.isfile(path) else []
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def read_chart(content: bytes) -> Chart:
+    data = first_document(content)
+    return Chart(
+        name=_text(data, "name"),
+        is_library=_text(data, "type") == "library",
+        dependencies=[
+            Dependency(
+                name=_text(entry, "alias") or _text(entry, "name"), repository=_text(entry, "repository")
+            )
+            for entry in list_at(data, "dependencies")
+        ],
+    )
+
+
+def _text(mapping: Any, field: str) -> str:
+    return str(dig(mapping, field) or "").replace("\0", "")

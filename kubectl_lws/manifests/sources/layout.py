@@ -8,9 +8,9 @@ from functools import cached_property
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.sources.files import EXTENSIONS, KUSTOMIZATIONS, read_kustomization
+from kubectl_lws.manifests.sources.files import CHART, EXTENSIONS, KUSTOMIZATIONS
 from kubectl_lws.manifests.sources.git import Tree
-from kubectl_lws.manifests.sources.kustomization import references
+from kubectl_lws.manifests.sources.kustomize import read_kustomization, references
 from kubectl_lws.manifests.yaml.reader import Reader, encoding_of
 
 
@@ -60,7 +60,7 @@ class Layout:
         if path not in self.tree.files or not path.endswith(EXTENSIONS):
             return False
         parts = path.split("/")
-        charts = ("/".join([*parts[:i], "Chart.yaml"]) for i, part in enumerate(parts) if part == "templates")
+        charts = ("/".join([*parts[:i], CHART]) for i, part in enumerate(parts) if part == "templates")
         return not self.tree.is_link(path) and not any(chart in self.tree.files for chart in charts)
 
     def plain_beside(self, path: str, word: str) -> dict[str, bytes]:

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
 
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.yaml.writer import document_yaml
@@ -17,11 +16,6 @@ _HEADER = "# Written by kubectl lws render as {}. Edits are overwritten.\n"
 
 # By file name, the new content, or None for a file whose object is no longer rendered.
 Changes = dict[str, bytes | None]
-
-
-class _Move(NamedTuple):
-    source: Path
-    target: Path
 
 
 def pending_changes(directory: str, objects: list[Obj]) -> Changes:
@@ -87,16 +81,16 @@ def _swap(root: Path, staging: Path, changes: Changes) -> None:
     moves = []
     for name, content in changes.items():
         if (root / name).exists():
-            moves.append(_Move(source=root / name, target=staging / f"{name}.old"))
+            moves.append((root / name, staging / f"{name}.old"))
         if content is not None:
             (staging / name).write_bytes(content)
-            moves.append(_Move(source=staging / name, target=root / name))
+            moves.append((staging / name, root / name))
     done = []
     try:
-        for move in moves:
-            move.source.replace(move.target)
-            done.append(move)
+        for source, target in moves:
+            source.replace(target)
+            done.append((source, target))
     except BaseException:
-        for move in reversed(done):
-            move.target.replace(move.source)
+        for source, target in reversed(done):
+            target.replace(source)
         raise

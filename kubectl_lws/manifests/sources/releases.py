@@ -11,17 +11,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.applications import Application, applications_in
 from kubectl_lws.manifests.sources.charts import Charts
-from kubectl_lws.manifests.sources.helm import Release, template
+from kubectl_lws.manifests.sources.helm import HelmOptions, template
 from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.manifests.yaml.reader import Reader
 
 
 class Source(NamedTuple):
     chart: str
-    release: Release
+    release: HelmOptions
     # Whether we chose the values, or may lack some: Argo CD's own Helm support can fetch them from elsewhere.
     guessed: bool = False
     # The file of its Application, and that one's parameters.
@@ -34,7 +33,7 @@ class Source(NamedTuple):
 
 
 class Releases:
-    def __init__(self, layout: Layout, given: Release) -> None:
+    def __init__(self, layout: Layout, given: HelmOptions) -> None:
         """`given` is from the flags, with its values files as paths from the root or from a chart."""
         self.layout, self.given, self.charts = layout, given, Charts(layout)
 
@@ -45,7 +44,7 @@ class Releases:
         return {
             path: [
                 application
-                for document in Reader(Findings()).read(content, path)
+                for document in Reader().read(content, path)
                 for application in applications_in(document.data)
                 if application.chart in self.charts.by_directory
             ]
@@ -69,7 +68,9 @@ class Releases:
             inside = posixpath.normpath(f"{chart}/{file}")
             return inside if inside in self.layout.tree.files and file not in self.layout.tree.files else file
 
-        return Source(chart=chart, release=Release(values_files=tuple(map(located, self.given.values_files))))
+        return Source(
+            chart=chart, release=HelmOptions(values_files=tuple(map(located, self.given.values_files)))
+        )
 
     def _declared(self) -> dict[str, Source]:
         found: dict[str, Source] = {}
@@ -94,11 +95,11 @@ class Releases:
         found = {}
         for chart in self.charts.roots:
             if chart not in charts:
-                found[chart] = Source(chart=chart, release=Release(), guessed=True)
+                found[chart] = Source(chart=chart, release=HelmOptions(), guessed=True)
             for file in self.charts.values_files(chart):
                 if file not in taken:
                     name = f"{chart} with {posixpath.relpath(file, chart)}"
-                    found[name] = Source(chart=chart, release=Release(values_files=(file,)), guessed=True)
+                    found[name] = Source(chart=chart, release=HelmOptions(values_files=(file,)), guessed=True)
         return found
 
     def _with_flags(self, source: Source) -> Source:

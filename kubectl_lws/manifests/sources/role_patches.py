@@ -6,11 +6,9 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.sources.chart import first_document
 from kubectl_lws.manifests.sources.files import kustomization_in, read_file
-from kubectl_lws.manifests.yaml.reader import Reader
-from kubectl_lws.objects import Obj, dig, name_of
+from kubectl_lws.manifests.yaml.reader import Reader, first_document
+from kubectl_lws.objects import Obj, dig, list_at, name_of
 from kubectl_lws.text import series, shorten
 
 _FIX = (
@@ -18,23 +16,16 @@ _FIX = (
 )
 
 
-def role_patch_warnings(directory: str, name: str) -> list[Problem]:
-    """For a kustomization that builds. `name` stands for `directory` in the warnings."""
-    walk = _Walk()
-    walk.visit(directory)
-    return [
-        Problem(
-            os.path.normpath(f"{name}/{os.path.relpath(path, directory)}"),
-            "spec.roles",
-            cause,
-            _FIX,
-            "warning",
-        )
-        for path, cause in walk.causes.items()
-    ]
+def role_patch_warnings(directory: str, name: str) -> Iterator[Problem]:
+    """The kustomization in `directory` must be one that builds. `name` stands for it in the warnings."""
+    finder = _PatchFinder()
+    finder.visit(directory)
+    for path, cause in finder.causes.items():
+        place = os.path.normpath(f"{name}/{os.path.relpath(path, directory)}")
+        yield Problem(place, "spec.roles", cause, _FIX, "warning")
 
 
-class _Walk:
+class _PatchFinder:
     """In kustomize's order: resources, components, and then patches."""
 
     def __init__(self) -> None:
@@ -51,13 +42,13 @@ class _Walk:
         data = first_document(read_file(file))
         self._has_schema |= bool(dig(data, "openapi", "path"))
         for field in ("resources", "bases", "components"):
-            for path in (os.path.join(directory, str(entry)) for entry in _listed(dig(data, field))):
+            for path in (os.path.join(directory, str(entry)) for entry in list_at(data, field)):
                 if os.path.isfile(path):
                     self._resources.append(path)
                 self.visit(path)
                 # A remote component may be ours.
                 self._has_schema |= field == "components" and not os.path.exists(path)
-        entries = [*_listed(dig(data, "patches")), *_listed(dig(data, "patchesStrategicMerge"))]
+        entries = [*list_at(data, "patches"), *list_at(data, "patchesStrategicMerge")]
         for entry in () if self._has_schema else entries:
             text = str(entry if isinstance(entry, str) else dig(entry, "path") or dig(entry, "patch"))
             path = os.path.join(directory, text)
@@ -97,17 +88,13 @@ def _omitted(base: Any, patch: Any) -> Iterator[str]:
 
 
 def _sets_in(content: bytes) -> Iterator[Obj]:
-    parts = Reader(Findings()).parts(content, "") if keys.SET_KIND.encode() in content else ()
+    parts = Reader().parts(content, "") if keys.SET_KIND.encode() in content else ()
     return (part.data for part in parts if dig(part.data, "kind") == keys.SET_KIND)
 
 
 def _roles(dset: Obj) -> Obj:
-    return _by_name(_listed(dig(dset, "spec", "roles")))
+    return _by_name(list_at(dset, "spec", "roles"))
 
 
 def _by_name(items: list[Any]) -> Obj:
     return {str(dig(item, "name")): item for item in items}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []

@@ -1,7 +1,6 @@
 """Runs the programs that produce manifests: kustomize, Helm and git."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
 
@@ -37,11 +36,3 @@ def attempt(
         raise bad_input(place, f"a setting for {command[0]} has a NUL character", "remove it") from None
     except OSError as error:
         raise bad_input(place, f"cannot run {command[0]}: {error.strerror}", "install it on PATH") from None
-
-
-def kustomize(directory: str, place: str) -> bytes:
-    if shutil.which("kustomize"):
-        return run(["kustomize", "build", "."], place, cwd=directory)
-    if shutil.which("kubectl"):
-        return run(["kubectl", "kustomize", "."], place, cwd=directory)
-    raise bad_input(place, "building it needs kustomize or kubectl", "install one of them on PATH")

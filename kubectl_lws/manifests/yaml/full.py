@@ -14,8 +14,8 @@ from kubectl_lws.manifests.yaml.faults import (
     has_misplaced_space,
     misplaced_space,
 )
-from kubectl_lws.manifests.yaml.merge import merge_entries
 from kubectl_lws.manifests.yaml.parser import events, position
+from kubectl_lws.manifests.yaml.scalars import merge_entries
 from kubectl_lws.text import shorten
 
 _MOST_WARNINGS = 100

@@ -2,23 +2,15 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from kubectl_lws.manifests.limits import Allowance, Tally, too_deep
 from kubectl_lws.manifests.yaml import scalars
 from kubectl_lws.manifests.yaml.precount import json_nodes
 
 
-class Value(NamedTuple):
-    """One top-level value, and the offsets of its text."""
-
-    data: Any
-    start: int
-    end: int
-
-
-def read(text: str, source: str, allowance: Allowance) -> list[Value] | None:
-    """None where the text should be read as YAML instead."""
+def read(text: str, source: str, allowance: Allowance) -> list[tuple[Any, int, int]] | None:
+    """Each top-level value, with the offsets of its start and end. None if YAML must read the text."""
     tally = Tally(allowance)
     tally.place = lambda: source
     tally.count(json_nodes(text), depth=0)
@@ -29,7 +21,7 @@ def read(text: str, source: str, allowance: Allowance) -> list[Value] | None:
     try:
         while found := re.compile(r"\S").search(text, end):
             data, end = decoder.raw_decode(text, found.start())
-            values.append(Value(_checked(data, tally, 0), start=found.start(), end=end))
+            values.append((_checked(data, tally, 0), found.start(), end))
     except RecursionError:
         raise too_deep(source) from None
     except ValueError:

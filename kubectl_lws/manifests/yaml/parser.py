@@ -5,6 +5,7 @@ Importing PyYAML adds about half to a small render, so import this module only w
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,7 @@ import yaml
 from kubectl_lws.manifests.document import Position, position_at
 from kubectl_lws.manifests.yaml.faults import SyntaxFault, TextAfterEnd, TooDeep, explain
 from kubectl_lws.manifests.yaml.portable import TRAILING_COLON, PortableLoader
+from kubectl_lws.objects import Path
 
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else PortableLoader
 _IN_A_TAG = "while scanning a tag"
@@ -82,3 +84,34 @@ def _fault(text: str, error: Any, *, after_end: bool) -> SyntaxFault:
     if after_end and isinstance(error, yaml.parser.ParserError):
         return TextAfterEnd("kubectl ignores the text from here on", "start a new document with ---", where)
     return explain(text, where, " ".join(filter(None, (error.problem, error.context))))
+
+
+def locate(text: str, paths: list[Path]) -> dict[Path, Position]:
+    """Where each path is written in `text`. A missing field gets the position of its nearest ancestor."""
+    wanted = {path[:length] for path in paths for length in range(len(path) + 1)}
+    found: dict[Path, Position] = {(): Position(line=0, column=0)}
+
+    def walk(stream: Iterator[Any], event: Any, path: Path | None, mark: Any) -> None:
+        if path is not None and path in wanted:
+            found[path] = position(mark)
+        else:
+            path = None
+        if not isinstance(event, yaml.CollectionStartEvent):
+            return
+        for index, child in enumerate(stream):
+            if isinstance(child, yaml.CollectionEndEvent):
+                return
+            step, start = index, child.start_mark
+            if isinstance(event, yaml.MappingStartEvent):
+                step, child = getattr(child, "value", index), next(stream)
+            walk(stream, child, None if path is None else (*path, step), start)
+
+    # JSON allows escapes that YAML does not. What was found before them stands.
+    with suppress(SyntaxFault):
+        stream = events(text)
+        if root := next((event for event in stream if isinstance(event, yaml.NodeEvent)), None):
+            walk(stream, root, (), root.start_mark)
+    return {
+        path: next(found[path[:length]] for length in range(len(path), -1, -1) if path[:length] in found)
+        for path in paths
+    }

@@ -1,16 +1,16 @@
 """Bytes to documents: decodes a file, splits it as kubectl does, and picks a reader for each part."""
 
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kubectl_lws.errors import Problem
 from kubectl_lws.manifests.document import Document, Position, position_at
-from kubectl_lws.manifests.envelope import objects_in
-from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.manifests.limits import Allowance, Tally
 from kubectl_lws.manifests.yaml.fast import Unusual, block
-from kubectl_lws.objects import Path
+from kubectl_lws.objects import Obj, Path, dig, list_at
 
 # A shorter text is read to its end within a second, so counting it ahead would gain nothing.
 _WORTH_PRECOUNTING = 2**20
@@ -28,8 +28,8 @@ class Part(NamedTuple):
 class Reader:
     """Reads any number of files against one allowance, reporting faults to `findings`."""
 
-    def __init__(self, findings: Findings) -> None:
-        self.findings = findings
+    def __init__(self, findings: Findings | None = None) -> None:
+        self.findings = findings or Findings()
         self.allowance = Allowance()
 
     def read(self, content: bytes, source: str) -> list[Document]:
@@ -39,9 +39,8 @@ class Reader:
     def objects(self, part: Document) -> Iterator[Document]:
         """The Kubernetes objects in one document: itself, or the items of a List."""
         if isinstance(part.data, dict) and part.data.get("kind") == "List":
-            items = part.data.get("items")
-            self.allowance.check(part.source, objects=len(items) if isinstance(items, list) else 0)
-        for document in objects_in(part, self.findings):
+            self.allowance.check(part.source, objects=len(list_at(part.data, "items")))
+        for document in _objects_in(part, self.findings):
             self.allowance.spend(part.source, objects=1)
             yield document
 
@@ -55,10 +54,10 @@ class Reader:
 
             if (values := json_text.read(text, source, self.allowance)) is not None:
                 line, previous = 1, 0
-                for value in values:
-                    line += text.count("\n", previous, value.start)
-                    previous = value.start
-                    yield Document(value.data, source, text[value.start : value.end], line, locate=_locate)
+                for data, start, end in values:
+                    line += text.count("\n", previous, start)
+                    previous = start
+                    yield Document(data, source, text[start:end], line, locate=_locate)
                 return
         if len(text) > _WORTH_PRECOUNTING:
             from kubectl_lws.manifests.yaml import precount
@@ -142,11 +141,63 @@ def is_json(text: str) -> bool:
 
 
 def encoding_of(content: bytes) -> str:
-    return "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
 
 
 def _locate(text: str, paths: list[Path]) -> dict[Path, Position]:
     # Imported here, so that input without a fault never loads the parser.
-    from kubectl_lws.manifests.yaml.positions import locate
+    from kubectl_lws.manifests.yaml.parser import locate
 
     return locate(text, paths)
+
+
+def _objects_in(document: Document, findings: Findings) -> Iterator[Document]:
+    """The document itself, or a List's items. What is no valid object is reported and left out."""
+    data, spot = document.data, findings.at(document)
+    if not isinstance(data, dict):
+        spot.error("the document is not a mapping", "write a Kubernetes object with apiVersion and kind")
+        return
+    missing = [key for key in ("apiVersion", "kind") if not (data.get(key) and isinstance(data[key], str))]
+    if missing:
+        cause = f"the document has no {' or '.join(missing)}"
+        spot.error(cause, "add it, or leave out files that are not Kubernetes objects")
+    elif data["kind"] == "List" or (data["kind"].endswith("List") and "items" in data):
+        items = data.get("items") or []
+        if not isinstance(items, list):
+            spot.at("items").error("expected a list", "write each object as an item")
+            return
+        for index, item in enumerate(items):
+            inner = document._replace(data=item, prefix=(*document.prefix, "items", index))
+            yield from _objects_in(inner, findings)
+    else:
+        errors = findings.errors
+        _check_metadata(spot)
+        if findings.errors == errors:
+            yield document
+
+
+def _check_metadata(spot: Spot) -> None:
+    data = spot.document.data
+    path: tuple[str, ...]
+    for path in (("metadata",), ("metadata", "labels"), ("metadata", "annotations")):
+        if not isinstance(dig(data, *path), dict | None):
+            spot.at(*path).error("expected a mapping", "write key: value lines under it")
+            return
+    metadata = data.get("metadata") or {}
+    _check_strings(spot.at("metadata"), {key: metadata.get(key) for key in ("name", "namespace")})
+    for field in ("labels", "annotations"):
+        _check_strings(spot.at("metadata", field), metadata.get(field) or {})
+
+
+def _check_strings(spot: Spot, values: Obj) -> None:
+    for key, value in values.items():
+        if value is not None and not isinstance(value, str):
+            fix = "write | after the key" if isinstance(value, list | dict) else "put the value in quotes"
+            spot.at(key).error("expected a string", fix)
+
+
+def first_document(content: bytes) -> Any:
+    """The data of the first document that parses, or None. Faults are not reported."""
+    return next((part.data for part in Reader().parts(content, "")), None)

@@ -1,4 +1,4 @@
-"""What an unquoted scalar means to kubectl, which follows neither YAML 1.1 nor 1.2."""
+"""What unquoted scalars and merge keys mean to kubectl, which follows neither YAML 1.1 nor 1.2."""
 
 import re
 from typing import Any
@@ -108,3 +108,13 @@ def _single_precision(value: float) -> str:
         return next(text for n in range(1, 10) if pack("<f", float(text := f"{value:.{n}g}")) == bits)
     except (OverflowError, StopIteration):
         raise ScalarError("a key is a number out of range", "put it in quotes") from None
+
+
+def merge_entries(value: Any) -> dict[str, Any] | None:
+    """The entries of `<<: value`, or None if it cannot be merged. In `<<: [*a, *b]`, `a` wins."""
+    entries: dict[str, Any] = {}
+    for source in reversed(value) if isinstance(value, list) else [value]:
+        if not isinstance(source, dict):
+            return None
+        entries.update(source)
+    return entries

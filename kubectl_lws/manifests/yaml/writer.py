@@ -19,20 +19,18 @@ def to_yaml(objects: Iterable[Obj]) -> str:
 
 
 def yaml_documents(objects: Iterable[Obj]) -> list[str]:
-    return ["---\n" * (index > 0) + document_yaml(obj) for index, obj in enumerate(objects)]
+    return [("---\n" if index else "") + document_yaml(obj) for index, obj in enumerate(objects)]
 
 
-def document_yaml(obj: Obj) -> str:
+def document_yaml(obj: Obj, order: _Order = sorted) -> str:
     lines: list[str] = []
-    _mapping(obj, "", "", lines)
+    _mapping(obj, "", "", lines, order)
     return "".join(lines)
 
 
 def as_written(obj: Obj) -> str:
-    """With the keys in their own order."""
-    lines: list[str] = []
-    _mapping(obj, "", "", lines, list)
-    return "".join(lines)
+    """As `document_yaml`, without sorting the keys."""
+    return document_yaml(obj, list)
 
 
 def to_json(value: Any) -> str:
@@ -43,7 +41,7 @@ def as_list(objects: list[Obj]) -> Obj:
     return {"apiVersion": "v1", "kind": "List", "items": objects}
 
 
-def _mapping(mapping: Obj, lead: str, margin: str, lines: list[str], order: _Order = sorted) -> None:
+def _mapping(mapping: Obj, lead: str, margin: str, lines: list[str], order: _Order) -> None:
     """`lead` starts the first line and `margin` the others: in a list item, "- " and "  "."""
     for key in order(mapping):
         value = mapping[key]

@@ -10,7 +10,7 @@ from kubectl_lws.manifests.document import Position
 from kubectl_lws.manifests.limits import Allowance, Tally
 from kubectl_lws.manifests.yaml.faults import SyntaxFault
 from kubectl_lws.manifests.yaml.full import FullReader
-from kubectl_lws.manifests.yaml.positions import locate
+from kubectl_lws.manifests.yaml.parser import locate
 from kubectl_lws.model import values
 from kubectl_lws.model.checks import endpoint
 from kubectl_lws.model.checks.check import Check

@@ -114,8 +114,8 @@ class _Walk:
         return result
 
     def unique(self, items: list[Any], fields: tuple[str, ...], trail: Trail) -> None:
-        for duplicate in duplicates(items, fields):
-            self.spot((trail, duplicate.position)).error(duplicate.cause, duplicate.fix)
+        for index, cause in duplicates(items, fields):
+            self.spot((trail, index)).error(cause, "keep one of the two")
 
     def unknown(self, key: str, kind: str, trail: Trail) -> None:
         spot, name = self.spot(trail), shorten(key)

@@ -4,7 +4,7 @@ A Deployment may repeat a variable's name. An LWS may not, since it is a custom 
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from kubectl_lws.text import series, shorten
 
@@ -31,14 +31,8 @@ EXIT_CODES = "V1ContainerRestartRuleOnExitCodes"
 _DEFAULTS = {"protocol": "TCP"}
 
 
-class Duplicate(NamedTuple):
-    position: int
-    cause: str
-    fix: str
-
-
-def duplicates(items: list[Any], fields: tuple[str, ...]) -> Iterator[Duplicate]:
-    """Each item that repeats an earlier one's key. With no `fields`, the item is its own key."""
+def duplicates(items: list[Any], fields: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    """The index and a message for each item that repeats a key. Without `fields` the item is the key."""
     first: dict[str, int] = {}
     for position, item in enumerate(items):
         if fields and type(item) is not dict:
@@ -46,4 +40,4 @@ def duplicates(items: list[Any], fields: tuple[str, ...]) -> Iterator[Duplicate]
         key = series([f"{name} {item.get(name, _DEFAULTS.get(name, ''))}" for name in fields] or [str(item)])
         if first.setdefault(key, position) != position:
             cause = f"{shorten(key, 120)} repeats item {first[key]}, and the API server refuses a duplicate"
-            yield Duplicate(position=position, cause=cause, fix="keep one of the two")
+            yield position, cause

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.model.autoscalers import Autoscalers, Target
-from kubectl_lws.model.gangs import family
+from kubectl_lws.model.autoscalers import Autoscalers
 from kubectl_lws.model.gates import with_gates
 from kubectl_lws.model.imported import read_imported
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, read_options
@@ -16,14 +15,7 @@ from kubectl_lws.model.parsing.roles import read_roles, with_bounds
 from kubectl_lws.model.revision.hashing import revision
 from kubectl_lws.model.types import DisaggregatedSet, Placement, Role
 from kubectl_lws.model.validation.rules import check_set
-from kubectl_lws.objects import (
-    Obj,
-    annotations_of,
-    api_group,
-    name_of,
-    namespace_of,
-    without,
-)
+from kubectl_lws.objects import Obj, annotations_of, api_group, name_of, namespace_of, without
 from kubectl_lws.text import shorten
 
 
@@ -62,9 +54,9 @@ def parse_set(
     for index, entry in enumerate(data["spec"]["roles"]):
         for role in read_roles(entry, options, spot.at("spec", "roles", index)):
             if role.replicas is None:
-                found = autoscalers.pop(Target(keys.SCALER_KIND, namespace, f"{name}-{role.name}"), [])
+                found = autoscalers.pop((keys.SCALER_KIND, namespace, f"{name}-{role.name}"), [])
                 if imported and (lws := imported.lws_name(name, 0, role.name)):
-                    found += autoscalers.pop(Target(keys.LWS_KIND, namespace, lws), [])
+                    found += autoscalers.pop((keys.LWS_KIND, namespace, lws), [])
                 role = with_bounds(role, found, spot)
                 scalers += [(role.name, scaler) for scaler in found]
             roles.append(role)
@@ -97,8 +89,7 @@ def parse_set(
 def _with_revisions(dset: DisaggregatedSet) -> DisaggregatedSet:
     revisions: dict[str, str] = {}
     for cohort in dset.cohorts():
-        gang, restart = family(dset.options.gang), dset.options.restart
-        shared = revision(cohort, dset.placement, gang, restart, was_plain=dset.was_plain)
+        shared = revision(dset, cohort)
         if dset.imported and shared == dset.imported.digest:
             shared = dset.imported.revision
         revisions.update((role.name, shared) for role in cohort)

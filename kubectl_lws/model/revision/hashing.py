@@ -4,14 +4,20 @@ Its form is frozen, with `defaults.json` and what fields.py says is in it. Any c
 """
 
 import json
+import sys
 from collections.abc import Iterable
-from hashlib import sha256
 from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.model.revision.fields import ANNOTATIONS, SPEC_FIELDS, values_of
-from kubectl_lws.model.types import Placement, Role, pod_templates
+from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, labels_of, put, without
+
+try:
+    # CPython's own SHA-256. hashlib would load OpenSSL, which costs a tenth of a small render's time.
+    sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    from hashlib import sha256
 
 _HASHED_FIELDS = [field for field in SPEC_FIELDS.values() if field.in_revision]
 _HASHED_ANNOTATIONS = [field for field in ANNOTATIONS.values() if field.in_revision]
@@ -19,7 +25,7 @@ _encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular
 
 
 def digest(value: Any, digits: int) -> str:
-    return sha256(_encode(value).encode()).hexdigest()[:digits]
+    return str(sha256(_encode(value).encode()).hexdigest())[:digits]
 
 
 def _hashed(spec: Obj, annotations: dict[str, str]) -> Obj:
@@ -29,39 +35,26 @@ def _hashed(spec: Obj, annotations: dict[str, str]) -> Obj:
     return values
 
 
-def canonical_form(
-    roles: Iterable[Role],
-    placement: Placement | None,
-    gang: str | None,
-    restart: str = "",
-    *,
-    was_plain: bool = False,
-) -> Obj:
+def canonical_form(dset: DisaggregatedSet, roles: Iterable[Role]) -> Obj:
+    """What is hashed for `roles`, which share a revision."""
     form: Obj = {"roles": {}}
     for role in {role.parent: role for role in roles}.values():
-        hashed = _hashed(_as_rendered(role, gang), role.annotations)
-        if was_plain:
+        hashed = _hashed(_as_rendered(role, dset.options.gang), role.annotations)
+        if dset.was_plain:
             hashed["labels"] = _written_labels(role)
-        # Not the pools' names, so that adding or removing one restarts no other.
+        # The pools' names are left out, so that adding or removing one restarts no other.
         form["roles"][role.parent] = {**hashed, "subRoles": True} if role.pool else hashed
-    if placement:
-        form["placement"] = placement._asdict()
-    if gang:
-        form["gang"] = gang
-    if restart:
-        form["restart"] = restart
+    if dset.placement:
+        form["placement"] = dset.placement._asdict()
+    if dset.gang_family:
+        form["gang"] = dset.gang_family
+    if dset.options.restart:
+        form["restart"] = dset.options.restart
     return form
 
 
-def revision(
-    roles: Iterable[Role],
-    placement: Placement | None,
-    gang: str | None,
-    restart: str = "",
-    *,
-    was_plain: bool = False,
-) -> str:
-    return digest(canonical_form(roles, placement, gang, restart, was_plain=was_plain), 8)
+def revision(dset: DisaggregatedSet, roles: Iterable[Role]) -> str:
+    return digest(canonical_form(dset, roles), 8)
 
 
 def _written_labels(role: Role) -> Obj:
@@ -72,9 +65,10 @@ def _written_labels(role: Role) -> Obj:
     }
 
 
-def _as_rendered(role: Role, gang: str | None) -> Obj:
+def _as_rendered(role: Role, gang: str) -> Obj:
     """Drop what rendering overwrites or fills in, so that writing it out changes nothing."""
-    spec, overwritten = role.spec, (*keys.POD_LABELS, *[keys.SUBROLE] * bool(role.pool))
+    spec = role.spec
+    overwritten = (*keys.POD_LABELS, keys.SUBROLE) if role.pool else keys.POD_LABELS
     for field, template in pod_templates(spec).items():
         template = put(template, ("metadata", "labels"), without(labels_of(template), *overwritten))
         if gang == "volcano" and template["spec"].get("schedulerName") == "volcano":

@@ -27,7 +27,9 @@ def update_refusals(old: Obj, new: Obj, *, running: bool = True) -> list[Fault]:
     """Why an LWS that we rendered must not become `new` in place. `running` is false with no Ready group."""
     role = labels_of(new).get(keys.ROLE) or name_of(new)
     if refused := kueue_refuses(old, new, running=running):
-        fix = "set the strategy to side-by-side" + f" and {_NEW_RESTART}" * same_revision(old, new)
+        fix = "set the strategy to side-by-side"
+        if same_revision(old, new):
+            fix += f" and {_NEW_RESTART}"
         cause = f"Kueue refuses an in-place change of {series(refused)} in {role}"
         return [Fault(cause=cause, fix=f"{fix}, which makes new LWS")]
     if running and same_revision(old, new) and kueue_restarts(old, new):
@@ -71,9 +73,7 @@ def update_warnings(old: Obj, new: Obj) -> list[str]:
             f"this version does not know {series(fields)}, so LWS may restart groups for the change, "
             f"outside lockstep. To roll them in lockstep, {_NEW_RESTART} as well"
         )
-    if keys.KUEUE_QUEUE in labels_of(new) and _implied_requests(old["spec"]) != _implied_requests(
-        new["spec"]
-    ):
+    if keys.KUEUE_QUEUE in labels_of(new) and _implied_requests(old) != _implied_requests(new):
         warnings.append(
             f"Kueue accepts the new limits of {labels_of(new).get(keys.ROLE) or name_of(new)}, but goes on "
             "counting the old ones against its quota. With side-by-side, it counts the new ones"
@@ -81,9 +81,9 @@ def update_warnings(old: Obj, new: Obj) -> list[str]:
     return warnings
 
 
-def _implied_requests(spec: Obj) -> list[Obj]:
+def _implied_requests(lws: Obj) -> list[Obj]:
     """A limit is also the request where there is none, which Kueue's webhook overlooks."""
-    pods = (template.get("spec", {}) for template in pod_templates(spec).values())
+    pods = (template.get("spec", {}) for template in pod_templates(lws["spec"]).values())
     containers = (
         each for pod in pods for each in (*pod.get("initContainers", ()), *pod.get("containers", ()))
     )
@@ -95,7 +95,7 @@ def _gates(lws: Obj) -> set[str]:
 
 
 def _reshaped(old: Obj, new: Obj) -> list[str]:
-    found = ["size"] * (group_size(old) != group_size(new))
+    found = ["size"] if group_size(old) != group_size(new) else []
     before, after = pod_templates(old), pod_templates(new)
     if before.keys() != after.keys():
         found.append("whether there is a leaderTemplate")

@@ -18,7 +18,7 @@ _FOR_ROLES = (
 )
 # The upstream controller's own notes, which `kubectl get -o yaml` shows.
 _BOOKKEEPING = (f"{keys.SET_GROUP}/revision-hash-version", f"{keys.SET_GROUP}/max-unavailable")
-_VARIABLE = re.compile(r"\bDISAGGREGATEDSET_(NAME|ROLE|SLICE|REVISION)\b")
+_VARIABLE = r"\bDISAGGREGATEDSET_(NAME|ROLE|SLICE|REVISION)\b"
 
 
 def check_ignored(dset: DisaggregatedSet, spot: Spot) -> None:
@@ -42,7 +42,7 @@ def _check_set_metadata(dset: DisaggregatedSet, spot: Spot) -> None:
     labels, annotations = labels_of(dset.document.data), annotations_of(dset.document.data)
     for key in labels:
         if key.startswith(_FOR_ROLES) and any(key not in role.labels for role in dset.roles):
-            result = ", so Kueue will not queue it" * (key == keys.KUEUE_QUEUE)
+            result = ", so Kueue will not queue it" if key == keys.KUEUE_QUEUE else ""
             spot.at("labels", key).warn(
                 f"a label on the set reaches no LWS{result}", "move it to each role's metadata.labels"
             )
@@ -91,7 +91,7 @@ def _check_variables(role: Role, spot: Spot) -> None:
 
 def _check_defined(container: Obj, text: str, spot: Spot) -> None:
     defined = {variable.get("name") for variable in container.get("env", ())}
-    for suffix in dict.fromkeys(_VARIABLE.findall(text)):
+    for suffix in dict.fromkeys(re.findall(_VARIABLE, text)):
         if (name := f"DISAGGREGATEDSET_{suffix}") not in defined:
             spot.warn(
                 f"{name} is used but not defined, and only the upstream controller's pods are sure to get it",

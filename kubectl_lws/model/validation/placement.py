@@ -7,32 +7,22 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.model.types import EXCLUSIVE_TYPES, DisaggregatedSet, Role
 from kubectl_lws.model.validation.names import is_key
 from kubectl_lws.objects import dig
 from kubectl_lws.text import shorten, suggest
 
-_EXCLUSIVE = ("ExclusiveSlice", "ExclusiveTopology")
 _FIELDS = ("type", "topology", "enforcement")
 
 
-def is_exclusive(role: Role) -> bool:
-    """Whether each group gets a topology domain of its own."""
-    return (
-        keys.EXCLUSIVE_TOPOLOGY in role.annotations or dig(role.spec, "placementPolicy", "type") in _EXCLUSIVE
-    )
-
-
 def check_placement(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
-    if (policy := role.spec.get("placementPolicy")) is None:
-        return
-    spot = spot.at("spec", "placementPolicy")
+    policy, spot = role.spec["placementPolicy"], spot.at("spec", "placementPolicy")
     _check_level(dset, policy, role.annotations.get(keys.EXCLUSIVE_TOPOLOGY), spot, (*_FIELDS, "subGroup"))
     if (inner := dig(policy, "subGroup")) is None:
         return
     annotation = role.annotations.get(keys.SUBGROUP_EXCLUSIVE_TOPOLOGY)
     _check_level(dset, inner, annotation, spot.at("subGroup"), _FIELDS)
-    if dig(inner, "type") in _EXCLUSIVE and "subGroupPolicy" not in role.template:
+    if dig(inner, "type") in EXCLUSIVE_TYPES and "subGroupPolicy" not in role.template:
         spot.at("subGroup").warn("a placement of subgroups needs subGroupSize", "add a subGroupPolicy")
 
 
@@ -51,8 +41,8 @@ def _check_level(
     if kind == "None":
         if topology:
             spot.at("topology").warn("without a type this places nothing", "add type: ExclusiveTopology")
-    elif kind not in _EXCLUSIVE:
-        fix = suggest(kind, _EXCLUSIVE, "use ExclusiveTopology, ExclusiveSlice or None")
+    elif kind not in EXCLUSIVE_TYPES:
+        fix = suggest(kind, EXCLUSIVE_TYPES, "use ExclusiveTopology, ExclusiveSlice or None")
         spot.at("type").warn(f"unknown type {shorten(kind)} is passed through", fix)
     elif not is_key(topology):
         fix = "name a node label, such as topology.kubernetes.io/zone"

@@ -1,25 +1,24 @@
-"""The rules that a well-typed set must keep."""
+"""The rules that a well-typed set must keep.
+
+The rules for an optional feature are imported only for a set that uses it, to keep a plain render fast.
+"""
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.gangs import check_gangs
 from kubectl_lws.model.options import OPTIONS, PARTITION, SIDE_BY_SIDE
-from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.model.validation import names
-from kubectl_lws.model.validation.canary import check_canary
 from kubectl_lws.model.validation.ignored import check_ignored
-from kubectl_lws.model.validation.kueue import check_kueue
-from kubectl_lws.model.validation.pins import check_pins
-from kubectl_lws.model.validation.placement import check_placement
 from kubectl_lws.objects import annotations_of, labels_of
-from kubectl_lws.text import series, shorten, suggest
+from kubectl_lws.text import count, series, shorten, suggest
 
 MAX_ROLES = 10
 MAX_SLICES = 100
 MAX_REPLICAS = 10_000
 _INT32 = 2**31 - 1
 _CREDENTIALS = ("authorization", "cookie", "api-key", "apikey", "token", "secret", "password")
+# A pod's label names its Workload, `leaderworkerset-<lws>-<ordinal>-<5 digits>`, in at most 63 characters.
+_NAME_AND_ORDINAL = 40
 
 
 def check_set(dset: DisaggregatedSet, spot: Spot, errors: int) -> None:
@@ -33,21 +32,35 @@ def check_set(dset: DisaggregatedSet, spot: Spot, errors: int) -> None:
         _check_group(role, max(each.most or 0 for each in dset.roles if each.path == role.path), where)
         _check_role_metadata(dset, role, where)
         _check_identity(dset, role, where.at("spec"))
-        check_placement(dset, role, where)
+        if "placementPolicy" in role.spec:
+            from kubectl_lws.model.validation.placement import check_placement
+
+            check_placement(dset, role, where)
     for role in dset.roles:
         _check_scale(dset, role, spot.at(*role.pool_path))
-    check_gangs(dset, spot)
-    check_canary(dset, spot)
-    check_kueue(dset, spot)
+    if dset.gang_family:
+        from kubectl_lws.model.validation.gangs import check_gangs
+
+        check_gangs(dset, spot)
+    if dset.has_pin:
+        from kubectl_lws.model.validation import pins
+
+        pins.check_canary(dset, spot)
+    _check_kueue(dset, spot)
     check_ignored(dset, spot)
     _check_credentials(dset, spot.at("metadata", "annotations", f"{keys.PREFIX}checks"))
     if spot.findings.errors == errors:
-        check_pins(dset, spot)
+        if dset.has_pin:
+            pins.check_pins(dset, spot)
         _check_spare(dset, spot.at("metadata", "annotations", f"{keys.PREFIX}spare-gpus"))
 
 
 def _check_spare(dset: DisaggregatedSet, spot: Spot) -> None:
-    if dset.options.spare_gpus is not None and not any(accelerators(role.spec) for role in dset.roles):
+    if dset.options.spare_gpus is None:
+        return
+    from kubectl_lws.model.resources import accelerators
+
+    if not any(accelerators(role.spec) for role in dset.roles):
         cause = "spare-gpus has no effect, as no container requests an accelerator (DRA claims do not count)"
         spot.warn(cause, "remove it, and bound the room with max-surge")
 
@@ -213,3 +226,24 @@ def _check_identity(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:
     if role.template.get("volumeClaimTemplates"):
         where = spot.at("leaderWorkerTemplate", "volumeClaimTemplates")
         where.error("Hash excludes volumeClaimTemplates", "use an ephemeral volume, or Ordinal")
+
+
+def is_queued(role: Role) -> bool:
+    templates = pod_templates(role.spec).values()
+    return any(keys.KUEUE_QUEUE in labels for labels in (role.labels, *map(labels_of, templates)))
+
+
+def _check_kueue(dset: DisaggregatedSet, spot: Spot) -> None:
+    for role in filter(is_queued, dset.parents):
+        if role.hashed:
+            cause = "Kueue does not admit groups with groupIdentity: Hash, so their pods stay gated"
+            spot.at(*role.path, "spec", "groupIdentity").warn(cause, "use Ordinal, or remove the queue")
+    for role in filter(is_queued, dset.roles):
+        name, limit = (
+            names.longest_name(dset, role),
+            _NAME_AND_ORDINAL - len(str(max(role.ordinals() - 1, 0))),
+        )
+        if len(name) > limit:
+            cause = f"the LWS name has {len(name)} characters, and past {limit} older Kueue leaves pods gated"
+            fix = f"cut {count(len(name) - limit, 'character')} from a name, or upgrade Kueue"
+            spot.at(*role.pool_path, "name").warn(cause, fix)

@@ -9,7 +9,7 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
-from kubectl_lws.objects import Obj, Path, dig, labels_of, name_of, namespace_of
+from kubectl_lws.objects import Obj, Path, dig, labels_of, list_at, name_of, namespace_of
 from kubectl_lws.text import series, shorten
 
 # By kind: the field of its spec that selects pods.
@@ -40,11 +40,6 @@ class _Requirement(NamedTuple):
         return (labels.get(self.key) in self.values) == (self.operator == "In")
 
 
-class _Selector(NamedTuple):
-    path: Path
-    value: Any
-
-
 def check_selectors(
     documents: list[Document], sets: list[DisaggregatedSet], findings: Findings, namespace: str
 ) -> None:
@@ -60,8 +55,8 @@ def check_selectors(
         space = namespace_of(obj) or namespace
         # A monitor may look into other namespaces.
         anywhere = not space or dig(obj, "spec", "namespaceSelector")
-        for selector in _selectors(obj):
-            requirements = _requirements(selector.value)
+        for path, selector in _selectors(obj):
+            requirements = _requirements(selector)
             apps = [app for each in requirements if each.key == keys.APP for app in each.values]
             lost = [
                 pods
@@ -70,7 +65,7 @@ def check_selectors(
                 if (anywhere or pods.dset.namespace in ("", space)) and _loses(requirements, pods)
             ]
             if lost:
-                _warn(findings.at(document).at(*selector.path), lost)
+                _warn(findings.at(document).at(*path), lost)
 
 
 def _check_imported_names(
@@ -84,57 +79,48 @@ def _check_imported_names(
     }
     for document in documents if renamed else ():
         space = namespace_of(document.data) or namespace
-        for selector in _selectors(document.data):
-            requirements = _requirements(selector.value)
+        for path, selector in _selectors(document.data):
+            requirements = _requirements(selector)
             names = (name for each in requirements if each.key == keys.LWS_NAME for name in each.values)
             if name := next((name for name in names if (space, name) in renamed), None):
-                findings.at(document).at(*selector.path).warn(
+                findings.at(document).at(*path).warn(
                     f"this selects the pods of {name} by that name, which a side-by-side rollout changes",
                     "select a label of your own that the pod templates have",
                 )
 
 
-def _selectors(obj: Obj) -> Iterator[_Selector]:
+def _selectors(obj: Obj) -> Iterator[tuple[Path, Any]]:
     if field := _FIELDS.get(obj["kind"]):
-        yield _Selector(path=("spec", field), value=dig(obj, "spec", field))
-    elif obj["kind"] == keys.SET_KIND and isinstance(roles := dig(obj, "spec", "roles"), list):
-        for index, role in enumerate(roles):
+        yield ("spec", field), dig(obj, "spec", field)
+    elif obj["kind"] == keys.SET_KIND:
+        for index, role in enumerate(list_at(obj, "spec", "roles")):
             for template in ("leaderTemplate", "workerTemplate"):
                 for field in ("affinity", "topologySpreadConstraints"):
                     path = ("spec", "leaderWorkerTemplate", template, "spec", field)
                     yield from _label_selectors(dig(role, *path), ("spec", "roles", index, *path))
 
 
-def _label_selectors(value: Any, path: Path) -> Iterator[_Selector]:
+def _label_selectors(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     if path[-1] == "labelSelector":
-        yield _Selector(path=path, value=value)
+        yield path, value
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _label_selectors(item, (*path, step))
 
 
 def _requirements(selector: Any) -> list[_Requirement]:
-    """Of a label selector, or of the plain map that a Service and an alpha InferencePool have."""
+    """`selector` is a label selector, or the plain map that a Service and an alpha InferencePool have."""
     if not isinstance(selector, dict):
         return []
     is_map = not selector.keys() & {"matchLabels", "matchExpressions"}
-    labels, expressions = (
-        selector if is_map else selector.get("matchLabels"),
-        selector.get("matchExpressions"),
-    )
+    labels = selector if is_map else selector.get("matchLabels")
     requirements = [
         _Requirement(key=key, operator="In", values=[str(value)])
         for key, value in (labels.items() if isinstance(labels, dict) else ())
     ]
-    for entry in expressions if isinstance(expressions, list) else ():
-        values = dig(entry, "values")
-        requirements.append(
-            _Requirement(
-                key=str(dig(entry, "key")),
-                operator=str(dig(entry, "operator")),
-                values=list(map(str, values)) if isinstance(values, list) else [],
-            )
-        )
+    for entry in list_at(selector, "matchExpressions"):
+        values = list(map(str, list_at(entry, "values")))
+        requirements.append(_Requirement(str(dig(entry, "key")), str(dig(entry, "operator")), values))
     return requirements
 
 

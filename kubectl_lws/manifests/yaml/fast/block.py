@@ -1,6 +1,6 @@
 """Builds a document line by line, with indentation deciding which list or mapping a line belongs to."""
 
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from kubectl_lws.errors import LimitError
@@ -8,8 +8,7 @@ from kubectl_lws.manifests.limits import Tally
 from kubectl_lws.manifests.yaml.fast import Unusual
 from kubectl_lws.manifests.yaml.fast.inline import MERGE, Alias
 from kubectl_lws.manifests.yaml.fast.line import CONSTANT, NESTED, REFERENCE, TEXT_BLOCK, Line, parse_line
-from kubectl_lws.manifests.yaml.fast.multiline import lines_below, text_block, unwrapped
-from kubectl_lws.manifests.yaml.merge import merge_entries
+from kubectl_lws.manifests.yaml.scalars import merge_entries
 
 # Splitting a longer document into lines could take too much memory.
 _LONGEST = 2**24
@@ -103,14 +102,14 @@ class _Builder:
         return root
 
     def _multiline(self, line: Line, number: int, node: Any) -> Any:
-        below = lines_below(self.lines, number + 1, line.continuation)
+        below = _lines_below(self.lines, number + 1, line.continuation)
         if line.kind is CONSTANT and all(text.lstrip(" ")[:1] in ("", "#") for text in below):
             return line.value
         next(islice(self.numbered, len(below), len(below)), None)
-        if line.kind is TEXT_BLOCK and (text := text_block(line.value, below)) is not None:
+        if line.kind is TEXT_BLOCK and (text := _text_block(line.value, below)) is not None:
             return text
         first = self.lines[number]
-        if whole := unwrapped([first, *below]):
+        if whole := _unwrapped([first, *below]):
             self.tally.count(whole.nodes - line.nodes, depth=0)
             return self._value_of(whole, node)
         return self._by_full_reader(line, first, below, node)
@@ -183,3 +182,44 @@ def _entries(value: Any) -> dict[str, Any]:
     if (entries := merge_entries(value)) is None:
         raise Unusual
     return entries
+
+
+def _lines_below(lines: list[str], start: int, continuation: str) -> list[str]:
+    """The lines from `start` on that are blank or indented by `continuation`."""
+    end = start
+    while end < len(lines) - 1 and (lines[end].startswith(continuation) or not lines[end].strip(" ")):
+        end += 1
+    below = lines[start:end]
+    if not "".join(below).isprintable():
+        raise Unusual
+    return below
+
+
+def _text_block(header: str, lines: list[str]) -> str | None:
+    """`|` keeps line breaks, `>` makes them spaces, and `-` drops the last. None if more rules apply."""
+    if not lines or not lines[0].strip(" "):
+        return None
+    indent = len(lines[0]) - len(lines[0].lstrip(" "))
+    if "".join([line[:indent] for line in lines]).strip(" "):
+        return None
+    body = "\n".join([line[indent:] for line in lines]).rstrip("\n")
+    if header[0] == ">":
+        if "\n\n" in body or "\n " in body:
+            return None
+        body = body.replace("\n", " ")
+    return body if header[-1] == "-" else f"{body}\n"
+
+
+def _unwrapped(lines: list[str]) -> Line | None:
+    """A value that was wrapped over `lines`, read as one line. None if the line breaks might matter."""
+    pieces = [line.strip(" ") for line in "\n".join(lines).rstrip(" \n").split("\n")]
+    joined = " ".join(pieces)
+    line = parse_line(joined) if all(pieces) and " #" not in joined else None
+    if line is None or line.kind not in (CONSTANT, REFERENCE):
+        return None
+    # In brackets, a key must be on one line with its colon.
+    if isinstance(line.value, list | dict) and not all(
+        above[-1] in ",[{" or below[0] in "]}" for above, below in pairwise(pieces)
+    ):
+        return None
+    return line

@@ -16,7 +16,6 @@ from kubectl_lws.render.gangs import unreserved
 from kubectl_lws.render.job import JobSettings, job_objects
 from kubectl_lws.render.job_access import access_objects
 from kubectl_lws.render.protection import protect
-from kubectl_lws.render.upstream_set import skipped_sets
 from kubectl_lws.render.waves import PRUNE_LAST, config_users, fit_for_apply, mark_config, mark_own, users_of
 
 
@@ -37,7 +36,7 @@ def for_argocd(
     # Argo CD applies every PodGroup before any old group has gone, so only the driver can tell when one
     # may hold queue quota.
     items = [item._replace(obj=unreserved(item.obj)) if item.dset else item for item in rendering.items]
-    upstream = skipped_sets(rendering.sets, served)
+    upstream = _skipped_sets(rendering.sets, served)
     if job is None:
         return Generated(objects=[*(item.obj for item in items), *upstream], warnings=rendering.warnings)
     users = config_users(rendering)
@@ -47,7 +46,7 @@ def for_argocd(
     for dset in rendering.sets:
         named = (key for key, sets in users.items() if any(user is dset for user in sets))
         kept = sorted({kind for space, kind, name in named if ("", kind, space, name) in present})
-        for obj in _machinery(dset, job, kept, last_wave):
+        for obj in _driver_objects(dset, job, kept, last_wave):
             if clash := present.get(identity(obj, namespace)):
                 findings.at(clash).at("metadata", "name").error(
                     f"the rollout Job of {dset.name} needs this name", "rename it"
@@ -87,16 +86,30 @@ def _marked(item: Item, mounted_by: list[DisaggregatedSet], rendering: Rendering
     return mark_config(item.obj, mounted_by, PRUNE_LAST)
 
 
-def _machinery(
+def _driver_objects(
     dset: DisaggregatedSet, settings: JobSettings, kept: list[str], last_wave: int | None
 ) -> list[Obj]:
-    made, (account, *grants) = job_objects(dset, settings), access_objects(dset, settings, kept)
+    config_map, job = job_objects(dset, settings)
+    account, *grants = access_objects(dset, settings, kept)
     # The ConfigMap and the ServiceAccount own parts of the fleet, so they share its protections.
     objects = [
-        protect(fit_for_apply(made.config_map), dset),
+        protect(fit_for_apply(config_map), dset),
         protect(account, dset) if settings.background else account,
         *grants,
-        made.job,
+        job,
     ]
     wave = dset.wave if last_wave is None else str(last_wave or "")
     return [annotate(obj, {keys.SYNC_WAVE: wave}) if wave else obj for obj in objects]
+
+
+def _skipped_sets(sets: list[DisaggregatedSet], served: Sequence[str]) -> list[Obj]:
+    """Keeps Argo CD from pruning a set that the upstream controller still runs, and its fleet with it.
+
+    Argo CD prunes what a render lacks before any Job runs, but leaves alone what is marked Skip. Sets that
+    are not imported count too, since an app may opt in to the plugin before the import is committed.
+    """
+    return [
+        background.skipped(dset.resolved()[0])
+        for dset in sets
+        if not dset.was_plain and (keys.SET_API in served if served else dset.imported)
+    ]

@@ -1,4 +1,4 @@
-from kubectl_lws.manifests.sources.kustomization import references
+from kubectl_lws.manifests.sources.kustomize import references
 
 KUSTOMIZATION = b"""
 namePrefix: no-path

@@ -9,8 +9,8 @@ from copy import deepcopy
 from typing import Any
 
 from kubectl_lws.diff.compare import compare
-from kubectl_lws.diff.json_report import report_json
 from kubectl_lws.diff.planning import plans
+from kubectl_lws.diff.writers.json_report import report_json
 from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.yaml import writer
 from kubectl_lws.manifests.yaml.reader import Reader

@@ -48,13 +48,13 @@ def candidates(before: list[str], word: str) -> list[str] | None:
 
 
 def _values(option: click.Option) -> list[str] | None:
-    from kubectl_lws.diff.report import GATES
+    from kubectl_lws.diff.report import FAIL_ON
 
     name = option.opts[-1].removeprefix("--")
     if isinstance(option.type, click.Choice):
         return list(option.type.choices)
     if name in OPTIONS or name == "fail-on":
-        return list(OPTIONS[name].choices if name in OPTIONS else GATES)
+        return list(OPTIONS[name].choices if name in OPTIONS else FAIL_ON)
     return None if any(word in (option.metavar or "") for word in _PATHS) else []
 
 

@@ -8,27 +8,27 @@ from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.streams import emit, say, wants_colour
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.diff.compare import compare
-from kubectl_lws.diff.report import GATES, Report
-from kubectl_lws.diff.repository import Settings, diff_trees
-from kubectl_lws.diff.writers import WRITERS
+from kubectl_lws.diff.report import FAIL_ON, Report
+from kubectl_lws.diff.sources.repository import GitSettings, diff_trees
+from kubectl_lws.diff.writers.formats import WRITERS
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.sources.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
 from kubectl_lws.text import series
 
 
-def _gates(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> set[str]:
-    gates = {word.strip() for value in values for word in value.split(",")}
-    if not gates <= set(GATES):
-        raise click.BadParameter(f"use {series(GATES, 'or')}, with commas between them")
-    return gates
+def _parse_fail_on(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> set[str]:
+    words = {word.strip() for value in values for word in value.split(",")}
+    if not words <= set(FAIL_ON):
+        raise click.BadParameter(f"use {series(FAIL_ON, 'or')}, with commas between them")
+    return words
 
 
 fail_on_flag = click.option(
     "--fail-on",
     multiple=True,
-    callback=_gates,
+    callback=_parse_fail_on,
     metavar="LIST",
-    help=f"Exit 1 only for these: {', '.join(GATES)}.",
+    help=f"Exit 1 only for these: {', '.join(FAIL_ON)}.",
 )
 exclude_flag = click.option(
     "--exclude",
@@ -38,12 +38,14 @@ exclude_flag = click.option(
 )
 
 
-def git_settings(inputs: Inputs, exclude: tuple[str, ...], repository: Repository) -> Settings:
+def git_settings(inputs: Inputs, exclude: tuple[str, ...], repository: Repository) -> GitSettings:
     inputs.check_flags()
     # A values file that is not in the current directory is looked for in each chart.
     files = tuple(repository.from_root(f) if os.path.exists(f) else f for f in inputs.chart.values_files)
     release = inputs.helm_options()._replace(values_files=files)
-    return Settings(overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude, release=release)
+    return GitSettings(
+        overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude, release=release
+    )
 
 
 def diff_in_git(
@@ -131,4 +133,4 @@ def diff(
     else:
         report = _diff_paths(inputs, *sides) if sides else diff_in_git(inputs, exclude, base)
     emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
-    return int(bool(report.gates() & fail_on) if fail_on else report.differs)
+    return int(bool(report.matches() & fail_on) if fail_on else report.differs)

@@ -9,8 +9,8 @@ from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.printing import print_notes
 from kubectl_lws.cli.streams import emit, say, wants_colour
 from kubectl_lws.cli.validate import report_warnings, strict_flag
-from kubectl_lws.diff.repository import validate_files
-from kubectl_lws.diff.writers import WRITERS
+from kubectl_lws.diff.sources.repository import validate_files
+from kubectl_lws.diff.writers.formats import WRITERS
 from kubectl_lws.manifests.sources.git import WORK_TREE, Repository, Tree
 from kubectl_lws.text import series
 
@@ -44,7 +44,7 @@ def diff_hook(inputs: Inputs, output: str, fail_on: set[str], exclude: tuple[str
     report = diff_in_git(inputs, exclude, *((base, head) if base and head else (None, None)))
     if report.changed_sets:
         emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
-    if matched := sorted(report.gates() & fail_on):
+    if matched := sorted(report.matches() & fail_on):
         say(
             f"error: this change matches --fail-on {series(matched)}; "
             "if it is meant, commit with SKIP=kubectl-lws-diff"

@@ -5,7 +5,7 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.diff.plain_lws import is_lws
+from kubectl_lws.diff.verdicts.plain_lws import is_lws
 from kubectl_lws.errors import bad_input
 from kubectl_lws.importing.files import KeepingReader, with_set
 from kubectl_lws.importing.plain import Request, from_plain, read_role_flags

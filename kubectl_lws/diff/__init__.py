@@ -1,1 +1,1 @@
-"""What a change does to running pods: one report, and several writers."""
+"""What a change does to running pods. `compare.py` turns two versions into a report."""

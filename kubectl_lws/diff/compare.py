@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 
 from kubectl_lws import keys
-from kubectl_lws.diff.configs import User, by_config, roles_as_users, with_configs
-from kubectl_lws.diff.impact import deletion, judge, object_changes
-from kubectl_lws.diff.pairs import Pair, pairs_of
-from kubectl_lws.diff.plain_lws import is_lws, judge_lws
-from kubectl_lws.diff.report import Change, Report, SetReport
-from kubectl_lws.diff.settings import with_settings
+from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes
+from kubectl_lws.diff.pairs import WorkloadPair, pairs_of
+from kubectl_lws.diff.report import Change, Report, SetReport, object_changes
 from kubectl_lws.diff.takeover import is_takeover, judge_takeover
+from kubectl_lws.diff.verdicts.configs import ConfigUser, by_config, roles_as_users, with_configs
+from kubectl_lws.diff.verdicts.plain_lws import is_lws, judge_lws
+from kubectl_lws.diff.verdicts.sets import deletion, judge
 from kubectl_lws.model.mounts import Config
+from kubectl_lws.model.options import OPTIONS
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, identity, labels_of
+from kubectl_lws.objects import Obj, annotations_of, identity, labels_of, path_text, without
 from kubectl_lws.render.core import Rendering
 from kubectl_lws.rollout.groups.fleet import NO_FLEET, assumed_fleet
+from kubectl_lws.text import series
 
 
 def compare(
@@ -39,14 +41,14 @@ def compare(
     reports = [_report(pair, configs.get(pair.source, {}), namespace) for pair in pairs]
     reports.sort(key=lambda report: (report.source, report.namespace, report.name))
     unique = {id(change): change for source in sorted(others) for change in others[source]}
-    return _without_echoes(Report(sets=reports, others=list(unique.values())))
+    return _without_committed_renders(Report(sets=reports, others=list(unique.values())))
 
 
 def _other_objects(rendering: Rendering) -> list[Obj]:
     return [item.obj for item in rendering.items if item.dset is None and not is_lws(item.obj)]
 
 
-def _report(pair: Pair, configs: dict[Config, list[Change]], namespace: str) -> SetReport:
+def _report(pair: WorkloadPair, configs: dict[Config, list[Change]], namespace: str) -> SetReport:
     before, after = (entry.objects if entry else [] for entry in (pair.old, pair.new))
     old, new = (entry.dset if entry else None for entry in (pair.old, pair.new))
     if new:
@@ -67,18 +69,18 @@ def _set_report(old: DisaggregatedSet | None, new: DisaggregatedSet, changes: li
     if old is None:
         return judge(None, new, NO_FLEET, changes)
     if changes:
-        return with_settings(judge(old, new, assumed_fleet(old, new), changes), old, new)
-    report = SetReport(name=new.name, namespace=new.namespace, impact="none", summary="no change", changes=[])
-    return report if old.document.data == new.document.data else with_settings(report, old, new)
+        return _with_settings(judge(old, new, assumed_fleet(old, new), changes), old, new)
+    report = SetReport(new.name, new.namespace, changes=[])
+    return report if old.document.data == new.document.data else _with_settings(report, old, new)
 
 
 def lws_report(change: Change, configs: dict[Config, list[Change]], namespace: str) -> SetReport:
     report = judge_lws(change, namespace)
-    user = User(name=report.name, spec=change.obj.get("spec", {}), restarts=bool(report.restarted))
+    user = ConfigUser(name=report.name, spec=change.obj.get("spec", {}), restarts=bool(report.restarted))
     return with_configs(report, [user], configs)
 
 
-def _without_echoes(report: Report) -> Report:
+def _without_committed_renders(report: Report) -> Report:
     """A committed render changes along with its set, whose verdict covers it. Unchanged LWS get no entry."""
     judged = {
         (entry.namespace, entry.name)
@@ -89,11 +91,40 @@ def _without_echoes(report: Report) -> Report:
         (entry.impact, entry.namespace, entry.name) for entry in report.sets if entry.kind == keys.SET_KIND
     }
 
-    def is_echo(entry: SetReport) -> bool:
+    def is_covered(entry: SetReport) -> bool:
         labels = labels_of(entry.changes[0].obj) if entry.changes else {}
         owner = labels.get(keys.NAME) if labels.get(keys.MANAGED_BY) == keys.TOOL else None
         spaces = (entry.namespace, "")
         return any((space, owner) in judged or (entry.impact, space, owner) in made for space in spaces)
 
-    kept = [e for e in report.sets if e.kind == keys.SET_KIND or (e.impact != "none" and not is_echo(e))]
+    kept = [e for e in report.sets if e.kind == keys.SET_KIND or (e.impact != "none" and not is_covered(e))]
     return report._replace(sets=kept)
+
+
+def _with_settings(report: SetReport, old: DisaggregatedSet, new: DisaggregatedSet) -> SetReport:
+    """Adds the changes of options and other settings that steer the driver, and are in no rendered object."""
+    changes = [*_option_changes(old, new), *field_changes(_other_settings(old), _other_settings(new))]
+    report = report._replace(settings=tuple(changes))
+    if not changes or report.impact != "none":
+        return report
+    names = series(path_text(change.path) for change in changes)
+    return report._replace(impact="config", summary=f"no pod is touched; changes only {names}")
+
+
+def _option_changes(old: DisaggregatedSet, new: DisaggregatedSet) -> list[FieldChange]:
+    """As written. Another spelling of one value is no change, and nor is a default that is written out."""
+    before, after = (annotations_of(dset.resolved()[0]) for dset in (old, new))
+    was, now = (dset.options._replace(strategy=dset.strategy)._asdict() for dset in (old, new))
+    changes = [
+        FieldChange((name,), before.get(keys.PREFIX + name, ABSENT), after.get(keys.PREFIX + name, ABSENT))
+        for name in OPTIONS
+        if was[name.replace("-", "_")] != now[name.replace("-", "_")]
+    ]
+    return [change for change in changes if change.old != change.new]
+
+
+def _other_settings(dset: DisaggregatedSet) -> Obj:
+    data = dset.document.data
+    upstream = {k: v for k, v in annotations_of(data).items() if k.startswith(f"{keys.SET_GROUP}/")}
+    spec = without(data["spec"], "roles", "slices", "placementPolicy")
+    return {**upstream, **{name: value for name, value in spec.items() if value}}

@@ -5,35 +5,33 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.diff.plain_lws import is_lws
+from kubectl_lws.diff.verdicts.plain_lws import is_lws
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, name_of, namespace_of
 from kubectl_lws.render.core import Rendering
 
 
-class _Name(NamedTuple):
+class _Workload(NamedTuple):
+    """A set or a plain LWS, in one version."""
+
+    source: str
     kind: str
     namespace: str
     name: str
-
-
-class _Entry(NamedTuple):
-    source: str
-    name: _Name
     # None for plain LWS, which are then the only objects.
     dset: DisaggregatedSet | None
     objects: list[Obj]
 
 
-class Pair(NamedTuple):
-    old: _Entry | None
-    new: _Entry | None
+class WorkloadPair(NamedTuple):
+    old: _Workload | None
+    new: _Workload | None
     source: str
 
 
 # One name may stand in several environments, so the closest kind of match goes first.
-_MATCHES: tuple[Callable[[_Entry], Hashable], ...] = (
+_MATCHES: tuple[Callable[[_Workload], Hashable], ...] = (
     lambda entry: entry.source,
     lambda entry: (posixpath.basename(entry.source), digest(entry.objects, 16)),
     lambda entry: (
@@ -45,15 +43,17 @@ _MATCHES: tuple[Callable[[_Entry], Hashable], ...] = (
 )
 
 
-def pairs_of(old: Mapping[str, Rendering], new: Mapping[str, Rendering], namespace: str) -> list[Pair]:
+def pairs_of(
+    old: Mapping[str, Rendering], new: Mapping[str, Rendering], namespace: str
+) -> list[WorkloadPair]:
     """Each side maps a source's name to what it renders."""
     pairs = list(_pairs(_entries(old, namespace), _entries(new, namespace)))
     gone = {id(pair.old): pair.old for pair in pairs if pair.old and not pair.new}
     pairs = [_with_origin(pair, gone) for pair in pairs if pair.new]
-    return [*pairs, *(Pair(old=entry, new=None, source=entry.source) for entry in gone.values())]
+    return [*pairs, *(WorkloadPair(old=entry, new=None, source=entry.source) for entry in gone.values())]
 
 
-def _with_origin(pair: Pair, gone: dict[int, _Entry]) -> Pair:
+def _with_origin(pair: WorkloadPair, gone: dict[int, _Workload]) -> WorkloadPair:
     """An imported set stands for the plain LWS or the set that it was made from, which leave `gone`.
     It may name a namespace where they had none."""
     if pair.old or not (pair.new and (dset := pair.new.dset) and dset.imported):
@@ -63,8 +63,8 @@ def _with_origin(pair: Pair, gone: dict[int, _Entry]) -> Pair:
         candidates = [
             entry
             for entry in gone.values()
-            if (entry.name.kind, entry.name.name) == (dset.imported.kind, name)
-            if len({entry.name.namespace, dset.namespace} - {""}) < 2
+            if (entry.kind, entry.name) == (dset.imported.kind, name)
+            if len({entry.namespace, dset.namespace} - {""}) < 2
         ]
         if candidates:
             closest = max(
@@ -76,34 +76,33 @@ def _with_origin(pair: Pair, gone: dict[int, _Entry]) -> Pair:
     return pair._replace(old=found[0]._replace(objects=[obj for entry in found for obj in entry.objects]))
 
 
-def _entries(side: Mapping[str, Rendering], namespace: str) -> list[_Entry]:
-    entries: list[_Entry] = []
+def _entries(side: Mapping[str, Rendering], namespace: str) -> list[_Workload]:
+    entries: list[_Workload] = []
     for source, rendering in side.items():
         own = {}
         for dset in rendering.sets:
-            name = _Name(kind=keys.SET_KIND, namespace=dset.namespace, name=dset.name)
-            own[id(dset)] = _Entry(source=source, name=name, dset=dset, objects=[])
+            own[id(dset)] = _Workload(source, keys.SET_KIND, dset.namespace, dset.name, dset, objects=[])
         for item in rendering.items:
             if item.dset:
                 own[id(item.dset)].objects.append(item.obj)
             elif is_lws(obj := item.obj):
-                name = _Name(kind=keys.LWS_KIND, namespace=namespace_of(obj) or namespace, name=name_of(obj))
-                entries.append(_Entry(source=source, name=name, dset=None, objects=[obj]))
+                space = namespace_of(obj) or namespace
+                entries.append(_Workload(source, keys.LWS_KIND, space, name_of(obj), None, objects=[obj]))
         entries += own.values()
     return entries
 
 
-def _pairs(before: list[_Entry], after: list[_Entry]) -> Iterator[Pair]:
+def _pairs(before: list[_Workload], after: list[_Workload]) -> Iterator[WorkloadPair]:
     for match in _MATCHES:
-        waiting: dict[Hashable, list[_Entry]] = {}
+        waiting: dict[Hashable, list[_Workload]] = {}
         for entry in before:
-            waiting.setdefault((entry.name, match(entry)), []).append(entry)
+            waiting.setdefault((entry.kind, entry.namespace, entry.name, match(entry)), []).append(entry)
         unmatched = []
         for entry in after:
-            if partners := waiting.get((entry.name, match(entry))):
-                yield Pair(old=partners.pop(0), new=entry, source=entry.source)
+            if partners := waiting.get((entry.kind, entry.namespace, entry.name, match(entry))):
+                yield WorkloadPair(old=partners.pop(0), new=entry, source=entry.source)
             else:
                 unmatched.append(entry)
         before, after = [entry for entries in waiting.values() for entry in entries], unmatched
-    yield from (Pair(old=None, new=entry, source=entry.source) for entry in after)
-    yield from (Pair(old=entry, new=None, source=entry.source) for entry in before)
+    yield from (WorkloadPair(old=None, new=entry, source=entry.source) for entry in after)
+    yield from (WorkloadPair(old=entry, new=None, source=entry.source) for entry in before)

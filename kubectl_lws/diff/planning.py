@@ -1,10 +1,10 @@
 """The forecasts for `plan`, with what only the rendered objects tell, so that it agrees with `diff`."""
 
-from kubectl_lws.diff.autoscaling import assumptions
-from kubectl_lws.diff.impact import object_changes
 from kubectl_lws.diff.pairs import pairs_of
+from kubectl_lws.diff.report import object_changes
 from kubectl_lws.diff.takeover import is_takeover, takeover_fault
-from kubectl_lws.diff.updates import updates_of
+from kubectl_lws.diff.verdicts.autoscaling import assumptions
+from kubectl_lws.diff.verdicts.updates import updates_of
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import identity
 from kubectl_lws.render.core import Rendering, render_set

@@ -1,15 +1,16 @@
 """The report that every writer prints."""
 
+from itertools import count
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import FieldChange, same
-from kubectl_lws.objects import Obj
+from kubectl_lws.objects import Obj, identity, name_of
 from kubectl_lws.rollout.forecast.costs import Spare
 from kubectl_lws.rollout.forecast.gates import Gates
 from kubectl_lws.rollout.rules.relief import Waiver
 
-GATES = ("rollout", "downtime", "delete", "forbidden")
+FAIL_ON = ("rollout", "downtime", "delete", "forbidden")
 
 
 class Change(NamedTuple):
@@ -36,10 +37,10 @@ class SetReport(NamedTuple):
 
     name: str
     namespace: str
-    # none, config, scale, rollout, create, delete or forbidden.
-    impact: str
-    summary: str
     changes: list[Change]
+    # none, config, scale, rollout, create, delete or forbidden.
+    impact: str = "none"
+    summary: str = "no change"
     warnings: tuple[str, ...] = ()
     groups_replaced: int = 0
     startups: int = 0
@@ -71,11 +72,24 @@ class Report(NamedTuple):
     def differs(self) -> bool:
         return bool(self.changed_sets or self.others)
 
-    def gates(self) -> set[str]:
+    def matches(self) -> set[str]:
         """Which values of `--fail-on` this report matches."""
-        matched = {entry.impact for entry in self.sets} | {
-            "downtime" for entry in self.sets if entry.downtime
-        }
+        matched = {entry.impact for entry in self.sets}
+        if any(entry.downtime for entry in self.sets):
+            matched.add("downtime")
         if any(entry.groups_replaced for entry in self.sets):
             matched.add("rollout")
-        return matched.intersection(GATES)
+        return matched.intersection(FAIL_ON)
+
+
+def object_changes(old: list[Obj], new: list[Obj], namespace: str = "") -> list[Change]:
+    """The objects that are created, deleted or updated."""
+
+    def by_identity(objects: list[Obj]) -> dict[tuple[object, ...], Obj]:
+        # Objects with only a generateName are told apart by their order.
+        unnamed = count()
+        return {(*identity(obj, namespace), name_of(obj) or next(unnamed)): obj for obj in objects}
+
+    before, after = by_identity(old), by_identity(new)
+    pairs = (Change(old=before.get(key), new=after.get(key)) for key in {**after, **before})
+    return [change for change in pairs if change.differs]

@@ -1,8 +1,7 @@
 """Judges the change from the files of a running fleet to the set that was imported from it."""
 
-from kubectl_lws.diff.impact import object_changes
-from kubectl_lws.diff.plain_lws import judge_lws
-from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.diff.report import Change, SetReport, object_changes
+from kubectl_lws.diff.verdicts.plain_lws import judge_lws
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.revision.fields import restarting_values
 from kubectl_lws.model.types import DisaggregatedSet
@@ -57,14 +56,9 @@ def judge_takeover(
         before = [document.data for _, document in old.autoscalers]
     # What has no old version here is not new: its file may be no part of the change.
     changes = [change for change in object_changes(before, after, new.namespace) if change.old]
-    fault = takeover_fault(old, new, changes)
-    return SetReport(
-        name=new.name,
-        namespace=new.namespace,
-        impact="forbidden" if fault else "config",
-        summary=f"{fault.cause}; {fault.fix}" if fault else takeover_words(new),
-        changes=changes,
-    )
+    if fault := takeover_fault(old, new, changes):
+        return SetReport(new.name, new.namespace, changes, "forbidden", f"{fault.cause}; {fault.fix}")
+    return SetReport(new.name, new.namespace, changes, "config", takeover_words(new))
 
 
 def takeover_fault(
@@ -77,6 +71,8 @@ def takeover_fault(
         differences = set_differences(old, new)
     else:
         moved = (c for c in changes if c.old and judge_lws(c, "").impact not in ("none", "config"))
-        differences = [*(name_of(change.obj) for change in moved), *["slices"] * (new.slices > 1)]
+        differences = [name_of(change.obj) for change in moved]
+        if new.slices > 1:
+            differences.append("slices")
     cause = f"the old version and the imported set differ in {series(differences)}"
     return Fault(cause=cause, fix=IMPORT_AGAIN) if differences else None

@@ -3,7 +3,7 @@
 import pytest
 
 from kubectl_lws import api
-from tests.diff.test_plain_lws import plain
+from tests.diff.cases import plain
 from tests.support import config_map, make_set, need, pair, role, text
 
 MOUNTS = {

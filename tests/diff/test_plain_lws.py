@@ -1,20 +1,10 @@
 import pytest
 
 from kubectl_lws import api
-from tests.support import gpus, pair, rendered, role, rolling, text
+from tests.diff.cases import plain
+from tests.support import gpus, pair, rendered, rolling, text
 
 QUEUE = "kueue.x-k8s.io/queue-name"
-
-
-def plain(replicas=4, image="model:a", *, name="decode", labels=None, **fields):
-    metadata = {"name": name, "labels": labels or {}}
-    spec = role(name, replicas, image, **fields)["spec"]
-    return {
-        "apiVersion": "leaderworkerset.x-k8s.io/v1",
-        "kind": "LeaderWorkerSet",
-        "metadata": metadata,
-        "spec": spec,
-    }
 
 
 @pytest.mark.parametrize(

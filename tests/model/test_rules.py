@@ -4,6 +4,7 @@ import re
 import pytest
 
 from kubectl_lws import api
+from tests.model.edits import slots
 from tests.support import (
     ROOT,
     SHARED,
@@ -181,14 +182,6 @@ def test_newer_lws_fields_are_known():
         spec={"scalingPolicy": {"scaleUpDuringRollout": "Deferred"}},
     )
     assert problems(dset) == []
-
-
-def slots(value):
-    for key, item in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        yield value, key
-        yield from slots(item)
 
 
 def test_no_wrong_value_anywhere_ends_in_a_traceback():

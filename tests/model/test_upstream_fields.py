@@ -5,7 +5,7 @@ import random
 import pytest
 
 from kubectl_lws import api
-from tests.model.test_rules import slots
+from tests.model.edits import slots
 from tests.support import (
     SHARED,
     canary,

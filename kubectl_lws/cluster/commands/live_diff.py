@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.gang_diff import gang_diff
 from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
 from kubectl_lws.cluster.commands.live_updates import lws_change
 from kubectl_lws.cluster.commands.preflight import check_gang_api, surprises
@@ -15,19 +14,31 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
+from kubectl_lws.cluster.observe.gang_annotations import annotation_changes
+from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.pod_groups import (
+    gang_changes,
+    gang_id,
+    is_volcano,
+    live_gangs,
+    pinned_stems,
+    stem_of,
+)
+from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
 from kubectl_lws.diff.compare import lws_report
-from kubectl_lws.diff.configs import by_config, roles_as_users, with_configs
-from kubectl_lws.diff.impact import judge
-from kubectl_lws.diff.plain_lws import is_lws
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.takeover import takeover_words
+from kubectl_lws.diff.verdicts.configs import by_config, roles_as_users, with_configs
+from kubectl_lws.diff.verdicts.plain_lws import is_lws
+from kubectl_lws.diff.verdicts.sets import judge
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, bare, name_of, namespace_of
+from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, namespace_of, put
 from kubectl_lws.render.core import Rendering, render_set
+from kubectl_lws.render.gangs import with_min_resources
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
 
@@ -77,13 +88,7 @@ def _set_report(
     faults += [f"the server refuses it: {review.error}"] if review.error else []
     if not faults or (report.impact == "forbidden" and not refusals):
         return report
-    return SetReport(
-        name=dset.name,
-        namespace=dset.namespace,
-        impact="forbidden",
-        summary=". ".join(faults),
-        changes=changes,
-    )
+    return SetReport(dset.name, dset.namespace, changes, "forbidden", ". ".join(faults))
 
 
 def _set_changes(
@@ -105,7 +110,7 @@ def _set_changes(
         for name, live in snapshot.lws.items()
         if name not in {*wanted, *kept}
     ]
-    return changes + gang_diff(api, dset, snapshot, rendered, pinned=bool(pinned))
+    return changes + _gang_changes(api, dset, snapshot, rendered, pinned=bool(pinned))
 
 
 def _other(api: Api, obj: Obj, namespace: str) -> Change:
@@ -120,3 +125,36 @@ def _other(api: Api, obj: Obj, namespace: str) -> Change:
         return Change(old=bare(live), new=bare(apply_one(api, resource, obj, namespace, dry_run=True)))
     except ApiError:
         return Change(old=drift.restricted(bare(live), obj), new=bare(obj))
+
+
+def _gang_changes(
+    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, rendered: list[Obj], *, pinned: bool
+) -> list[Change]:
+    """What `apply` would create, change or delete among the PodGroups and Workloads."""
+    present = {gang: bare(obj) for gang, obj in live_gangs(api, dset).items()}
+    wanted_lws = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
+    changes = []
+    for wanted in (obj for obj in rendered if obj["kind"] != keys.LWS_KIND):
+        live, lws = present.pop(gang_id(wanted), None), snapshot.lws.get(stem_of(wanted).lws)
+        if live is None:
+            changes.append(Change(old=None, new=wanted))
+            continue
+        spec = {**live["spec"], **gang_changes(live, wanted, lws)}
+        if is_volcano(live):
+            # The render cannot know which groups a pin has left on which template.
+            settled = lws and _is_as_rendered(lws, wanted_lws[lws.name])
+            amounts = reservation(live, lws, dset) if settled else wanted["spec"].get("minResources")
+            spec = with_min_resources(spec, amounts)
+        new = {**live, "spec": spec}
+        if edits := annotation_changes(live, wanted, lws):
+            merged = {**annotations_of(live), **edits}
+            kept = {key: value for key, value in merged.items() if value is not None}
+            new = put(new, ("metadata", "annotations"), kept)
+        changes.append(Change(old=live, new=new))
+    stems = pinned_stems(snapshot) if pinned else set()
+    return changes + [Change(old=obj, new=None) for obj in present.values() if stem_of(obj) not in stems]
+
+
+def _is_as_rendered(live: LiveLws, wanted: Obj) -> bool:
+    same_size = live.replicas == wanted["spec"].get("replicas", live.replicas)
+    return bool(same_size and live.revision == labels_of(wanted)[keys.REVISION])

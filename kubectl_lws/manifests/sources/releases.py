@@ -18,7 +18,7 @@ from kubectl_lws.manifests.sources.layout import Layout
 from kubectl_lws.manifests.yaml.reader import Reader
 
 
-class Source(NamedTuple):
+class ChartRelease(NamedTuple):
     chart: str
     release: HelmOptions
     # Whether we chose the values, or may lack some: Argo CD's own Helm support can fetch them from elsewhere.
@@ -51,7 +51,7 @@ class Releases:
             for path, content in files.items()
         }
 
-    def sources(self, *others: "Releases") -> dict[str, Source]:
+    def sources(self, *others: "Releases") -> dict[str, ChartRelease]:
         """By name. With the `others` versions, a new Application does not seem to end a guessed release."""
         if self.given.values_files:
             found = {chart: self._given(chart) for chart in self.charts.roots}
@@ -63,24 +63,24 @@ class Releases:
             found.update(self._guessed(declared))
         return {name: self._with_flags(source) for name, source in found.items()}
 
-    def _given(self, chart: str) -> Source:
+    def _given(self, chart: str) -> ChartRelease:
         def located(file: str) -> str:
             inside = posixpath.normpath(f"{chart}/{file}")
             return inside if inside in self.layout.tree.files and file not in self.layout.tree.files else file
 
-        return Source(
+        return ChartRelease(
             chart=chart, release=HelmOptions(values_files=tuple(map(located, self.given.values_files)))
         )
 
-    def _declared(self) -> dict[str, Source]:
-        found: dict[str, Source] = {}
+    def _declared(self) -> dict[str, ChartRelease]:
+        found: dict[str, ChartRelease] = {}
         for path, applications in self.applications.items():
             for app in applications:
                 name = f"{app.chart} as {app.name}"
                 files = app.release.values_files
                 if app.ignores_missing_files:
                     files = tuple(file for file in files if file in self.layout.tree.files)
-                found[f"{name} in {path}" if name in found else name] = Source(
+                found[f"{name} in {path}" if name in found else name] = ChartRelease(
                     chart=app.chart,
                     release=app.release._replace(values_files=files),
                     guessed=not app.uses_plugin,
@@ -89,20 +89,22 @@ class Releases:
                 )
         return found
 
-    def _guessed(self, declared: list[Application]) -> dict[str, Source]:
+    def _guessed(self, declared: list[Application]) -> dict[str, ChartRelease]:
         charts = {application.chart for application in declared}
         taken = {file for application in declared for file in application.release.values_files}
         found = {}
         for chart in self.charts.roots:
             if chart not in charts:
-                found[chart] = Source(chart=chart, release=HelmOptions(), guessed=True)
+                found[chart] = ChartRelease(chart=chart, release=HelmOptions(), guessed=True)
             for file in self.charts.values_files(chart):
                 if file not in taken:
                     name = f"{chart} with {posixpath.relpath(file, chart)}"
-                    found[name] = Source(chart=chart, release=HelmOptions(values_files=(file,)), guessed=True)
+                    found[name] = ChartRelease(
+                        chart=chart, release=HelmOptions(values_files=(file,)), guessed=True
+                    )
         return found
 
-    def _with_flags(self, source: Source) -> Source:
+    def _with_flags(self, source: ChartRelease) -> ChartRelease:
         given, own = self.given, source.release
         release = own._replace(
             name=given.name or own.name,
@@ -111,7 +113,7 @@ class Releases:
         )
         return source._replace(release=release)
 
-    def reached(self, sources: Mapping[str, Source], paths: Iterable[str]) -> Iterator[str]:
+    def reached(self, sources: Mapping[str, ChartRelease], paths: Iterable[str]) -> Iterator[str]:
         """The names of those whose output may depend on `paths`. One release's values reach no other."""
         changed = set(paths)
         shared = changed - {file for source in sources.values() for file in source.settings_files}
@@ -123,7 +125,7 @@ class Releases:
             if touched and self.charts.matters(source.chart):
                 yield name
 
-    def build(self, name: str, source: Source, scratch: str) -> bytes:
+    def build(self, name: str, source: ChartRelease, scratch: str) -> bytes:
         """`scratch` serves all builds of this tree, so that a chart's dependencies are fetched once."""
         tree, files = self.layout.tree, source.release.values_files
         values = tree.followed(files)

@@ -23,7 +23,7 @@ class PlainFile(NamedTuple):
     path: str
     content: bytes
     # The same file in the other version, or nothing, in which case all of it is read.
-    twin: bytes
+    other_version: bytes
     # The ConfigMaps and Secrets that have changed and that it may use.
     configs: Collection[str]
 
@@ -38,30 +38,34 @@ def plain_documents(reader: Reader, layout: Layout, file: PlainFile) -> list[Doc
             document for part in reader.parts_of(text, file.path) for document in reader.objects(part)
         ]
     else:
-        documents = _concerned(reader, text, file)
+        documents = _affected(reader, text, file)
     if reader.findings.errors and _TEMPLATE.search(text) and not any(is_set(d.data) for d in documents):
         return None
     return documents + _autoscalers_beside(layout, file.path, documents)
 
 
-def _concerned(reader: Reader, text: str, file: PlainFile) -> list[Document]:
+def _affected(reader: Reader, text: str, file: PlainFile) -> list[Document]:
     """The documents that differ, with those that they concern: sets, their autoscalers, and namesakes.
 
     Both versions must pick the same unchanged documents, or one would seem to come or go.
     """
-    spare = Reader()
-    twin = spare.decode(file.twin, file.path)
-    parts, twins = list(reader.split(text, file.path)), list(split_text(twin))
-    unchanged = {part.text for part in parts} & {part.text for part in twins}
-    if keys.IMPORTED in text or keys.IMPORTED in twin:
+    other_reader = Reader()
+    other_version = other_reader.decode(file.other_version, file.path)
+    parts, other_parts = list(reader.split(text, file.path)), list(split_text(other_version))
+    unchanged = {part.text for part in parts} & {part.text for part in other_parts}
+    if keys.IMPORTED in text or keys.IMPORTED in other_version:
         # Its autoscalers name its LWS, and that may be any name.
         unchanged = {part for part in unchanged if "External" not in part and "scaleTargetRef" not in part}
-    elif keys.SCALER_KIND not in text or keys.SCALER_KIND not in twin:
+    elif keys.SCALER_KIND not in text or keys.SCALER_KIND not in other_version:
         # An autoscaler may lie in another file, which may be what changed.
         unchanged = {part for part in unchanged if "External" not in part}
     documents = _parsed(reader, [part for part in parts if part.text not in unchanged], file.path)
     rest = [part for part in parts if part.text in unchanged]
-    gone = _parsed(spare, [part for part in twins if part.text not in unchanged], file.path) if rest else []
+    gone = (
+        _parsed(other_reader, [part for part in other_parts if part.text not in unchanged], file.path)
+        if rest
+        else []
+    )
     names = {*file.configs, *_related_names([*documents, *gone])}
     while names and rest:
         named = re.compile(

@@ -7,7 +7,7 @@ import pytest
 from kubectl_lws import api
 from kubectl_lws.diff.fields import same
 from kubectl_lws.model.revision.fields import restarting_values
-from tests.model.test_revision import NEUTRAL, RESTARTING, base, edited
+from tests.model.edits import NEUTRAL, RESTARTING, base, edited
 from tests.support import config_map, gpus, hpa, make_set, of_kind, pair, pools, rendered, role, text
 
 SIDE = {"strategy": "side-by-side"}

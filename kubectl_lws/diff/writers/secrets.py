@@ -21,8 +21,8 @@ def _hidden(secret: Obj, other: Obj, side: str) -> Obj:
     def mask(value: Any, theirs: Any) -> Any:
         if not isinstance(value, dict):
             return "(hidden)" if value == theirs else f"(hidden, {side})"
-        twins = theirs if isinstance(theirs, dict) else {}
-        return {key: mask(item, twins.get(key, ABSENT)) for key, item in value.items()}
+        others = theirs if isinstance(theirs, dict) else {}
+        return {key: mask(item, others.get(key, ABSENT)) for key, item in value.items()}
 
     hidden = dict(secret)
     # A misspelt `stringData` holds values too.

@@ -1,4 +1,4 @@
-"""Folds changes into the short sections that people read. The terminal and Markdown writers share them."""
+"""Groups equal changes into the short sections that people read, for the terminal and for Markdown."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes
 from kubectl_lws.diff.report import Change, SetReport
-from kubectl_lws.diff.secrets import hide_secrets
+from kubectl_lws.diff.writers.secrets import hide_secrets
 from kubectl_lws.model.mounts import config_of
 from kubectl_lws.model.validation.renames import without_hash
 from kubectl_lws.objects import Obj, Path, labels_of, name_of, namespace_of, path_text
@@ -19,44 +19,44 @@ _SIGNS = {"create": "+", "delete": "-", "update": "~"}
 _WIDEST = 400
 
 
-class Section(NamedTuple):
+class DiffSection(NamedTuple):
     sign: str
     title: str
     # Each with its own sign: + or - for a value, or a space for a path.
     lines: tuple[tuple[str, str], ...]
 
 
-class _Fold(NamedTuple):
+class _SectionKey(NamedTuple):
     """What changes must share to be shown as one."""
 
     kind: str
-    family: str
+    subject: str
     action: str
     lines: tuple[tuple[str, str], ...]
 
 
-def sections(changes: list[Change]) -> list[Section]:
-    folded: dict[_Fold, list[Change]] = {}
+def sections(changes: list[Change]) -> list[DiffSection]:
+    grouped: dict[_SectionKey, list[Change]] = {}
     for change in map(hide_secrets, _with_successors(changes)):
         labels = labels_of(change.obj)
         ours = labels.get(keys.MANAGED_BY) == keys.TOOL and keys.ROLE in labels
-        fold = _Fold(
+        key = _SectionKey(
             kind=change.obj["kind"],
-            family=keys.role_of(labels) if ours else _name(change),
+            subject=keys.role_of(labels) if ours else _name(change),
             action=change.action,
             lines=tuple(_lines(change.old, change.new)) if change.old and change.new else (),
         )
-        folded.setdefault(fold, []).append(change)
+        grouped.setdefault(key, []).append(change)
     several_namespaces = len({namespace_of(change.obj) for change in changes} - {""}) > 1
     return [
-        Section(sign=_SIGNS[fold.action], title=_title(fold, alike, several_namespaces), lines=fold.lines)
-        for fold, alike in folded.items()
+        DiffSection(sign=_SIGNS[key.action], title=_title(key, alike, several_namespaces), lines=key.lines)
+        for key, alike in grouped.items()
     ]
 
 
-def set_sections(entry: SetReport) -> list[Section]:
+def set_sections(entry: SetReport) -> list[DiffSection]:
     lines = tuple(line for change in entry.settings for line in _field_lines(change, _short(change.path)))
-    own = [Section(sign="~", title=f"{entry.kind} {entry.name}", lines=lines)] if lines else []
+    own = [DiffSection(sign="~", title=f"{entry.kind} {entry.name}", lines=lines)] if lines else []
     return own + sections(entry.changes)
 
 
@@ -65,31 +65,29 @@ def _name(change: Change) -> str:
     return name if name == earlier else f"{name}, in place of {earlier}"
 
 
-def _title(fold: _Fold, alike: list[Change], several_namespaces: bool) -> str:
+def _title(key: _SectionKey, alike: list[Change], several_namespaces: bool) -> str:
     first, last = alike[0], alike[-1]
     if name_of(first.obj) != name_of(last.obj):
-        return (
-            f"{count(len(alike), fold.kind)} of {fold.family} ({name_of(first.obj)} to {name_of(last.obj)})"
-        )
-    places = (change.source or namespace_of(change.obj) * several_namespaces for change in alike)
+        return f"{count(len(alike), key.kind)} of {key.subject} ({name_of(first.obj)} to {name_of(last.obj)})"
+    places = (change.source or (namespace_of(change.obj) if several_namespaces else "") for change in alike)
     where = series(filter(None, dict.fromkeys(places)))
-    return f"{fold.kind} {_name(first)}" + f" ({where})" * bool(where)
+    return f"{key.kind} {_name(first)} ({where})" if where else f"{key.kind} {_name(first)}"
 
 
 def _with_successors(changes: list[Change]) -> list[Change]:
     """Where a new object replaces one of another name, a reader wants what differs between the two."""
-    leaving = {_lineage(change): change for change in changes if change.action == "delete"}
+    leaving = {_successor_key(change): change for change in changes if change.action == "delete"}
     leaving.pop(None, None)
     result, replaced = [], set()
     for change in changes:
-        if change.action == "create" and (predecessor := leaving.pop(_lineage(change), None)):
+        if change.action == "create" and (predecessor := leaving.pop(_successor_key(change), None)):
             replaced.add(id(predecessor))
             change = change._replace(old=predecessor.old)
         result.append(change)
     return [change for change in result if id(change) not in replaced]
 
 
-def _lineage(change: Change) -> Hashable:
+def _successor_key(change: Change) -> Hashable:
     """What an LWS shares with its successor side by side, or a ConfigMap with its next version."""
     obj, labels = change.obj, labels_of(change.obj)
     if obj["kind"] == keys.LWS_KIND and labels.get(keys.MANAGED_BY) == keys.TOOL:
@@ -121,11 +119,10 @@ def _field_lines(change: FieldChange, path: str) -> Iterator[tuple[str, str]]:
             old, new = old[:-1], new[:-1]
         lines = list(unified_diff(old.split("\n"), new.split("\n"), n=1, lineterm=""))[2:]
         yield from ((line[0], f"  {line[1:]}") for line in lines if line[0] != "@")
-    elif old is ABSENT or new is ABSENT:
-        yield (
-            "+" if old is ABSENT else "-",
-            f"{path}: {shorten(_value(new if old is ABSENT else old), _WIDEST)}",
-        )
+    elif old is ABSENT:
+        yield "+", f"{path}: {shorten(_value(new), _WIDEST)}"
+    elif new is ABSENT:
+        yield "-", f"{path}: {shorten(_value(old), _WIDEST)}"
     elif len(_value(old) + _value(new)) <= 24:
         yield " ", f"{path}: {_value(old)} -> {_value(new)}"
     else:

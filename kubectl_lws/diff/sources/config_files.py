@@ -9,9 +9,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from kubectl_lws.diff.fields import same
-from kubectl_lws.diff.impact import object_changes
-from kubectl_lws.diff.plain_lws import is_lws
-from kubectl_lws.diff.report import Change
+from kubectl_lws.diff.report import Change, object_changes
+from kubectl_lws.diff.verdicts.plain_lws import is_lws
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.mounts import CONFIG_KINDS, config_of, named_configs
@@ -30,11 +29,11 @@ def changed_configs(old: Layout, new: Layout, paths: list[str], namespace: str) 
     result = [change for change in changes if change.action == "update"]
     for change in (change for change in changes if change.action == "create"):
         # It may only have moved to another file.
-        twins = [each for each in gone if _identity(each.obj) == _identity(change.obj)]
-        twins.sort(key=lambda each: (same(each.old, change.new), _closeness(each.source, change.source)))
-        if twins:
-            gone.remove(twins[-1])
-        result.append(change._replace(old=twins[-1].old) if twins else change)
+        candidates = [each for each in gone if _identity(each.obj) == _identity(change.obj)]
+        candidates.sort(key=lambda each: (same(each.old, change.new), _closeness(each.source, change.source)))
+        if candidates:
+            gone.remove(candidates[-1])
+        result.append(change._replace(old=candidates[-1].old) if candidates else change)
     return [change for change in (*result, *gone) if change.differs]
 
 
@@ -54,7 +53,7 @@ def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
             for path in filter(layout.is_plain, files)
             if mentions_workload(files[path]) or _has_configs(files[path])
         }
-        rivals = [path for path in near if path != change.source and config in map(config_of, near[path])]
+        namesakes = [path for path in near if path != change.source and config in map(config_of, near[path])]
         closeness = {
             path: _closeness(path, change.source)
             for path in near
@@ -63,7 +62,7 @@ def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
         # A file's own pods do not keep those of its neighbours from using it.
         best = min(max(closeness.values(), default=0), change.source.count("/"))
         for path, steps in closeness.items():
-            if steps >= best and all(_closeness(path, rival) <= steps for rival in rivals):
+            if steps >= best and all(_closeness(path, other) <= steps for other in namesakes):
                 users.setdefault(path, []).append(change)
     return users
 

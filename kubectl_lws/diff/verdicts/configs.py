@@ -14,7 +14,7 @@ from kubectl_lws.text import series
 _CONTENT = ("data", "binaryData", "stringData", "spec")
 
 
-class User(NamedTuple):
+class ConfigUser(NamedTuple):
     """A role, or a plain LWS."""
 
     name: str
@@ -22,10 +22,8 @@ class User(NamedTuple):
     restarts: bool
 
 
-def roles_as_users(dset: DisaggregatedSet, report: SetReport) -> list[User]:
-    return [
-        User(name=role.name, spec=role.spec, restarts=role.name in report.restarted) for role in dset.roles
-    ]
+def roles_as_users(dset: DisaggregatedSet, report: SetReport) -> list[ConfigUser]:
+    return [ConfigUser(role.name, role.spec, restarts=role.name in report.restarted) for role in dset.roles]
 
 
 def by_config(changes: Iterable[Change]) -> dict[Config, list[Change]]:
@@ -41,7 +39,9 @@ def _content(obj: Obj | None) -> Obj | None:
     return obj and {field: obj[field] for field in _CONTENT if obj.get(field)}
 
 
-def with_configs(report: SetReport, users: list[User], changed: dict[Config, list[Change]]) -> SetReport:
+def with_configs(
+    report: SetReport, users: list[ConfigUser], changed: dict[Config, list[Change]]
+) -> SetReport:
     if not changed or report.impact in ("create", "delete", "forbidden"):
         return report
     named = {user.name: named_configs(user.spec) for user in users}
@@ -52,10 +52,13 @@ def with_configs(report: SetReport, users: list[User], changed: dict[Config, lis
         if actions == {"delete"}:
             removed.append(words)
         elif actions == {"create"}:
-            added += [words] * any(not user.restarts for user in own)
+            if not all(user.restarts for user in own):
+                added.append(words)
         elif actions:
-            released += [words] * any(user.restarts for user in own)
-            stale += [words] * any(not user.restarts for user in own)
+            if any(user.restarts for user in own):
+                released.append(words)
+            if not all(user.restarts for user in own):
+                stale.append(words)
     if not (stale or released or removed or added):
         return report
     warnings, effects = [], []
@@ -87,4 +90,4 @@ def _reaches(change: Change, namespace: str) -> bool:
 
 
 def _verb(subjects: list[str], verb: str) -> str:
-    return verb + "s" * (len(subjects) == 1)
+    return f"{verb}s" if len(subjects) == 1 else verb

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.report import Change, SetReport
-from kubectl_lws.diff.words import SERVING_STOPS, cost_words, size_words
+from kubectl_lws.diff.verdicts.phrases import SERVING_STOPS, cost_words, size_words
 from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
@@ -17,7 +17,7 @@ from kubectl_lws.rollout.forecast.footprint import footprint
 from kubectl_lws.text import count, series
 
 
-class _Lws(NamedTuple):
+class _PlainLws(NamedTuple):
     # As the API server would store it.
     obj: Obj
     replicas: int
@@ -41,8 +41,6 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
     report = SetReport(
         name=name_of(change.obj),
         namespace=namespace_of(change.obj) or namespace,
-        impact="none",
-        summary="no change",
         changes=[change] if change.differs else [],
         kind=keys.LWS_KIND,
     )
@@ -51,14 +49,12 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
     try:
         old = _read(change.old, replicas=1) if change.old else None
     except ValueError:
-        old, report = (
-            None,
-            report._replace(warnings=("the old version was invalid, so what runs is unknown",)),
-        )
+        old = None
+        report = report._replace(warnings=("the old version was invalid, so what runs is unknown",))
     if change.new is None:
         size = old.size(old.replicas) if old else "it"
         down = not old or old.replicas > 0
-        summary = "; ".join([f"deletes {size}", *[SERVING_STOPS] * down])
+        summary = f"deletes {size}; {SERVING_STOPS}" if down else f"deletes {size}"
         return report._replace(impact="delete", summary=summary, downtime=down)
     try:
         new = _read(change.new, replicas=old.replicas if old else 1)
@@ -67,7 +63,10 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
             # Such as `replicas: ${N}`, which another tool fills in later.
             return report._replace(impact="rollout", summary=f"may replace its groups; not judged: {error}")
         return report._replace(impact="forbidden", summary=f"it is not valid: {error}")
-    report = _update(report, old, new) if old else _creation(report, new)
+    if old:
+        report = _update(report, old, new)
+    else:
+        report = report._replace(impact="create", summary=f"creates {new.size(new.replicas)}")
     unsized = all(dig(side, "spec", "replicas") is None for side in (change.old, change.new))
     if unsized and report.impact in ("create", "rollout"):
         return report._replace(summary=f"{report.summary}; the counts assume 1 group, as it has no replicas")
@@ -79,7 +78,7 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
     return report
 
 
-def _read(obj: Obj, *, replicas: int) -> _Lws:
+def _read(obj: Obj, *, replicas: int) -> _PlainLws:
     """`replicas` counts where it has none. Raises ValueError for what the API server would refuse."""
     findings = Findings()
     spec = conform_lws_spec(findings.at(Document(data=obj, source="")))
@@ -102,7 +101,7 @@ def _read(obj: Obj, *, replicas: int) -> _Lws:
         except ValueError as error:
             raise ValueError(f"{field}: {error}") from None
 
-    return _Lws(
+    return _PlainLws(
         obj={**obj, "spec": spec},
         replicas=replicas,
         partition=amount("partition").up(replicas),
@@ -111,11 +110,7 @@ def _read(obj: Obj, *, replicas: int) -> _Lws:
     )
 
 
-def _creation(report: SetReport, new: _Lws) -> SetReport:
-    return report._replace(impact="create", summary=f"creates {new.size(new.replicas)}")
-
-
-def _update(report: SetReport, old: _Lws, new: _Lws) -> SetReport:
+def _update(report: SetReport, old: _PlainLws, new: _PlainLws) -> SetReport:
     if causes := _refusals(old, new):
         return report._replace(impact="forbidden", summary=f"{series(causes)}; make an LWS of another name")
     kept = min(old.replicas, new.replicas)
@@ -123,13 +118,13 @@ def _update(report: SetReport, old: _Lws, new: _Lws) -> SetReport:
     unknown = [] if restarts else unknown_changes(old.obj, new.obj)
     # Without a new template, only the groups that a lower partition releases are outdated.
     replaced = max(0, (kept if restarts or unknown else min(kept, old.partition)) - new.partition)
-    scaling = [f"scales from {old.replicas} to {count(new.replicas, 'group')}"] * (
-        old.replicas != new.replicas
-    )
+    scaling = []
+    if old.replicas != new.replicas:
+        scaling.append(f"scales from {old.replicas} to {count(new.replicas, 'group')}")
     if not replaced:
         down = old.replicas > 0 and new.replicas == 0
         effect = SERVING_STOPS if down else "no pod restarts" if scaling else "no pod is touched"
-        held = ["the partition holds the new template back"] * (restarts and kept > 0)
+        held = ["the partition holds the new template back"] if restarts and kept > 0 else []
         summary = "; ".join([*scaling, effect, *held])
         return report._replace(impact="scale" if scaling else "config", summary=summary, downtime=down)
     # LWS measures maxUnavailable against the new size, but adds the new groups before it takes any down.
@@ -138,7 +133,7 @@ def _update(report: SetReport, old: _Lws, new: _Lws) -> SetReport:
     if unknown:
         effect = f"may replace {old.size(replaced)}, as this version does not know {series(unknown)}"
     else:
-        effect = f"replaces {old.size(replaced)}" + "; the partition releases them" * (not restarts)
+        effect = f"replaces {old.size(replaced)}" + ("" if restarts else "; the partition releases them")
     return report._replace(
         impact="rollout",
         summary="; ".join([effect, *scaling, cost_words(startups, 100 * serving // kept, down=not serving)]),
@@ -149,7 +144,7 @@ def _update(report: SetReport, old: _Lws, new: _Lws) -> SetReport:
     )
 
 
-def _refusals(old: _Lws, new: _Lws) -> list[str]:
+def _refusals(old: _PlainLws, new: _PlainLws) -> list[str]:
     causes = [f"{path[-1]} is immutable" for path in immutable_changes(old.obj["spec"], new.obj["spec"])]
     if refused := kueue_refuses(old.obj, new.obj, running=old.replicas > 0):
         causes.append(f"Kueue refuses an in-place change of {series(refused)}")

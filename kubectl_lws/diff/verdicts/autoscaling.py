@@ -7,26 +7,26 @@ from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.text import count, series
 
 
-class Bounds(NamedTuple):
+class BoundEffects(NamedTuple):
     """The effects of new bounds, in words."""
 
     # Those that can add or remove groups at once, and those that only leave the autoscaler more room.
-    moves: list[str]
-    freedoms: list[str]
+    resizing: list[str]
+    harmless: list[str]
 
 
 def bound_changes(
     old: DisaggregatedSet | None, new: DisaggregatedSet, sizes: Mapping[str, int] | None
-) -> Bounds:
+) -> BoundEffects:
     """`sizes` has the groups of each role, where a cluster has told them."""
-    bounds = Bounds(moves=[], freedoms=[])
+    bounds = BoundEffects(resizing=[], harmless=[])
     # After a plain apply, a cluster tells the sizes and not the old bounds.
     before = {role.name: role for role in (old or new).roles if old or role.name in (sizes or ())}
     for role in (role for role in new.roles if role.replicas is None and role.name in before):
         was, name = before[role.name], role.name
         had, has = bool(old and _autoscaled(old, was)), _autoscaled(new, role)
         if had and not has:
-            bounds.freedoms.append(f"{name} loses its autoscaler, and stays at the size that it has")
+            bounds.harmless.append(f"{name} loses its autoscaler, and stays at the size that it has")
         if not has or role.most is None or (had and (was.fewest, was.most) == (role.fewest, role.most)):
             continue
         low, high = was.fewest, was.most
@@ -35,18 +35,18 @@ def bound_changes(
         earlier = f", from {was.most}" if had else ""
         if high is None or role.most < high:
             lost = "groups" if high is None else count(high - role.most, "group")
-            verb = "removes" if low == high else "may remove" + " up to" * (high is not None)
-            bounds.moves.append(f"{verb} {lost} of {name}: its maximum becomes {role.most}{earlier}")
+            verb = "removes" if low == high else "may remove" if high is None else "may remove up to"
+            bounds.resizing.append(f"{verb} {lost} of {name}: its maximum becomes {role.most}{earlier}")
         elif had and role.most != was.most:
-            bounds.freedoms.append(f"the maximum of {name} becomes {role.most}{earlier}")
+            bounds.harmless.append(f"the maximum of {name} becomes {role.most}{earlier}")
         earlier = f", from {was.fewest}" if had else ""
         if role.fewest > low:
             verb = "adds" if low == high else "may add up to"
             added = count(role.fewest - low, "group")
-            bounds.moves.append(f"{verb} {added} of {name}: its minimum becomes {role.fewest}{earlier}")
+            bounds.resizing.append(f"{verb} {added} of {name}: its minimum becomes {role.fewest}{earlier}")
         elif role.fewest < was.fewest:
-            idle = ", at which the set serves nothing" * (role.fewest == 0)
-            bounds.freedoms.append(f"{name} may now shrink to {count(role.fewest, 'group')}{idle}")
+            idle = ", at which the set serves nothing" if role.fewest == 0 else ""
+            bounds.harmless.append(f"{name} may now shrink to {count(role.fewest, 'group')}{idle}")
     return bounds
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.compare import compare
-from kubectl_lws.diff.loose_configs import by_user, changed_configs
-from kubectl_lws.diff.plain_files import PlainFile, plain_documents
 from kubectl_lws.diff.report import Change, Report
-from kubectl_lws.diff.unread import not_read, unread_files
+from kubectl_lws.diff.sources.config_files import by_user, changed_configs
+from kubectl_lws.diff.sources.plain_files import PlainFile, plain_documents
+from kubectl_lws.diff.sources.unread import not_read, unread_files
 from kubectl_lws.errors import InputError, Problem, bad_input
 from kubectl_lws.manifests.sources.git import Tree
 from kubectl_lws.manifests.sources.helm import HelmOptions
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
-from kubectl_lws.manifests.sources.releases import Releases, Source
+from kubectl_lws.manifests.sources.releases import ChartRelease, Releases
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.mounts import config_of
 from kubectl_lws.model.options import OPTIONS, check_overrides
@@ -24,7 +24,7 @@ from kubectl_lws.render.core import Rendering, render
 _GIVE_VALUES = "give its values with --values or in an Application"
 
 
-class Settings(NamedTuple):
+class GitSettings(NamedTuple):
     overrides: Mapping[str, str]
     namespace: str
     exclude: tuple[str, ...]
@@ -34,19 +34,19 @@ class Settings(NamedTuple):
         return any(fnmatchcase(path, glob) for path in paths for glob in self.exclude)
 
 
-class Side:
+class RepositoryVersion:
     """One version of the repository, and what has been rendered of it."""
 
-    def __init__(self, tree: Tree, settings: Settings, *, compared: bool = True) -> None:
+    def __init__(self, tree: Tree, settings: GitSettings, *, compared: bool = True) -> None:
         self.layout, self.settings, self._compared = Layout(tree), settings, compared
         self.releases = Releases(self.layout, settings.release)
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, ChartRelease] = {}
         self.renderings: dict[str, Rendering] = {}
         self.failures: dict[str, InputError] = {}
         # Those whose failure need not be an error: we guessed their values, or they show no set.
-        self.excusable: set[str] = set()
+        self.may_fail: set[str] = set()
 
-    def reached(self, paths: list[str], *others: "Side") -> set[str]:
+    def reached(self, paths: list[str], *others: "RepositoryVersion") -> set[str]:
         """The plain files, kustomize directories and releases whose render depends on `paths`."""
         layout = self.layout
         self.sources = self.releases.sources(*(other.releases for other in others))
@@ -59,18 +59,20 @@ class Side:
                 found.update(layout.plain_beside(path, "External"))
         return found
 
-    def render(self, names: Iterable[str], other: "Side | None", configs: Mapping[str, list[Change]]) -> None:
+    def render(
+        self, names: Iterable[str], other: "RepositoryVersion | None", configs: Mapping[str, list[Change]]
+    ) -> None:
         """Sets that are written the same in `other` are left out, unless they use one of `configs`."""
         wanted = sorted(name for name in names if not self.excludes(name))
         files = self.layout.tree.read(filter(self.layout.is_plain, wanted))
-        twins = other.layout.tree.read(filter(other.layout.is_plain, files)) if other else {}
+        other_files = other.layout.tree.read(filter(other.layout.is_plain, files)) if other else {}
         with tempfile.TemporaryDirectory(prefix="kubectl-lws-") as scratch:
             for name in wanted:
                 try:
                     if name in files:
                         used = filter(None, (config_of(change.obj) for change in configs.get(name, ())))
                         file = PlainFile(
-                            name, files[name], twins.get(name, b""), [each.name for each in used]
+                            name, files[name], other_files.get(name, b""), [each.name for each in used]
                         )
                         self._render_file(file)
                     elif name in self.sources:
@@ -94,7 +96,7 @@ class Side:
         if documents is None:
             return
         if not mentions(file.content, keys.SET_KIND):
-            self.excusable.add(file.path)
+            self.may_fail.add(file.path)
         rendering = render(documents, reader.findings, self.settings.overrides, self.settings.namespace)
         # ConfigMaps and Secrets are compared across all plain files.
         items = [item for item in rendering.items if not (self._compared and config_of(item.obj))]
@@ -106,7 +108,7 @@ class Side:
         if not any(map(self._matters, contents)):
             return
         if not any(mentions(content, keys.SET_KIND) for content in contents):
-            self.excusable.add(root)
+            self.may_fail.add(root)
         documents = self.layout.build(reader, root, files)
         self.renderings[root] = render(
             documents, reader.findings, self.settings.overrides, self.settings.namespace
@@ -117,23 +119,23 @@ class Side:
         options = {key: value for key, value in source.parameters.items() if key in OPTIONS}
         check_overrides(options, "an Application's parameter {}")
         if source.guessed or not self.releases.charts.contents(source.chart).has_workload:
-            self.excusable.add(name)
+            self.may_fail.add(name)
         output = self.releases.build(name, source, scratch)
         if not self._matters(output):
             return
         if mentions(output, keys.SET_KIND):
-            self.excusable.discard(name)
+            self.may_fail.discard(name)
         documents = reader.read(output, f"<helm template {name}>")
         overrides = {**options, **self.settings.overrides}
         self.renderings[name] = render(documents, reader.findings, overrides, source.release.namespace)
 
-    def settle(self, paths: list[str], earlier: "Side | None" = None) -> list[Problem]:
+    def problems_of(self, paths: list[str], earlier: "RepositoryVersion | None" = None) -> list[Problem]:
         """The warnings and notes, or all errors raised. What built in `earlier` has no excuse to fail."""
         problems = [warning for rendering in self.renderings.values() for warning in rendering.warnings]
         taken = {file for source in self.sources.values() for file in source.settings_files}
         problems += unread_files(self.releases, [p for p in paths if p not in taken and not self.excludes(p)])
         for name, failure in self.failures.items():
-            if name in self.excusable and not (earlier and name in earlier.renderings):
+            if name in self.may_fail and not (earlier and name in earlier.renderings):
                 error = next(problem for problem in failure.problems if problem.severity == "error")
                 fix = _GIVE_VALUES if error.cause.startswith("helm failed") else error.fix
                 problems.append(not_read(name, error.cause, f"{fix}, or skip it with --exclude"))
@@ -144,14 +146,16 @@ class Side:
         return problems
 
 
-def _check_chart_flags(settings: Settings, *sides: Side) -> None:
+def _check_chart_flags(settings: GitSettings, *sides: RepositoryVersion) -> None:
     given = settings.release._replace(namespace="")
     if given != HelmOptions() and not any(side.releases.charts.by_directory for side in sides):
         cause = "--values, --set and --release-name are for a Helm chart, and the repository has none"
         raise bad_input("", cause, "leave them out")
 
 
-def _check_parses(before: Side, after: Side, shared: Mapping[str, list[Change]]) -> None:
+def _check_parses(
+    before: RepositoryVersion, after: RepositoryVersion, shared: Mapping[str, list[Change]]
+) -> None:
     """A ConfigMap or an Application must not pass for deleted because its file no longer parses."""
     paths = {change.source for changes in shared.values() for change in changes if change.new is None}
     gone = (before.sources.keys() - after.sources.keys()) & before.renderings.keys()
@@ -162,16 +166,16 @@ def _check_parses(before: Side, after: Side, shared: Mapping[str, list[Change]])
     reader.findings.settle()
 
 
-def validate_files(tree: Tree, paths: list[str], settings: Settings) -> list[Problem]:
-    side = Side(tree, settings, compared=False)
+def validate_files(tree: Tree, paths: list[str], settings: GitSettings) -> list[Problem]:
+    side = RepositoryVersion(tree, settings, compared=False)
     _check_chart_flags(settings, side)
     side.render(side.reached(paths), None, {})
-    return side.settle(paths)
+    return side.problems_of(paths)
 
 
-def diff_trees(old: Tree, new: Tree, settings: Settings) -> Report:
+def diff_trees(old: Tree, new: Tree, settings: GitSettings) -> Report:
     changed = new.repository.changed(old, new)
-    before, after = Side(old, settings), Side(new, settings)
+    before, after = RepositoryVersion(old, settings), RepositoryVersion(new, settings)
     _check_chart_flags(settings, before, after)
     # A file or a base that a kustomization takes up or lets go changes its role without changing.
     moved = before.layout.used_by.keys() ^ after.layout.used_by.keys()
@@ -189,7 +193,7 @@ def diff_trees(old: Tree, new: Tree, settings: Settings) -> Report:
     before.render(names, after, shared)
     after.render(names, before, shared)
     _check_parses(before, after, shared)
-    problems = after.settle(changed, before)
+    problems = after.problems_of(changed, before)
     for change in configs:
         if change.source in after.renderings and change not in shared.setdefault(change.source, []):
             shared[change.source].append(change)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from itertools import chain
-from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.diff.json_report import report_json
 from kubectl_lws.diff.report import Report, SetReport
-from kubectl_lws.diff.secrets import hide_secrets
-from kubectl_lws.diff.sections import Section, sections, set_sections
+from kubectl_lws.diff.writers.json_report import report_json
+from kubectl_lws.diff.writers.secrets import hide_secrets
+from kubectl_lws.diff.writers.sections import DiffSection, sections, set_sections
 from kubectl_lws.manifests.yaml.writer import document_yaml, to_json
 from kubectl_lws.objects import name_of, namespace_of
 from kubectl_lws.rollout.forecast.gates import gate_words
@@ -18,13 +17,8 @@ from kubectl_lws.text import markdown, paint, printable
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
 _IMPACT_COLOURS = {"rollout": "yellow", "delete": "red", "forbidden": "red"}
-# Forges refuse a comment of over 65,536 characters.
+# GitHub refuses a comment of over 65,536 characters.
 _LONGEST_COMMENT = 60_000
-
-
-class _Chapter(NamedTuple):
-    title: str
-    sections: list[Section]
 
 
 def _title(entry: SetReport) -> str:
@@ -37,10 +31,11 @@ def _headline(entry: SetReport) -> str:
     return f"{_title(entry)}: {entry.impact}: {entry.summary}"
 
 
-def _chapters(report: Report) -> list[_Chapter]:
-    chapters = [_Chapter(title=_title(entry), sections=set_sections(entry)) for entry in report.changed_sets]
-    chapters.append(_Chapter(title="Other objects", sections=sections(report.others)))
-    return [chapter for chapter in chapters if chapter.sections]
+def _titled_sections(report: Report) -> list[tuple[str, list[DiffSection]]]:
+    """The sections of each set that has any, and then those of the other objects."""
+    parts = [(_title(entry), set_sections(entry)) for entry in report.changed_sets]
+    parts.append(("Other objects", sections(report.others)))
+    return [(heading, found) for heading, found in parts if found]
 
 
 def terminal(report: Report, colour: bool) -> str:
@@ -50,12 +45,12 @@ def terminal(report: Report, colour: bool) -> str:
         if gates := gate_words(entry.gates):
             lines.append(printable(f"  gates: {gates}"))
         lines += [paint(f"  warning: {warning}", "red", colour) for warning in entry.warnings]
-    chapters = _chapters(report)
-    for chapter in chapters:
+    parts = _titled_sections(report)
+    for heading, found in parts:
         lines.append("")
-        if len(chapters) > 1:
-            lines.append(paint(chapter.title, "bold", colour))
-        for sign, title, details in chapter.sections:
+        if len(parts) > 1:
+            lines.append(paint(heading, "bold", colour))
+        for sign, title, details in found:
             lines.append(paint(f"{sign} {title}", _COLOURS[sign], colour))
             lines += [paint(f"  {mark} {text}", _COLOURS.get(mark, ""), colour) for mark, text in details]
     return "".join(f"{line}\n" for line in lines).lstrip("\n")
@@ -84,7 +79,8 @@ def pull_request(report: Report, colour: bool) -> str:
     if not (report.differs or report.notes):
         return ""
     text = "### What this change does to running pods\n\n"
-    for block in chain(_overview(report.changed_sets), _notes(report), _details(report)):
+    notes = (f"\n> {markdown(note)}\n" for note in report.notes)
+    for block in chain(_overview(report.changed_sets), notes, _details(report)):
         if len(text) + len(block) > _LONGEST_COMMENT:
             return f"{text}\nThe rest is too long to show. Run `kubectl lws diff` for all of it.\n"
         text += block
@@ -103,18 +99,14 @@ def _overview(sets: list[SetReport]) -> Iterator[str]:
         )
 
 
-def _notes(report: Report) -> Iterator[str]:
-    return (f"\n> {markdown(note)}\n" for note in report.notes)
-
-
 def _details(report: Report) -> Iterator[str]:
-    for chapter in _chapters(report):
+    for heading, found in _titled_sections(report):
         rows = []
-        for sign, title, details in chapter.sections:
+        for sign, title, details in found:
             rows += [f"{sign.replace('~', '!')} {title}", *(f"{mark}   {text}" for mark, text in details)]
         body = "\n".join(map(printable, rows))
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
-        yield f"\n#### {markdown(chapter.title)}\n\n{fence}diff\n{body}\n{fence}\n"
+        yield f"\n#### {markdown(heading)}\n\n{fence}diff\n{body}\n{fence}\n"
 
 
 WRITERS: dict[str, Callable[[Report, bool], str]] = {

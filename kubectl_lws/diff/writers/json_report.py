@@ -3,7 +3,7 @@
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.report import Change, Report
-from kubectl_lws.diff.secrets import hide_secrets
+from kubectl_lws.diff.writers.secrets import hide_secrets
 from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.objects import Obj, name_of, namespace_of, path_text
 from kubectl_lws.rollout.forecast.gates import gates_json

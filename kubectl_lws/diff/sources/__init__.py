@@ -1,0 +1,1 @@
+"""Finds and renders what a change in a git repository affects."""

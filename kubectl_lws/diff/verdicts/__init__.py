@@ -1,0 +1,1 @@
+"""Says what a change does to the pods of one set or one plain LWS."""

@@ -4,6 +4,7 @@ Each function takes manifests as YAML or JSON text, and `options` by the names o
 `{"max-surge": "2"}`. Bad input raises `InputError`. None of them touches a cluster or a file.
 """
 
+import json
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
@@ -27,7 +28,8 @@ _Options = Mapping[str, str | int] | None
 
 def render(manifests: _Text, *, options: _Options = None, namespace: str = "") -> list[dict[str, Any]]:
     """The objects that `kubectl lws render` prints. They share nothing, so each may be edited."""
-    return [_unshared(obj) for obj in _rendering(manifests, "<manifests>", options, namespace).objects]
+    objects = _rendering(manifests, "<manifests>", options, namespace).objects
+    return [json.loads(json.dumps(obj)) for obj in objects]
 
 
 def validate(manifests: _Text, *, options: _Options = None, namespace: str = "") -> list[Problem]:
@@ -68,9 +70,3 @@ def _rendering(manifests: _Text, source: str, options: _Options, namespace: str)
     reader = Reader()
     content = manifests.encode(errors="replace") if isinstance(manifests, str) else manifests
     return core.render(reader.read(content, source), reader.findings, _texts(options), namespace)
-
-
-def _unshared(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _unshared(item) for key, item in value.items()}
-    return [_unshared(item) for item in value] if isinstance(value, list) else value

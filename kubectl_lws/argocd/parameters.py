@@ -49,7 +49,7 @@ class Parameters(NamedTuple):
         return bool(text == "true")
 
     def driver(self) -> str:
-        """background, hook or false. The first release called the hook true."""
+        """Returns background, hook or false. `true` is the first release's name for hook."""
         text: str = self.settings.get("driver", "hook").lower()
         if (driver := "hook" if text == "true" else text) not in _DRIVERS:
             fix = suggest(text, _DRIVERS, f"use {series(_DRIVERS, 'or')}")
@@ -70,7 +70,7 @@ def announcement() -> list[Obj]:
 
 
 def read_parameters(environment: Mapping[str, str]) -> Parameters:
-    """From `plugin.parameters`, over `plugin.env`, where max-surge is MAX_SURGE."""
+    """`plugin.parameters` wins over `plugin.env`, where max-surge is written MAX_SURGE."""
     given: dict[str, Any] = {}
     for name, (kind, _) in _ALL.items():
         if kind == "string" and (text := environment.get(f"ARGOCD_ENV_{name.upper().replace('-', '_')}")):

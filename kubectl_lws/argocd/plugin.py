@@ -4,12 +4,9 @@ import os
 from collections.abc import Mapping
 
 from kubectl_lws import keys
-from kubectl_lws.argocd.boundary import Boundary
-from kubectl_lws.argocd.directory import read_directory
 from kubectl_lws.argocd.parameters import Parameters, read_parameters
+from kubectl_lws.argocd.source import read_source
 from kubectl_lws.errors import bad_input
-from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.sources.files import CHART, kustomization_in
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.render.argocd import Generated, for_argocd
@@ -21,7 +18,7 @@ MARKER = ".kubectl-lws"
 
 
 def opted_in(environment: Mapping[str, str]) -> bool:
-    """Never judged by the manifests: an edit to them must not hand a fleet to another tool."""
+    """The manifests play no part in this, so that an edit to them cannot hand a fleet to another tool."""
     return os.path.exists(MARKER) or environment.get("ARGOCD_ENV_KUBECTL_LWS") == "true"
 
 
@@ -30,7 +27,7 @@ def generate(environment: Mapping[str, str]) -> Generated:
     driver = parameters.driver()
     driven = driver != "false"
     reader = Reader()
-    documents = _read_source(reader, parameters, environment)
+    documents = read_source(reader, parameters, environment)
     if not documents and not reader.findings.errors:
         cause = "the app's directory has no manifests, and Argo CD would prune everything"
         raise bad_input(
@@ -50,36 +47,10 @@ def _job_settings(parameters: Parameters, environment: Mapping[str, str]) -> Job
         fix = f"set {IMAGE_VARIABLE} on the sidecar or the parameter image, or pass driver=false"
         raise bad_input("", "the rollout Job needs the plugin's image", fix)
     check_image(image, "parameter image")
-    patches = {
-        PATCH_VARIABLE: environment.get(PATCH_VARIABLE, ""),
-        "parameter job-patch": parameters.settings.get("job-patch", ""),
-    }
-    return JobSettings(
-        image=image,
-        background=parameters.driver() == keys.BACKGROUND,
-        patches=[
-            patch
-            for source, text in patches.items()
-            for patch in read_patch(text.encode(errors="replace"), source)
-        ],
-        watcher=parameters.switch("watcher", True),
-    )
-
-
-def _read_source(reader: Reader, parameters: Parameters, environment: Mapping[str, str]) -> list[Document]:
-    boundary = Boundary(environment)
-    is_kustomization = kustomization_in(".")
-    if not is_kustomization and not os.path.isfile(CHART):
-        return read_directory(reader, parameters, boundary)
-    from kubectl_lws.argocd.builders import build_chart, build_kustomization
-
-    return reader.read(
-        *(
-            build_kustomization(boundary)
-            if is_kustomization
-            else build_chart(parameters, environment, boundary)
-        )
-    )
+    patches = read_patch(environment.get(PATCH_VARIABLE, ""), PATCH_VARIABLE)
+    patches += read_patch(parameters.settings.get("job-patch", ""), "parameter job-patch")
+    background, watcher = parameters.driver() == keys.BACKGROUND, parameters.switch("watcher", True)
+    return JobSettings(image=image, background=background, patches=patches, watcher=watcher)
 
 
 def _check_gang_apis(rendering: Rendering, served: list[str]) -> None:

@@ -1,5 +1,6 @@
 """What adds the plugin to a stock Argo CD, made from the files in `argo/`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,8 @@ def _object(name: str) -> Obj:
     return Reader().read(_text(name).encode(), name)[0].data
 
 
-def _with_image(value: Any, image: str) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_image(item, image) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_image(item, image) for item in value]
-    return image if value == _PLACEHOLDER else value
+def _sidecar(image: str) -> Any:
+    return json.loads(json.dumps(_object("sidecar.yaml")).replace(f'"{_PLACEHOLDER}"', json.dumps(image)))
 
 
 def _actions(discovery: str, *names: str) -> Obj:
@@ -66,7 +63,7 @@ def _plugin_config(namespace: str) -> Obj:
 
 def patches(image: str, namespace: str) -> list[Obj]:
     """For a server-side apply, which merges the two partial objects into those that are there."""
-    partial = (settings_patch(), _with_image(_object("sidecar.yaml"), image))
+    partial = (settings_patch(), _sidecar(image))
     return [
         _plugin_config(namespace),
         *({**obj, "metadata": {**obj["metadata"], "namespace": namespace}} for obj in partial),
@@ -75,7 +72,7 @@ def patches(image: str, namespace: str) -> list[Obj]:
 
 def helm_values(image: str = _PLACEHOLDER) -> Obj:
     """For the argo-cd chart, which keeps each plugin's file in argocd-cmp-cm."""
-    pod = _with_image(_object("sidecar.yaml"), image)["spec"]["template"]["spec"]
+    pod = _sidecar(image)["spec"]["template"]["spec"]
     source = {"name": "argocd-cmp-cm", "items": [{"key": f"{keys.TOOL}.yaml", "path": "plugin.yaml"}]}
     volumes = [
         {**volume, "configMap": source} if "configMap" in volume else volume for volume in pod["volumes"]

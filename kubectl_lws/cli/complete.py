@@ -23,7 +23,7 @@ def main() -> None:
 
 
 def candidates(before: list[str], word: str) -> list[str] | None:
-    """None where the word is a path."""
+    """The completions of `word`, or None if the shell should complete a path."""
     context = click.Context(root, info_name=PROGRAM, resilient_parsing=True)
     command: click.Command = root
     for name in before:

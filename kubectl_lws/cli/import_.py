@@ -5,14 +5,13 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.diff.verdicts.plain_lws import is_lws
 from kubectl_lws.errors import bad_input
-from kubectl_lws.importing.files import KeepingReader, with_set
-from kubectl_lws.importing.plain import Request, from_plain, read_role_flags
+from kubectl_lws.importing.files import TextKeepingReader, with_set
+from kubectl_lws.importing.plain import ImportOptions, from_plain, read_role_flags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml.writer import as_written
 from kubectl_lws.model.autoscalers import scale_target
-from kubectl_lws.model.parsing.parse import is_set
+from kubectl_lws.model.parsing.parse import is_lws, is_set
 from kubectl_lws.objects import name_of, namespace_of
 from kubectl_lws.text import shorten
 
@@ -64,48 +63,50 @@ def import_(
     if from_files and any(config):
         raise click.UsageError("files are imported without a cluster; to read one, use -l")
     check_name(name, "--name")
-    request = Request(name=name or upstream or "", namespace=inputs.namespace, roles=read_role_flags(roles))
+    options = ImportOptions(
+        name=name or upstream or "", namespace=inputs.namespace, roles=read_role_flags(roles)
+    )
     text, findings = (
-        _of_files(inputs, request) if from_files else _of_cluster(inputs, config, selector, request)
+        _of_files(inputs, options) if from_files else _of_cluster(inputs, config, selector, options)
     )
     say(*findings.settle(), _PRUNING)
     emit(text)
 
 
-def _of_files(inputs: Inputs, request: Request) -> tuple[str, Findings]:
-    reader = KeepingReader()
+def _of_files(inputs: Inputs, options: ImportOptions) -> tuple[str, Findings]:
+    reader = TextKeepingReader()
     documents, findings = inputs.read(reader=reader)
     for document in documents:
         if document.data["apiVersion"] == keys.LWS_API and not is_lws(document.data):
             cause = f"unknown kind {shorten(document.data['kind'])}, which would be left without a role"
             findings.at(document).at("kind").error(cause, f"use {keys.LWS_KIND}")
-        if is_set(document.data) and name_of(document.data) == request.name:
-            fix = f"if the upstream controller runs it, use `kubectl lws import {request.name}`"
+        if is_set(document.data) and name_of(document.data) == options.name:
+            fix = f"if the upstream controller runs it, use `kubectl lws import {options.name}`"
             findings.at(document).at("metadata", "name").error("the input has a set of this name", fix)
     findings.settle()
     if not (found := [document for document in documents if is_lws(document.data)]):
         place = inputs.kustomize or ", ".join(inputs.paths)
         raise bad_input(place, f"there is no {keys.LWS_KIND}", "check the path, or add -R for subdirectories")
-    namespace = namespace_of(found[0].data) or request.namespace
+    namespace = namespace_of(found[0].data) or options.namespace
     scaled = {
         scale_target(obj, keys.LWS_KIND) or ""
         for obj in (document.data for document in documents)
-        if (namespace_of(obj) or request.namespace) == namespace
+        if (namespace_of(obj) or options.namespace) == namespace
     }
-    return with_set(reader.passages, from_plain(found, scaled, request, findings), found), findings
+    return with_set(reader.texts, from_plain(found, scaled, options, findings), found), findings
 
 
 def _of_cluster(
-    inputs: Inputs, config: ConfigFlags, selector: str | None, request: Request
+    inputs: Inputs, config: ConfigFlags, selector: str | None, options: ImportOptions
 ) -> tuple[str, Findings]:
     from kubectl_lws.cli.session import connect
     from kubectl_lws.cluster.commands.importing import import_selected, import_upstream
     from kubectl_lws.cluster.kube.resources import Key
 
     inputs.check_chart_flags()
-    session, findings = connect(config, inputs.namespace, request.name), Findings()
+    session, findings = connect(config, inputs.namespace, options.name), Findings()
     if selector is None:
-        dset = import_upstream(session.api, Key(namespace=session.namespace, name=request.name), findings)
+        dset = import_upstream(session.api, Key(namespace=session.namespace, name=options.name), findings)
     else:
-        dset = import_selected(session.api, selector, request._replace(namespace=session.namespace), findings)
+        dset = import_selected(session.api, selector, options._replace(namespace=session.namespace), findings)
     return as_written(dset), findings

@@ -46,7 +46,7 @@ class Inputs(NamedTuple):
             raise bad_input("", cause, "give the directory that has the Chart.yaml")
 
     def check_chart_namespace(self) -> None:
-        """For a command whose namespace would come from the kubeconfig, after the chart has been built."""
+        """A chart is built before the kubeconfig is read, so the namespace cannot come from there."""
         if not self.namespace and self.has_chart:
             raise bad_input("", "a chart needs its release's namespace", "give -n")
 

@@ -73,7 +73,7 @@ def render(
                 "", "the rollout Job needs the plugin's image", f"give --image, or set {IMAGE_VARIABLE}"
             )
         check_image(image, "--image")
-        patches = read_patch(os.environ.get(PATCH_VARIABLE, "").encode(errors="replace"), PATCH_VARIABLE)
+        patches = read_patch(os.environ.get(PATCH_VARIABLE, ""), PATCH_VARIABLE)
         patches += read_patch(read_file(job_patch), job_patch) if job_patch else []
         job = JobSettings(
             image=image, background=driver == keys.BACKGROUND, patches=patches, watcher=not no_watcher

@@ -8,10 +8,11 @@ from kubectl_lws.diff.pairs import WorkloadPair, pairs_of
 from kubectl_lws.diff.report import Change, Report, SetReport, object_changes
 from kubectl_lws.diff.takeover import is_takeover, judge_takeover
 from kubectl_lws.diff.verdicts.configs import ConfigUser, by_config, roles_as_users, with_configs
-from kubectl_lws.diff.verdicts.plain_lws import is_lws, judge_lws
+from kubectl_lws.diff.verdicts.plain_lws import judge_lws
 from kubectl_lws.diff.verdicts.sets import deletion, judge
 from kubectl_lws.model.mounts import Config
 from kubectl_lws.model.options import OPTIONS
+from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, identity, labels_of, path_text, without
 from kubectl_lws.render.core import Rendering
@@ -81,7 +82,7 @@ def lws_report(change: Change, configs: dict[Config, list[Change]], namespace: s
 
 
 def _without_committed_renders(report: Report) -> Report:
-    """A committed render changes along with its set, whose verdict covers it. Unchanged LWS get no entry."""
+    """Drops the plain LWS that are unchanged, or are the committed render of a set with a verdict."""
     judged = {
         (entry.namespace, entry.name)
         for entry in report.sets
@@ -112,7 +113,7 @@ def _with_settings(report: SetReport, old: DisaggregatedSet, new: DisaggregatedS
 
 
 def _option_changes(old: DisaggregatedSet, new: DisaggregatedSet) -> list[FieldChange]:
-    """As written. Another spelling of one value is no change, and nor is a default that is written out."""
+    """With the values as written. Respelling a value, or writing out a default, is no change."""
     before, after = (annotations_of(dset.resolved()[0]) for dset in (old, new))
     was, now = (dset.options._replace(strategy=dset.strategy)._asdict() for dset in (old, new))
     changes = [

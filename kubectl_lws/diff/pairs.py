@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.diff.verdicts.plain_lws import is_lws
+from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, name_of, namespace_of
@@ -54,8 +54,10 @@ def pairs_of(
 
 
 def _with_origin(pair: WorkloadPair, gone: dict[int, _Workload]) -> WorkloadPair:
-    """An imported set stands for the plain LWS or the set that it was made from, which leave `gone`.
-    It may name a namespace where they had none."""
+    """Pairs a newly imported set with the plain LWS or the set that it was made from.
+
+    Those are removed from `gone`. The set may name a namespace where they had none.
+    """
     if pair.old or not (pair.new and (dset := pair.new.dset) and dset.imported):
         return pair
     found, new = [], pair.new

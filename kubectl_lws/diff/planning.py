@@ -1,4 +1,4 @@
-"""The forecasts for `plan`, with what only the rendered objects tell, so that it agrees with `diff`."""
+"""The forecasts for `plan`, with the refusals and warnings that `diff` gives for the same change."""
 
 from kubectl_lws.diff.pairs import pairs_of
 from kubectl_lws.diff.report import object_changes
@@ -30,7 +30,7 @@ def plans(rendering: Rendering, start: Rendering | None) -> list[Forecast]:
 
 
 def _taken_over(start: Rendering, rendering: Rendering) -> list[DisaggregatedSet]:
-    """A set that was imported from `start` is itself what runs."""
+    """The sets that were imported from `start`. Their pods run already, so they count as old sets too."""
     sets = []
     for old, new, _ in pairs_of({"": start}, {"": rendering}, ""):
         if old and new and new.dset and is_takeover(old.dset, new.dset):

@@ -27,7 +27,7 @@ def takeover_words(dset: DisaggregatedSet) -> str:
 
 
 def set_differences(ran: DisaggregatedSet, imported: DisaggregatedSet) -> list[str]:
-    """Those that would start, stop or restart a pod, in words."""
+    """The differences that would start, stop or restart a pod, in words."""
 
     def shape(dset: DisaggregatedSet) -> Obj:
         parts: Obj = {"slices": dset.slices, "placementPolicy": dset.placement}
@@ -54,7 +54,7 @@ def judge_takeover(
     if old:
         # The controller made the old LWS, so our render of them says nothing.
         before = [document.data for _, document in old.autoscalers]
-    # What has no old version here is not new: its file may be no part of the change.
+    # An object without an old version is not reported as new, since its file may just be unchanged.
     changes = [change for change in object_changes(before, after, new.namespace) if change.old]
     if fault := takeover_fault(old, new, changes):
         return SetReport(new.name, new.namespace, changes, "forbidden", f"{fault.cause}; {fault.fix}")

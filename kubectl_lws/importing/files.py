@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.limits import Allowance
+from kubectl_lws.manifests.limits import RemainingLimits
 from kubectl_lws.manifests.yaml import json_text
 from kubectl_lws.manifests.yaml.excerpt import Excerpt, with_own_anchors
 from kubectl_lws.manifests.yaml.reader import Reader, is_json, split_text
@@ -15,49 +15,49 @@ from kubectl_lws.objects import Obj, without
 _HEAD = ("name", "scaling")
 
 
-class Passage(NamedTuple):
-    """The text between two `---` lines, and its objects. That of a JSON file is left out."""
+class SourceText(NamedTuple):
+    """The text between two `---` lines, and its objects. The text is empty for a JSON file."""
 
     text: str
     documents: list[Document]
 
 
-class KeepingReader(Reader):
-    """Also keeps the text that holds no object."""
+class TextKeepingReader(Reader):
+    """A reader that also keeps the original text, including comments between the objects."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.passages: list[Passage] = []
+        self.texts: list[SourceText] = []
 
     def read(self, content: bytes, source: str) -> list[Document]:
         documents = super().read(content, source)
         text, comment = Reader().decode(content, source), ""
-        if is_json(text) and json_text.read(text, source, Allowance()) is not None:
-            self.passages.append(Passage(text="", documents=documents))
+        if is_json(text) and json_text.read(text, source, RemainingLimits()) is not None:
+            self.texts.append(SourceText(text="", documents=documents))
             return documents
         by_line = {line: list(own) for line, own in groupby(documents, key=lambda each: each.first_line)}
         for part in split_text(text):
-            self.passages.append(
-                Passage(text=comment + part.text, documents=by_line.get(part.first_line, []))
+            self.texts.append(
+                SourceText(text=comment + part.text, documents=by_line.get(part.first_line, []))
             )
             comment = f"{part.trailer.strip()}\n".lstrip()
         return documents
 
 
-def with_set(passages: list[Passage], dset: Obj, imported: list[Document]) -> str:
+def with_set(texts: list[SourceText], dset: Obj, imported: list[Document]) -> str:
     """`imported` are the LWS of the set's roles, in their order."""
     roles = dict(zip(map(id, imported), dset["spec"]["roles"], strict=True))
     pieces: list[list[str]] = []
     body: list[str] = []
     anchors: set[str] = set()
-    for text, document in (each for passage in passages for each in _singly(passage)):
+    for text, document in (each for source in texts for each in _one_by_one(source)):
         if id(document) not in roles or document is None:
             pieces.append([text])
             continue
         excerpt = Excerpt(with_own_anchors(text, anchors))
         heading = excerpt.heading
         if not body:
-            # What a blank line parts from the first LWS is about the whole file.
+            # Comments above the last blank line describe the file, so they go above the set.
             end = max((n + 1 for n, line in enumerate(heading) if not line.strip()), default=0)
             head = as_written(without(dset, "spec"))
             body += [*(f"{line}\n" for line in heading[:end]), head, "spec:\n  roles:\n"]
@@ -67,9 +67,9 @@ def with_set(passages: list[Passage], dset: Obj, imported: list[Document]) -> st
     return "---\n".join(text for piece in pieces if (text := "".join(piece)).strip())
 
 
-def _singly(passage: Passage) -> Iterator[tuple[str, Document | None]]:
+def _one_by_one(source: SourceText) -> Iterator[tuple[str, Document | None]]:
     """Each object with a text of its own. The items of a List, and JSON, are written anew."""
-    text, documents = passage
+    text, documents = source
     if text and len(documents) < 2 and not any(document.prefix for document in documents):
         yield text, next(iter(documents), None)
         return
@@ -87,7 +87,7 @@ def _role(excerpt: Excerpt, lws: Obj, role: Obj) -> str:
         return "  - " + _indented([*head.splitlines(), *lines], "    ").lstrip()
 
     text = item(excerpt.keeping(lws, rest))
-    # A cut can take an anchor along that the rest refers to.
+    # Cutting a field may have removed an anchor that is still used. The role is then written afresh.
     reader = Reader()
     if [part.data for part in reader.parts_of(f"roles:\n{text}", "")] == [{"roles": [role]}]:
         return text

@@ -15,7 +15,7 @@ _ANY_HASH = "0" * 8
 
 
 def own_metadata(obj: Obj, *dropped: str) -> Obj:
-    """Its labels and annotations, without those that a tool keeps or that start with one of `dropped`."""
+    """Its labels and annotations, without those that tools add or that start with one of `dropped`."""
     kept = {
         field: {
             key: value
@@ -28,8 +28,8 @@ def own_metadata(obj: Obj, *dropped: str) -> Obj:
     return {field: values for field, values in kept.items() if values}
 
 
-def sealed(document: Document, imported: Imported) -> Obj:
-    """The set with the annotation, which needs its hash. Raises the set's errors."""
+def with_import_annotation(document: Document, imported: Imported) -> Obj:
+    """The annotation holds the set's revision, so the set is rendered to find that. Raises its errors."""
 
     def annotated(digest: str) -> Obj:
         return annotate(document.data, {keys.IMPORTED: imported._replace(digest=digest).text()})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.errors import InputError, bad_input
-from kubectl_lws.importing.manifest import own_metadata, sealed
+from kubectl_lws.importing.manifest import own_metadata, with_import_annotation
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.model.imported import Imported
@@ -18,7 +18,7 @@ from kubectl_lws.text import series, shorten, suggest
 _OURS = (keys.PREFIX, keys.NAME, keys.ROLE, keys.SLICE, keys.REVISION)
 
 
-class Request(NamedTuple):
+class ImportOptions(NamedTuple):
     name: str
     # For the LWS that name none.
     namespace: str
@@ -39,20 +39,22 @@ def read_role_flags(flags: Collection[str]) -> dict[str, str]:
     return roles
 
 
-def from_plain(sets: list[Document], scaled: Collection[str], request: Request, findings: Findings) -> Obj:
+def from_plain(
+    sets: list[Document], scaled: Collection[str], options: ImportOptions, findings: Findings
+) -> Obj:
     """`sets` are the LWS, and `scaled` the names of those that have an autoscaler."""
     errors = findings.errors
     for document in sets:
         _check(findings.at(document))
     if findings.errors == errors:
-        _check_together(sets, request, findings)
+        _check_together(sets, options, findings)
     findings.settle()
-    names = _role_names(sets, request, findings)
+    names = _role_names(sets, options, findings)
     roles = [_role(findings.at(each), names[name_of(each.data)], scaled) for each in sets]
     findings.settle()
-    namespace = namespace_of(sets[0].data) or request.namespace
+    namespace = namespace_of(sets[0].data) or options.namespace
     metadata = {
-        "name": request.name,
+        "name": options.name,
         **({"namespace": namespace} if namespace else {}),
         # Until the plugin renders its app, Argo CD must not hand it to the upstream controller.
         "annotations": {keys.HOOK: "Skip"},
@@ -65,7 +67,7 @@ def from_plain(sets: list[Document], scaled: Collection[str], request: Request, 
         names={role: lws for lws, role in names.items()},
     )
     try:
-        return sealed(Document(data=data, source=""), imported)
+        return with_import_annotation(Document(data=data, source=""), imported)
     except InputError as error:
         raise _in_the_files(error, sets) from None
 
@@ -89,11 +91,11 @@ def _revision_labels(lws: Obj) -> list[str]:
     return [labels_of(template).get(keys.REVISION, "") for template in pod_templates(lws["spec"]).values()]
 
 
-def _check_together(sets: list[Document], request: Request, findings: Findings) -> None:
+def _check_together(sets: list[Document], options: ImportOptions, findings: Findings) -> None:
     first, seen = sets[0].data, set()
     for document in sets:
         obj, spot = document.data, findings.at(document)
-        if (namespace_of(obj) or request.namespace) != (namespace_of(first) or request.namespace):
+        if (namespace_of(obj) or options.namespace) != (namespace_of(first) or options.namespace):
             cause = f"{name_of(obj)} is in another namespace than {name_of(first)}"
             spot.at("metadata", "namespace").error(cause, "import each namespace's LWS by themselves")
         elif name_of(obj) in seen:
@@ -107,15 +109,15 @@ def _check_together(sets: list[Document], request: Request, findings: Findings) 
             )
 
 
-def _role_names(sets: list[Document], request: Request, findings: Findings) -> dict[str, str]:
-    """By LWS."""
+def _role_names(sets: list[Document], options: ImportOptions, findings: Findings) -> dict[str, str]:
+    """The role's name for each LWS's name."""
     present = [name_of(document.data) for document in sets]
-    if unknown := next((lws for lws in request.roles if lws not in present), None):
+    if unknown := next((lws for lws in options.roles if lws not in present), None):
         fix = suggest(unknown, present, f"use {series(present, 'or')}")
         raise bad_input("--role", f"there is no LWS {shorten(unknown)}", fix)
     names: dict[str, str] = {}
     for document, lws in zip(sets, present, strict=True):
-        role = request.roles.get(lws) or lws.removeprefix(f"{request.name}-").lstrip("-")
+        role = options.roles.get(lws) or lws.removeprefix(f"{options.name}-").lstrip("-")
         if role in names.values():
             findings.at(document).at("metadata", "name").error(
                 f"two LWS would be the role {role}", f"name another with --role ROLE={lws}"
@@ -142,7 +144,7 @@ def _role(spot: Spot, name: str, scaled: Collection[str]) -> Obj:
 
 
 def _in_the_files(error: InputError, sets: list[Document]) -> InputError:
-    """A fault in a role lies in its LWS, which is what the user can edit."""
+    """Points each error in a role at the LWS that it came from, which is what the user can edit."""
     problems = []
     for problem in (problem for problem in error.problems if problem.severity == "error"):
         for index, document in enumerate(sets):

@@ -25,7 +25,7 @@ class Findings:
             self._left_out += 1
 
     def promote(self, spot: "Spot", cause: str, fix: str) -> None:
-        """Replace the warning about `cause` at `spot` with an error."""
+        """Turns the warning about `cause` at `spot` into an error."""
         self._entries = [(p, where) for p, where in self._entries if (p.cause, where) != (cause, spot)]
         spot.error(cause, fix)
 

@@ -27,7 +27,7 @@ def too_many_objects(place: str) -> LimitError:
     return exceeded(place, f"{MAX_OBJECTS:,} objects")
 
 
-class Allowance:
+class RemainingLimits:
     """What is left of the limits that all files of a run share."""
 
     def __init__(self) -> None:
@@ -53,12 +53,12 @@ class Allowance:
         self.objects -= objects
 
 
-class _Extent:
+class _ExpandedSize:
     """A value's size with every alias in it written out."""
 
     __slots__ = ("characters", "depth", "nodes", "value")
 
-    def __init__(self, value: Any, known: dict[int, "_Extent"]) -> None:
+    def __init__(self, value: Any, known: dict[int, "_ExpandedSize"]) -> None:
         """`known` has the lists and mappings measured so far, by id. Holding each keeps its id its own."""
         self.value = value
         nodes, characters, depth = 1, 0, 0
@@ -74,7 +74,7 @@ class _Extent:
                     nodes += 1
                     characters += len(child)
                 else:
-                    inner = known.get(id(child)) or _Extent(child, known)
+                    inner = known.get(id(child)) or _ExpandedSize(child, known)
                     nodes += inner.nodes
                     characters += inner.characters
                     if inner.depth > depth:
@@ -87,34 +87,34 @@ class _Extent:
         self.depth: int = depth
 
 
-class Tally:
-    """What one document uses. It is charged only by `settle`, so a reader that gives up costs nothing."""
+class DocumentUsage:
+    """What one document uses of the limits. Only `charge` spends it, so a reader can give up for free."""
 
-    def __init__(self, allowance: Allowance) -> None:
-        self.allowance = allowance
+    def __init__(self, remaining: RemainingLimits) -> None:
+        self.remaining = remaining
         # `copied` is the text that aliases add to the file's own, in characters.
         self.nodes = self.copied = self.deepest = 0
         # A reader that knows where it is replaces this. It is called only to word an error.
         self.place: Callable[[], str] = str
-        self._extents: dict[int, _Extent] = {}
+        self._sizes: dict[int, _ExpandedSize] = {}
 
     def count(self, nodes: int, depth: int) -> None:
         """Add `nodes`, which reach `depth` lists and mappings deep."""
         self.nodes += nodes
-        if depth > self.deepest or self.nodes > self.allowance.nodes:
+        if depth > self.deepest or self.nodes > self.remaining.nodes:
             self.deepest = max(self.deepest, depth)
             self._check()
 
     def count_alias(self, value: Any, depth: int) -> None:
         """An alias shares its anchor's value, but the output repeats it, so it counts as a copy."""
-        extent = self._extents.get(id(value)) or _Extent(value, self._extents)
-        self.count(extent.nodes, depth + extent.depth)
-        self.copied += extent.characters
-        if self.copied > self.allowance.bytes:
+        expanded = self._sizes.get(id(value)) or _ExpandedSize(value, self._sizes)
+        self.count(expanded.nodes, depth + expanded.depth)
+        self.copied += expanded.characters
+        if self.copied > self.remaining.bytes:
             self._check()
 
-    def settle(self, place: str) -> None:
-        self.allowance.spend(place, size=self.copied, nodes=self.nodes)
+    def charge(self, place: str) -> None:
+        self.remaining.spend(place, size=self.copied, nodes=self.nodes)
 
     def _check(self) -> None:
-        self.allowance.check(self.place(), size=self.copied, nodes=self.nodes, depth=self.deepest)
+        self.remaining.check(self.place(), size=self.copied, nodes=self.nodes, depth=self.deepest)

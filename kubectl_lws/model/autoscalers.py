@@ -53,7 +53,7 @@ def retarget(obj: Obj, lws_name: str) -> Obj:
 
 
 def at_role_scaler(obj: Obj, name: str) -> Obj:
-    """The autoscaler of an imported role names its LWS. The record has one form for all."""
+    """Points an autoscaler at the role scaler `name`, even if it names an imported role's LWS."""
     if scale_target(obj, keys.SCALER_KIND):
         return obj
     return _pointed(obj, {"apiVersion": keys.SET_API, "kind": keys.SCALER_KIND, "name": name})

@@ -39,7 +39,7 @@ def priority_class(role: Role) -> str:
 
 
 def gang_key(role: Role) -> str:
-    """Names a PodGroup's immutable settings. Frozen: pod templates carry it."""
+    """A hash of a PodGroup's immutable settings. It must never change, since pod templates carry it."""
     return digest({"size": role.size, "priorityClassName": priority_class(role)}, 5)
 
 

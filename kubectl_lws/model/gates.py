@@ -23,7 +23,7 @@ def with_gates(dset: DisaggregatedSet) -> DisaggregatedSet:
 
 
 def with_first_share(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    """Checks need a share to stop at, or a bad release would be judged only once it is everywhere."""
+    """Adds a step of one group if there is none, or the checks would first run when the rollout is over."""
     return steps if any(isinstance(step, Amount) for step in steps) else (*steps, ONE_GROUP)
 
 
@@ -54,7 +54,7 @@ def share_name(share: Amount) -> str:
 
 
 def pin_name(dset: DisaggregatedSet) -> str:
-    """Another pin is another stop, and a change of replicas under the same pin is not."""
+    """The name under which checks at the pin are recorded. It changes with the pin, not with replicas."""
     if dset.canary:
         return f"canary {dset.canary.percent}%{' of slices' if dset.canary.by_slices else ''}"
     return f"{PIN} {','.join(dict.fromkeys(str(role.pin) for role in dset.roles))}"

@@ -35,7 +35,7 @@ class Imported(NamedTuple):
 
     @property
     def unsliced(self) -> bool:
-        """Before it knew slices, the upstream controller left them out of its names and labels."""
+        """Whether the fleet is from an upstream controller too old to have slices in names and labels."""
         return not self.plain and bool(self.names)
 
     @property
@@ -62,7 +62,7 @@ def read_imported(annotations: Mapping[str, str], spot: Spot) -> Imported | None
 
 
 def imported_names(manifest: Obj) -> list[str]:
-    """Of a set that has not been validated."""
+    """The LWS names in the annotation. `manifest` need not be valid."""
     imported = _parse(annotations_of(manifest).get(keys.IMPORTED) or "")
     return list(imported.names.values()) if imported else []
 

@@ -22,7 +22,7 @@ def accelerators(spec: Obj) -> dict[str, int] | None:
 
 
 def pod_accelerators(pod: Obj) -> dict[str, int]:
-    """Of one pod's spec."""
+    """GPUs and the like in one pod's spec, by resource name."""
     return _accelerators(_pod_requests(pod))
 
 

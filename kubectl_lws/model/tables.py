@@ -14,6 +14,6 @@ def _load(name: str) -> dict[str, dict[str, Any]]:
 
 # Written by scripts/generate_pod_schema.py.
 POD_TYPES = _load("pod_schema.json")
-# Frozen. By parent field and field: the value that LWS cannot tell from the field's absence, because its
-# CRD or webhook fills it in, or because Go omits it.
+# Never edit this one: it decides revisions. `DEFAULTS[parent][field]` is the value that LWS cannot tell from
+# an absent field, because its CRD or webhook fills it in, or because Go omits it.
 DEFAULTS = _load("defaults.json")

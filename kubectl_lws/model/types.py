@@ -64,11 +64,11 @@ class Role(NamedTuple):
 
     @property
     def identity_labels(self) -> dict[str, str]:
-        """For its LWS and PodGroups. `keys.role_of` reads them."""
+        """The labels that name this role on its LWS and PodGroups. `keys.role_of` reads them."""
         return {keys.ROLE: self.parent, **({keys.POOL: self.pool} if self.pool else {})}
 
     def pinned(self, replicas: int) -> int:
-        """By its own partition. `DisaggregatedSet.pinned` knows the canary too."""
+        """How many groups its own partition holds back. `DisaggregatedSet.pinned` also covers a canary."""
         return min(replicas, self.pin.up(replicas))
 
     def budget(self, replicas: int) -> Budget:
@@ -81,7 +81,7 @@ class Role(NamedTuple):
         )
         if budget.surge or budget.unavailable:
             return budget
-        # A zero that was written stays, and the other budget gives way.
+        # Both came to zero. A zero that the user wrote stays, and the other budget becomes 1.
         if surge is None and unavailable is not None and not unavailable.value:
             return Budget(surge=1, unavailable=0)
         return Budget(surge=0, unavailable=1) if unavailable is None else default
@@ -92,7 +92,7 @@ class Role(NamedTuple):
         return most and most + self.budget(most).surge
 
 
-class Placement(NamedTuple):
+class SetPlacement(NamedTuple):
     type: str
     topology: str
 
@@ -107,7 +107,7 @@ class Canary(NamedTuple):
         return self.dimension == "Slices"
 
     def updated(self, total: int) -> int:
-        """Of so many groups or slices. It rounds up, and leaves the old revision at least one."""
+        """How many of `total` groups or slices are updated. It rounds up, but leaves at least one old."""
         return max(0, min(total - 1, -(-total * self.percent // 100)))
 
 
@@ -123,7 +123,7 @@ class DisaggregatedSet(NamedTuple):
     namespace: str
     roles: tuple[Role, ...]
     slices: int
-    placement: Placement | None
+    placement: SetPlacement | None
     options: Options
     # Never `auto`.
     strategy: str
@@ -133,7 +133,7 @@ class DisaggregatedSet(NamedTuple):
     autoscalers: tuple[tuple[str, Document], ...]
     canary: Canary | None = None
     scaling: ScalingPolicy = ScalingPolicy()
-    # Whether its render is applied as it is once the driver has ended, as it is after the Argo CD hook.
+    # Whether another tool applies the render after the driver has ended, as Argo CD does after its hook.
     reapplied: bool = False
     imported: Imported | None = None
 
@@ -172,7 +172,7 @@ class DisaggregatedSet(NamedTuple):
         return [next(pools) for _, pools in groupby(self.roles, key=lambda role: role.path)]
 
     def parent_of(self, name: str) -> str:
-        """The role that has or had the pool `name`, as far as the name tells. Otherwise `name` itself."""
+        """The role of the pool `name`, guessed from the name if the pool is gone. Otherwise `name`."""
         for role in self.roles:
             if role.name == name:
                 return role.parent
@@ -181,7 +181,7 @@ class DisaggregatedSet(NamedTuple):
 
     @property
     def single_groups(self) -> list[str]:
-        """The roles that a canary cannot split."""
+        """The roles with only one group, which a canary cannot split."""
         return [role.name for role in self.roles if role.lockstep and role.replicas == 1]
 
     @property
@@ -194,7 +194,7 @@ class DisaggregatedSet(NamedTuple):
         return self.canary is not None or any(role.pin.value for role in self.roles)
 
     def pinned(self, slice_index: int, role: Role, replicas: int) -> int:
-        """How many of the role's so many groups stay on the old revision, by its partition or the canary."""
+        """How many of `replicas` groups stay on the old revision, by the partition or the canary."""
         if self.canary is None or not role.lockstep:
             return role.pinned(replicas)
         if self.canary.by_slices:

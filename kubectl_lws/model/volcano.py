@@ -7,7 +7,7 @@ from kubectl_lws.objects import Obj, annotations_of
 
 
 def volcano_settings(spec: Obj, annotations: dict[str, str]) -> dict[str, str]:
-    """The role's come before the leader's, and those before the workers'."""
+    """Volcano's annotations. The role's win over the leader's, and those over the workers'."""
     places = [annotations, *map(annotations_of, pod_templates(spec).values())]
     return {
         key: value
@@ -18,7 +18,7 @@ def volcano_settings(spec: Obj, annotations: dict[str, str]) -> dict[str, str]:
 
 
 def queue_of(spec: Obj, annotations: dict[str, str]) -> str:
-    """Of an LWS's or a role's spec and annotations. Empty for Volcano's default."""
+    """The Volcano queue of an LWS or a role. Empty for Volcano's default."""
     return volcano_settings(spec, annotations).get(keys.VOLCANO_QUEUE, "")
 
 

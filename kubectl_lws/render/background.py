@@ -16,8 +16,11 @@ _IGNORE_EXTRANEOUS = "IgnoreExtraneous"
 
 
 def tracked_names(dset: DisaggregatedSet) -> list[str]:
-    """The LWS that Argo CD itself may prune. Those of a side-by-side set leave git with every release, while
-    they still serve, so they get owners instead, unless Argo CD is told not to prune them."""
+    """The LWS that Argo CD may track, and so prune.
+
+    Those of a side-by-side set leave the render with every release, while they still serve. They get owner
+    references instead, unless the set tells Argo CD not to prune them.
+    """
     if dset.strategy == SIDE_BY_SIDE and NO_PRUNE not in protections(protect({}, dset)):
         return []
     return dset.lws_names
@@ -41,7 +44,7 @@ def kept_config(item: Item, sets: list[DisaggregatedSet], rendering: Rendering) 
 
 
 def _is_private(item: Item, rendering: Rendering) -> bool:
-    """Whether it can go with its set: git has its content, and no other object of the app names it."""
+    """Whether it may be deleted with its set: git has its content, and no other object names it."""
     name = json.dumps(name_of(item.obj))
     others = (other.obj for other in rendering.items if other.dset is None and other is not item)
     has_content = any(item.obj.get(field) for field in ("data", "binaryData", "stringData"))
@@ -49,13 +52,13 @@ def _is_private(item: Item, rendering: Rendering) -> bool:
 
 
 def last_wave(rendering: Rendering) -> int:
-    """The Job's. Argo CD waits for the health of every wave but the last."""
+    """The sync wave for the Job. Argo CD waits for the health of every wave but the last."""
     others = (wave_of(item.obj) for item in rendering.items if item.dset is None)
     return max([*others, *(int(dset.wave or 0) for dset in rendering.sets)], default=0)
 
 
 def check_order(rendering: Rendering, findings: Findings) -> None:
-    """Warns of what expects a sync to wait for the rollout."""
+    """Warns of waves and hooks that expect the sync to wait for the rollout."""
     wave = last_wave(rendering)
     for dset in rendering.sets:
         if dset.wave and int(dset.wave) < wave:

@@ -64,9 +64,9 @@ def render(
                 findings.promote(pin_spot(dset, findings.at(dset.document)), fault.cause, fault.fix)
     if len(sets) == len(parsed):
         groups = (group for (kind, _, _), group in autoscalers.items() if kind == keys.SCALER_KIND)
-        for stray in (document for group in groups for document in group):
+        for unused in (document for group in groups for document in group):
             cause = f"this {keys.SCALER_KIND} is no External role of the input, so nothing will be scaled"
-            findings.at(stray).at("spec", "scaleTargetRef", "name").warn(
+            findings.at(unused).at("spec", "scaleTargetRef", "name").warn(
                 cause, "name <set>-<role>, or <set>-<role>-<subRole>, in its namespace"
             )
     for scaler in (document for document in documents if document.data["kind"] == keys.SCALER_KIND):

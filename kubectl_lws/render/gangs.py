@@ -53,8 +53,8 @@ def render_gangs(dset: DisaggregatedSet, slice_index: int, role: Role, ordinals:
 
 
 def _running_ordinals(dset: DisaggregatedSet, slice_index: int, role: Role) -> range:
-    """Those that are sure to run the rendered template. Volcano charges a PodGroup's `minResources` to its
-    queue even while it has no pod, so the others go without."""
+    """The groups that are sure to run the rendered template. Only their PodGroups get `minResources`,
+    since Volcano charges that to the queue even for a PodGroup without pods."""
     pinned = dset.pinned(slice_index, role, role.fewest)
     return range(role.fewest - pinned) if dset.strategy == SIDE_BY_SIDE else range(pinned, role.fewest)
 

@@ -74,7 +74,7 @@ def _hook_job(dset: DisaggregatedSet, settings: JobSettings) -> Obj:
     command = [keys.TOOL, "apply", "--hook", INPUT_DIRECTORY, "--expect-revision", dset.revision]
     spec = {
         "backoffLimit": 0,
-        # A running driver keeps moving this on, so it only ends a Job whose pod cannot run.
+        # A running driver keeps extending this deadline, so it only ends a Job whose pod cannot run.
         "activeDeadlineSeconds": START_SECONDS,
         "podFailurePolicy": {"rules": [_DISRUPTED]},
         # For a Job that failed before the driver could tie it to its set.
@@ -93,7 +93,7 @@ def _hook_job(dset: DisaggregatedSet, settings: JobSettings) -> Obj:
 def _background_job(dset: DisaggregatedSet, settings: JobSettings, digest: str) -> Obj:
     command = [keys.TOOL, "apply", "--argocd-job", INPUT_DIRECTORY, "--expect-input", digest]
     # No sync retries this Job, so it must survive a pod that is killed or cannot reach the cluster. The
-    # driver fails it for a failed rollout, and this rule for bad input.
+    # driver itself fails the Job after a failed rollout. This rule fails it on bad input, which is exit 2.
     final = {
         "action": "FailJob",
         "onExitCodes": {"containerName": "driver", "operator": "In", "values": [2]},

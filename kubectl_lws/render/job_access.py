@@ -60,7 +60,7 @@ def _job_permissions(
         Permission(keys.SET_GROUP, "disaggregatedsets", ("get",), dset.name),
         Permission("batch", "jobs", ("get", "patch"), job),
         Permission("batch", "jobs/status", ("patch",), job),
-        # The driver keeps what old groups mount. Only the cluster knows those names.
+        # The driver protects what old groups mount. Those names are not in git, so none can be given here.
         *(Permission("", keys.plural(kind), keep) for kind in kept_kinds),
         # A rollback warns of a ConfigMap that has changed since the stable revision ran with it.
         *(

@@ -27,7 +27,8 @@ _FIELDS = {
 _EXAMPLE = "write a part of a Job, as in `spec: {template: {spec: {priorityClassName: high}}}`"
 
 
-def read_patch(content: bytes, source: str) -> list[Document]:
+def read_patch(text: str | bytes, source: str) -> list[Document]:
+    content = text.encode(errors="replace") if isinstance(text, str) else text
     reader = Reader()
     parts = list(reader.parts(content, source))
     reader.findings.settle()
@@ -49,12 +50,8 @@ def patched(job: Obj, patch: Document) -> Obj:
         _check_essentials(job, result, spot)
     # Argo CD shows no warning of a plugin, so a misspelt field has to be an error.
     if warnings := findings.settle():
-        raise InputError(
-            *(
-                w._replace(severity="error", cause=w.cause.removesuffix(" is passed through"))
-                for w in warnings
-            )
-        )
+        errors = (w._replace(cause=w.cause.removesuffix(" is passed through")) for w in warnings)
+        raise InputError(*(error._replace(severity="error") for error in errors))
     return result
 
 

@@ -65,7 +65,7 @@ def gang_policy(version: str) -> list[Obj]:
 
 
 def guard_policy() -> list[Obj]:
-    """Refuses writes that would start or hurry a rollout behind the driver's back."""
+    """Refuses writes by anyone but the driver that would start or advance a rollout."""
 
     def label(side: str, key: str) -> str:
         return f'{side}.metadata.?labels[?"{key}"].orValue("")'

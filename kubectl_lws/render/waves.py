@@ -1,5 +1,5 @@
-"""Argo CD's annotations under the hook: the LWS wait for it, and nothing that pods need is pruned before it
-ends."""
+"""Argo CD's annotations with `driver=hook`. The LWS are applied in the wave after the hook, and nothing that
+pods need is pruned before it ends."""
 
 import json
 
@@ -32,7 +32,7 @@ def users_of(obj: Obj, users: ConfigUsers, namespace: str) -> list[Disaggregated
 
 
 def mark_own(obj: Obj, dset: DisaggregatedSet) -> Obj:
-    """For an object that a set rendered or retargeted."""
+    """Sets the wave and the prune order of an object that a set rendered or retargeted."""
     if obj["kind"] in ("PodGroup", "Workload"):
         return with_sync_options(obj, PRUNE_LAST)
     wave = int(dset.wave or 0) + 1
@@ -41,7 +41,7 @@ def mark_own(obj: Obj, dset: DisaggregatedSet) -> Obj:
 
 
 def mark_config(obj: Obj, sets: list[DisaggregatedSet], option: str) -> Obj:
-    """For a ConfigMap or Secret that `sets` mount. A protected fleet cannot start a pod without it."""
+    """Marks a ConfigMap or Secret that `sets` mount. It gets their protections, as their pods need it."""
     for dset in sets:
         obj = protect(obj, dset)
     return annotate(with_sync_options(obj, option), {keys.USED_BY: ",".join(sorted(d.name for d in sets))})

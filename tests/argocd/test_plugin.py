@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.argocd.support import SPEC, argo_environment
 from tests.support import (
-    ROOT,
     config_map,
     execute,
     gpus,
@@ -20,24 +20,7 @@ from tests.support import (
     write,
 )
 
-SPEC = load((ROOT / "argo/plugin.yaml").read_text())[0]["spec"]
 WAVE, OPTIONS = "argocd.argoproj.io/sync-wave", "argocd.argoproj.io/sync-options"
-
-
-def argo_environment(namespace="serving", **parameters):
-    kinds = {str: "string", list: "array", dict: "map"}
-    entries = [
-        {"name": name.replace("_", "-"), kinds[type(value)]: value} for name, value in parameters.items()
-    ]
-    return {
-        "ARGOCD_APP_NAME": "llm",
-        "ARGOCD_APP_NAMESPACE": namespace,
-        "ARGOCD_APP_SOURCE_PATH": "apps/llm",
-        "ARGOCD_APP_PARAMETERS": json.dumps(entries or None),
-        "KUBE_VERSION": "1.34.0+",
-        "KUBE_API_VERSIONS": "",
-        "KUBECTL_LWS_IMAGE": "kubectl-lws:test",
-    }
 
 
 @pytest.fixture

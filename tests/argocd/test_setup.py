@@ -7,7 +7,8 @@ from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.objects import annotate
 from kubectl_lws.render.job import START_SECONDS
 from tests.argocd import lua
-from tests.support import ROOT, execute, load, need, of_kind, write
+from tests.argocd.support import assert_has_sidecar, stock
+from tests.support import ROOT, execute, load, need, write
 
 RECORDED = json.loads((ROOT / "tests/argocd/recorded.json").read_text())
 
@@ -124,49 +125,6 @@ def test_only_a_watched_job_has_an_action_of_ours():
     assert actions() == actions(health="Degraded") == {}
     assert actions(watched="true", health="Degraded") == {"retry": {"disabled": False}}
     assert actions(watched="true", health="Healthy") == {"retry": {"disabled": True}}
-
-
-def stock():
-    """The parts of a stock install that the patches touch."""
-    labels = {"app": "repo-server"}
-    pod = {
-        "containers": [{"name": "argocd-repo-server", "image": "argocd"}],
-        "volumes": [{"name": name, "emptyDir": {}} for name in ("var-files", "plugins")],
-    }
-    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
-    return (
-        {
-            "apiVersion": "apps/v1",
-            "kind": "Deployment",
-            "metadata": {"name": "argocd-repo-server"},
-            "spec": spec,
-        },
-        {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": "argocd-cm"},
-            "data": {"mine": "stays"},
-        },
-    )
-
-
-def assert_has_sidecar(objects):
-    pod = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
-    containers = {container["name"]: container for container in pod["containers"]}
-    volumes = {volume["name"]: volume for volume in pod["volumes"]}
-    maps = {obj["metadata"]["name"]: obj.get("data") for obj in of_kind(objects, "ConfigMap")}
-    sidecar = containers["kubectl-lws"]
-    assert "argocd-repo-server" in containers
-    assert sidecar["image"] == sidecar["env"][0]["value"] == "mine:1"
-    assert {mount["name"] for mount in sidecar["volumeMounts"]} <= set(volumes)
-    assert maps[volumes["kubectl-lws-plugin"]["configMap"]["name"]] == {
-        "plugin.yaml": (ROOT / "argo/plugin.yaml").read_text()
-    }
-    assert maps["argocd-cm"]["mine"] == "stays"
-    assert (
-        maps["argocd-cm"]["resource.customizations.health.leaderworkerset.x-k8s.io_LeaderWorkerSet"]
-        == lua.HEALTH
-    )
 
 
 def test_the_component_builds(tmp_path):

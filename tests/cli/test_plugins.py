@@ -112,25 +112,26 @@ def assert_works(folder, cwd):
     assert execute("kubectl", "__complete", "lws", "va", PATH=path).out == "validate\n:4\n"
 
 
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory):
+    """One for both forms, since installing the dependencies takes most of the time."""
+    folder = tmp_path_factory.mktemp("venv")
+    execute(sys.executable, "-m", "venv", "--without-pip", folder, check=True)
+    return folder
+
+
+@pytest.mark.xdist_group("install")
 @pytest.mark.parametrize("form", ["wheel", "git"])
-def test_an_install_outside_the_checkout(published, tmp_path, form):
+def test_an_install_outside_the_checkout(published, venv, tmp_path, form):
     source = f"git+{published.as_uri()}"
     if form == "wheel":
         execute(sys.executable, "-m", "build", "--outdir", tmp_path, published, check=True)
         (source,) = tmp_path.glob("*.whl")
-    execute(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv", check=True)
-    execute(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        tmp_path / "venv/bin/python",
-        "install",
-        "--no-compile",
-        source,
-        check=True,
-    )
-    assert_works(tmp_path / "venv/bin", tmp_path)
+    pip = (sys.executable, "-m", "pip", "--python", venv / "bin/python")
+    execute(*pip, "uninstall", "--yes", "kubectl-lws", check=True)
+    assert not (venv / "bin/kubectl-lws").exists()
+    execute(*pip, "install", "--no-compile", source, check=True)
+    assert_works(venv / "bin", tmp_path)
 
 
 def test_the_krew_archive_runs_with_only_python(published, tmp_path):

@@ -12,3 +12,6 @@ def plain(replicas=4, image="model:a", *, name="decode", labels=None, **fields):
         "metadata": metadata,
         "spec": spec,
     }
+
+
+STALE = "ConfigMap settings changes, but pods will not restart for that unless kubectl-lws/restart changes"

@@ -3,13 +3,12 @@
 import pytest
 
 from kubectl_lws import api
-from tests.diff.cases import plain
+from tests.diff.cases import STALE, plain
 from tests.support import config_map, make_set, need, pair, role, text
 
 MOUNTS = {
     "container": {"envFrom": [{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "token"}}]}
 }
-STALE = "ConfigMap settings changes, but pods will not restart for that unless kubectl-lws/restart changes"
 ONE, TWO = config_map(level="1"), config_map(level="2")
 
 

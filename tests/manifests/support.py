@@ -5,7 +5,7 @@ import random
 from typing import NamedTuple
 
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.limits import Allowance, Tally
+from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits
 from kubectl_lws.manifests.yaml.full import FullReader
 from kubectl_lws.manifests.yaml.reader import Reader
 
@@ -38,8 +38,8 @@ class Outcome(NamedTuple):
 
 
 def read_fully(text):
-    reader = FullReader(text, tally := Tally(Allowance()))
-    return Outcome(data=repr(reader.read()), nodes=tally.nodes, warnings=reader.warnings)
+    reader = FullReader(text, usage := DocumentUsage(RemainingLimits()))
+    return Outcome(data=repr(reader.read()), nodes=usage.nodes, warnings=reader.warnings)
 
 
 PLAIN = """\

@@ -97,9 +97,9 @@ def test_input_past_a_limit_is_refused(name):
 )
 def test_every_reader_stops_at_the_same_node(text):
     reader = Reader(Findings())
-    reader.allowance.nodes = 9
+    reader.remaining.nodes = 9
     assert [part.data for part in reader.parts(text.encode(), "in.yaml")] == [{"a": [1, 2], "b": [1, 2]}]
-    reader.allowance.nodes = 7
+    reader.remaining.nodes = 7
     with pytest.raises(LimitError, match=NODES):
         list(reader.parts(text.encode(), "in.yaml"))
 

@@ -16,7 +16,7 @@ from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
 from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.write.autoscalers import live_autoscalers
 from kubectl_lws.errors import ClusterError, bad_input
-from kubectl_lws.importing.plain import Request, from_plain
+from kubectl_lws.importing.plain import ImportOptions, from_plain
 from kubectl_lws.importing.upstream import from_upstream
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
@@ -53,24 +53,24 @@ def import_upstream(api: Api, key: Key, findings: Findings) -> Obj:
     return _checked(api, dset, findings)
 
 
-def import_selected(api: Api, selector: str, request: Request, findings: Findings) -> Obj:
+def import_selected(api: Api, selector: str, options: ImportOptions, findings: Findings) -> Obj:
     require_lws(api)
     try:
-        found = api.items(LWS, request.namespace, labelSelector=selector)
+        found = api.items(LWS, options.namespace, labelSelector=selector)
     except ApiError as error:
         if error.status != 400:
             raise
         raise bad_input("--selector", str(error), "write it as for kubectl, such as app=vllm") from None
     if not found:
-        cause = f"no LWS in the namespace {request.namespace} matches '{shorten(selector)}'"
+        cause = f"no LWS in the namespace {options.namespace} matches '{shorten(selector)}'"
         raise ClusterError(f"{cause}; list them with `kubectl get leaderworkersets --show-labels`")
     for obj in found:
         if (owner := controller_of(obj)) and owner["kind"] == keys.SET_KIND:
             fix = f"import that with `kubectl lws import {owner['name']}`"
             raise ClusterError(f"the {keys.SET_KIND} {owner['name']} controls the LWS {name_of(obj)}; {fix}")
-    scaled = {scale_target(obj, keys.LWS_KIND) or "" for obj in live_autoscalers(api, request.namespace)}
+    scaled = {scale_target(obj, keys.LWS_KIND) or "" for obj in live_autoscalers(api, options.namespace)}
     documents = [_document(without_nulls(obj)) for obj in found]
-    return _checked(api, from_plain(documents, scaled, request, findings), findings)
+    return _checked(api, from_plain(documents, scaled, options, findings), findings)
 
 
 def _document(obj: Obj) -> Document:
@@ -78,7 +78,7 @@ def _document(obj: Obj) -> Document:
 
 
 def _checked(api: Api, manifest: Obj, findings: Findings) -> Obj:
-    """Raises what `apply` would refuse for."""
+    """Returns `manifest`, unless `apply` would refuse to take the fleet over with it."""
     document = _document(manifest)
     rendering = render([document], Findings(), {})
     [dset], rendered = rendering.sets, rendering.objects

@@ -33,8 +33,8 @@ from kubectl_lws.diff.compare import lws_report
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.takeover import takeover_words
 from kubectl_lws.diff.verdicts.configs import by_config, roles_as_users, with_configs
-from kubectl_lws.diff.verdicts.plain_lws import is_lws
 from kubectl_lws.diff.verdicts.sets import judge
+from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, namespace_of, put
 from kubectl_lws.render.core import Rendering, render_set
@@ -114,7 +114,10 @@ def _set_changes(
 
 
 def _other(api: Api, obj: Obj, namespace: str) -> Change:
-    """By a server-side dry run, or where that is not permitted, by the fields that the input sets."""
+    """The change of an object that no set renders, found by a server-side dry run.
+
+    If that is refused, only the fields that the input sets are compared.
+    """
     resource = api.resource(obj["apiVersion"], obj["kind"])
     live = (
         api.get(resource, namespace_of(obj) or namespace, name_of(obj)) if resource and name_of(obj) else None

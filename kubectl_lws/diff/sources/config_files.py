@@ -1,7 +1,7 @@
-"""The changed ConfigMaps and Secrets of a repository's plain files, and the files that may use them.
+"""Finds the changed ConfigMaps and Secrets in plain files, and the files whose pods may use them.
 
-Nothing says which plain files are applied together. So each counts for the nearest files whose pods name it,
-except for those that have a nearer one of that name.
+Nothing says which plain files are applied together, so the directories decide. `prod/config/settings.yaml`
+counts for `prod/llm.yaml` and not for `dev/llm.yaml`. A nearer ConfigMap of the same name takes its place.
 """
 
 import posixpath
@@ -10,11 +10,10 @@ from functools import cache
 
 from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.report import Change, object_changes
-from kubectl_lws.diff.verdicts.plain_lws import is_lws
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.mounts import CONFIG_KINDS, config_of, named_configs
-from kubectl_lws.model.parsing.parse import is_set
+from kubectl_lws.model.parsing.parse import is_lws, is_set
 from kubectl_lws.objects import Obj, namespace_of
 
 
@@ -38,7 +37,7 @@ def changed_configs(old: Layout, new: Layout, paths: list[str], namespace: str) 
 
 
 def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
-    """By the path of a plain file with a set or an LWS: the changes that its pods will see."""
+    """For each plain file with a set or an LWS, those of `changes` that its pods will see."""
 
     @cache
     def objects(path: str) -> list[Obj]:
@@ -59,7 +58,7 @@ def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
             for path in near
             if config in named_configs([obj.get("spec") for obj in near[path] if is_set(obj) or is_lws(obj)])
         }
-        # A file's own pods do not keep those of its neighbours from using it.
+        # Even if pods in the same file use it, it also counts for the other files of that directory.
         best = min(max(closeness.values(), default=0), change.source.count("/"))
         for path, steps in closeness.items():
             if steps >= best and all(_closeness(path, other) <= steps for other in namesakes):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.sources.layout import Layout
-from kubectl_lws.manifests.yaml.reader import Part, Reader, is_json, split_text
+from kubectl_lws.manifests.yaml.reader import DocumentText, Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.imported import imported_names
 from kubectl_lws.model.parsing.parse import is_set
 from kubectl_lws.objects import Obj, name_of
 
-# An action that starts a line or a value, as in a Helm template outside any chart.
+# A `{{` that starts a line or a value, as in a Helm template outside any chart.
 _TEMPLATE = re.compile(r"(?m)(?:^|: |- ) *\{\{")
 _WORKLOAD = re.compile(rf"""kind["']?\s*:\s*["']?(?:{keys.SET_KIND}|{keys.LWS_KIND})\b""")
 _MOST_NAMES = 50
@@ -45,9 +45,9 @@ def plain_documents(reader: Reader, layout: Layout, file: PlainFile) -> list[Doc
 
 
 def _affected(reader: Reader, text: str, file: PlainFile) -> list[Document]:
-    """The documents that differ, with those that they concern: sets, their autoscalers, and namesakes.
+    """The documents that differ, and the unchanged ones that name the same sets or a changed config.
 
-    Both versions must pick the same unchanged documents, or one would seem to come or go.
+    Both versions must pick the same unchanged documents, or one would seem to be added or deleted.
     """
     other_reader = Reader()
     other_version = other_reader.decode(file.other_version, file.path)
@@ -78,7 +78,7 @@ def _affected(reader: Reader, text: str, file: PlainFile) -> list[Document]:
     return sorted(documents, key=lambda document: document.first_line)
 
 
-def _parsed(reader: Reader, parts: list[Part], source: str) -> list[Document]:
+def _parsed(reader: Reader, parts: list[DocumentText], source: str) -> list[Document]:
     parsed = (reader.parse(part, source) for part in parts)
     return [document for part in parsed if part for document in reader.objects(part)]
 

@@ -43,7 +43,7 @@ class RepositoryVersion:
         self.sources: dict[str, ChartRelease] = {}
         self.renderings: dict[str, Rendering] = {}
         self.failures: dict[str, InputError] = {}
-        # Those whose failure need not be an error: we guessed their values, or they show no set.
+        # Sources whose failure need not be an error, because we guessed their values or saw no set in them.
         self.may_fail: set[str] = set()
 
     def reached(self, paths: list[str], *others: "RepositoryVersion") -> set[str]:
@@ -87,7 +87,7 @@ class RepositoryVersion:
         return self.settings.excludes(name, *((source.chart, *source.settings_files) if source else ()))
 
     def _matters(self, content: bytes) -> bool:
-        """A plain LWS gets a verdict, but is not validated."""
+        """Whether to render it. `diff` judges sets and plain LWS, and `validate` checks only sets."""
         return mentions_workload(content) if self._compared else mentions(content, keys.SET_KIND)
 
     def _render_file(self, file: PlainFile) -> None:
@@ -104,7 +104,7 @@ class RepositoryVersion:
 
     def _render_kustomization(self, root: str) -> None:
         reader, files = Reader(), self.layout.files_of(root)
-        contents = self.layout.evidence(root, files)
+        contents = self.layout.contents_to_search(root, files)
         if not any(map(self._matters, contents)):
             return
         if not any(mentions(content, keys.SET_KIND) for content in contents):
@@ -130,7 +130,10 @@ class RepositoryVersion:
         self.renderings[name] = render(documents, reader.findings, overrides, source.release.namespace)
 
     def problems_of(self, paths: list[str], earlier: "RepositoryVersion | None" = None) -> list[Problem]:
-        """The warnings and notes, or all errors raised. What built in `earlier` has no excuse to fail."""
+        """Returns the warnings and notes, or raises if there is an error.
+
+        A failure in `may_fail` is only a note, unless the same source rendered in `earlier`.
+        """
         problems = [warning for rendering in self.renderings.values() for warning in rendering.warnings]
         taken = {file for source in self.sources.values() for file in source.settings_files}
         problems += unread_files(self.releases, [p for p in paths if p not in taken and not self.excludes(p)])
@@ -177,7 +180,7 @@ def diff_trees(old: Tree, new: Tree, settings: GitSettings) -> Report:
     changed = new.repository.changed(old, new)
     before, after = RepositoryVersion(old, settings), RepositoryVersion(new, settings)
     _check_chart_flags(settings, before, after)
-    # A file or a base that a kustomization takes up or lets go changes its role without changing.
+    # An unchanged file stops or starts being a plain file when a kustomization adds or drops it.
     moved = before.layout.used_by.keys() ^ after.layout.used_by.keys()
     included = [path for path in changed if not settings.excludes(path)]
     configs = changed_configs(before.layout, after.layout, included, settings.namespace)

@@ -1,4 +1,4 @@
-"""Says which changed files steer a chart that is not read, so that silence never passes for a verdict."""
+"""Finds changed files that configure a chart which we do not build, so that the user is told of them."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ def not_read(place: str, cause: str, fix: str) -> Problem:
 
 
 def unread_files(releases: Releases, paths: list[str]) -> Iterator[Problem]:
-    """`paths` have changed, and no release that is read takes its settings from them."""
+    """`paths` are the changed files that no release uses as its values or its Application."""
     layout, charts = releases.layout, releases.charts
     for root in sorted(layout.roots_over(paths)):
         if any(mentions(content, "helmCharts") for content in layout.kustomizations_under(root)):

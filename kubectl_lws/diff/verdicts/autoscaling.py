@@ -10,7 +10,7 @@ from kubectl_lws.text import count, series
 class BoundEffects(NamedTuple):
     """The effects of new bounds, in words."""
 
-    # Those that can add or remove groups at once, and those that only leave the autoscaler more room.
+    # Changes that can add or remove groups at once, and changes that only give the autoscaler more room.
     resizing: list[str]
     harmless: list[str]
 
@@ -18,9 +18,9 @@ class BoundEffects(NamedTuple):
 def bound_changes(
     old: DisaggregatedSet | None, new: DisaggregatedSet, sizes: Mapping[str, int] | None
 ) -> BoundEffects:
-    """`sizes` has the groups of each role, where a cluster has told them."""
+    """`sizes` has the live number of groups of each role, and is None offline."""
     bounds = BoundEffects(resizing=[], harmless=[])
-    # After a plain apply, a cluster tells the sizes and not the old bounds.
+    # After a plain kubectl apply the old set is unknown, and only the live sizes can be compared.
     before = {role.name: role for role in (old or new).roles if old or role.name in (sizes or ())}
     for role in (role for role in new.roles if role.replicas is None and role.name in before):
         was, name = before[role.name], role.name
@@ -51,7 +51,7 @@ def bound_changes(
 
 
 def assumptions(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list[str]:
-    """For counts that were made offline, where nothing tells how far an autoscaler has gone."""
+    """Says which size is assumed for each External role, since offline its real size is unknown."""
     sizes = {
         role.name: _assumed_size(dset, role) if role.replicas is None else ""
         for dset in (new, old)

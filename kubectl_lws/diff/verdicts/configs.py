@@ -15,7 +15,7 @@ _CONTENT = ("data", "binaryData", "stringData", "spec")
 
 
 class ConfigUser(NamedTuple):
-    """A role, or a plain LWS."""
+    """A role or a plain LWS, whose pods may name a ConfigMap or a Secret."""
 
     name: str
     spec: Obj
@@ -27,7 +27,7 @@ def roles_as_users(dset: DisaggregatedSet, report: SetReport) -> list[ConfigUser
 
 
 def by_config(changes: Iterable[Change]) -> dict[Config, list[Change]]:
-    """The changes of content. A label or an annotation makes no difference to a pod."""
+    """The changes of content, by ConfigMap or Secret. Labels and annotations do not reach a pod."""
     found: dict[Config, list[Change]] = {}
     for change in changes:
         if (config := config_of(change.obj)) and not same(_content(change.old), _content(change.new)):

@@ -12,7 +12,7 @@ from kubectl_lws.model import values
 from kubectl_lws.model.parsing.conform import conform_lws_spec
 from kubectl_lws.model.revision.fields import immutable_changes, restarting_values
 from kubectl_lws.model.revision.updates import kueue_refuses, kueue_restarts, unknown_changes
-from kubectl_lws.objects import Obj, annotations_of, api_group, dig, name_of, namespace_of, put
+from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
 from kubectl_lws.rollout.forecast.footprint import footprint
 from kubectl_lws.text import count, series
 
@@ -31,10 +31,6 @@ class _PlainLws(NamedTuple):
     @property
     def restarting(self) -> Obj:
         return restarting_values(self.obj["spec"], annotations_of(self.obj))
-
-
-def is_lws(obj: Obj) -> bool:
-    return obj["kind"] == keys.LWS_KIND and api_group(obj) == keys.LWS_API.partition("/")[0]
 
 
 def judge_lws(change: Change, namespace: str) -> SetReport:
@@ -79,7 +75,7 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
 
 
 def _read(obj: Obj, *, replicas: int) -> _PlainLws:
-    """`replicas` counts where it has none. Raises ValueError for what the API server would refuse."""
+    """`replicas` is the default if `obj` has none. Raises ValueError if the API server would refuse it."""
     findings = Findings()
     spec = conform_lws_spec(findings.at(Document(data=obj, source="")))
     try:

@@ -39,7 +39,7 @@ class _SetChange(NamedTuple):
 
     @property
     def replacing(self) -> bool:
-        """Groups of a role that only goes away are not replaced, unless every role was renamed."""
+        """Whether groups are replaced. Removing a role is no replacement, but renaming all roles is."""
         roles = self.wanted.keys()
         renamed = self.sizes and roles.isdisjoint(self.sizes) and self.outlook.replaced.groups
         return bool(renamed) or not roles.isdisjoint(self.outlook.replaced_by_role)

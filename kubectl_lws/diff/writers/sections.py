@@ -88,7 +88,7 @@ def _with_successors(changes: list[Change]) -> list[Change]:
 
 
 def _successor_key(change: Change) -> Hashable:
-    """What an LWS shares with its successor side by side, or a ConfigMap with its next version."""
+    """What stays the same when an LWS is replaced side by side, or a ConfigMap gets a new suffix."""
     obj, labels = change.obj, labels_of(change.obj)
     if obj["kind"] == keys.LWS_KIND and labels.get(keys.MANAGED_BY) == keys.TOOL:
         return labels.get(keys.NAME), labels.get(keys.SLICE), keys.role_of(labels)

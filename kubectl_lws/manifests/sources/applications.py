@@ -21,7 +21,7 @@ class Application(NamedTuple):
 
 
 def sources_of(obj: Obj) -> list[Obj]:
-    """Of an Application, or of an ApplicationSet's template."""
+    """The sources of an Application, or of an ApplicationSet's template."""
     if api_group(obj) != "argoproj.io" or obj["kind"] not in ("Application", "ApplicationSet"):
         return []
     spec = dig(obj, "spec", "template", "spec") or obj.get("spec")
@@ -29,7 +29,7 @@ def sources_of(obj: Obj) -> list[Obj]:
 
 
 def applications_in(obj: Obj) -> Iterator[Application]:
-    """One for each of its sources that has a path."""
+    """One for each source of the Application `obj` that has a path."""
     for source in sources_of(obj) if obj["kind"] == "Application" else ():
         if not isinstance(source.get("path"), str):
             continue
@@ -87,7 +87,7 @@ def _from_helm(settings: Any) -> HelmOptions:
 
 
 def _from_root(chart: str, file: str) -> str:
-    """Argo CD starts at the root for `/path`, and at that of another source for `$name/path`."""
+    """A values file's path from the repository's root. `/path` and `$name/path` start there already."""
     at_root = file.startswith(("/", "$"))
     return posixpath.normpath(file.partition("/")[2] if at_root else posixpath.join(chart, file))
 

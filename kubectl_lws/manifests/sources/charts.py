@@ -11,10 +11,10 @@ from kubectl_lws.manifests.sources.layout import Layout, closure, is_inside, men
 from kubectl_lws.manifests.yaml.reader import first_document
 
 
-class Contents(NamedTuple):
-    # With those of its local dependencies: by the path that Helm sees, the path of the content.
+class ChartFiles(NamedTuple):
+    # The files of the chart and its local dependencies, as `Tree.followed` gives them.
     files: dict[str, str]
-    # Whether those show a set or an LWS, and whether it has packaged dependencies that could hold one.
+    # Whether a template mentions a set or an LWS, and whether a packaged dependency might.
     has_workload: bool
     has_packages: bool
 
@@ -33,11 +33,11 @@ class Charts:
             directory: {posixpath.normpath(posixpath.join(directory, path)) for path in chart.local_paths}
             for directory, chart in self.by_directory.items()
         }
-        self._contents: dict[str, Contents] = {}
+        self._contents: dict[str, ChartFiles] = {}
 
     @cached_property
     def roots(self) -> list[str]:
-        """Those that are no part of another."""
+        """The charts that can be installed: not libraries, dependencies or subcharts."""
         parts = {part for parts in self._uses.values() for part in parts}
         return [
             directory
@@ -49,7 +49,7 @@ class Charts:
         folder = parent(directory)
         return posixpath.basename(folder) == "charts" and parent(folder) in self.by_directory
 
-    def contents(self, directory: str) -> Contents:
+    def contents(self, directory: str) -> ChartFiles:
         if directory not in self._contents:
             folders = closure([directory], self._uses)
             files = self.tree.followed(
@@ -57,7 +57,7 @@ class Charts:
             )
             templates = self.tree.read(real for path, real in files.items() if "templates" in path.split("/"))
             charts = (self.by_directory[folder] for folder in folders if folder in self.by_directory)
-            self._contents[directory] = Contents(
+            self._contents[directory] = ChartFiles(
                 files=files,
                 has_workload=any(map(mentions_workload, templates.values())),
                 has_packages=any(chart.has_remote_parts for chart in charts)
@@ -70,7 +70,7 @@ class Charts:
         return contents.has_workload or contents.has_packages
 
     def values_files(self, directory: str) -> list[str]:
-        """The chart's own, such as values-prod.yaml and values/prod.yaml, without values.yaml."""
+        """The chart's extra values files, such as values-prod.yaml and values/prod.yaml."""
         own = (path for path in self.contents(directory).files if is_inside(path, directory))
         return [
             path

@@ -107,7 +107,10 @@ class Tree:
         return self.files[path].is_link
 
     def followed(self, paths: Iterable[str]) -> dict[str, str]:
-        """By each file that `paths` lead to, where its content is. A link to a directory leads to several."""
+        """Follows symbolic links. Maps each path to the regular file that has its content.
+
+        A link to a directory gives a path for each file in that directory.
+        """
         found: dict[str, str] = {}
         queue = {path: path for path in paths if path in self.files}
         for _ in range(_MOST_LINKS):

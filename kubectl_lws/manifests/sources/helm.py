@@ -30,7 +30,7 @@ class Chart(NamedTuple):
 
     @property
     def local_paths(self) -> list[str]:
-        """Of its `file://` dependencies."""
+        """The paths of its `file://` dependencies."""
         repositories = (dependency.repository for dependency in self.dependencies)
         return [path.removeprefix("file://") for path in repositories if path.startswith("file://")]
 
@@ -89,7 +89,7 @@ def _command(release: HelmOptions, chart: Chart) -> list[str]:
 
 
 def _copy(directory: Path, chart: Chart, scratch: Path, place: str) -> Path:
-    """With its `file://` dependencies, each as far from it as before."""
+    """Copies the chart and its `file://` dependencies, so that their relative paths still work."""
     copies = {
         folder: scratch / "tree" / folder.relative_to(folder.anchor)
         for folder in (directory, *(Path(os.path.normpath(directory / path)) for path in chart.local_paths))
@@ -135,7 +135,7 @@ def _fetch_dependencies(directory: Path, scratch: Path, place: str) -> None:
 
 
 def _known_repositories(place: str) -> list[Obj]:
-    """Those from `helm repo add`, with their credentials."""
+    """The repositories from `helm repo add`, with their credentials."""
     path = os.fsdecode(tools.run(["helm", "env", "HELM_REPOSITORY_CONFIG"], place).strip())
     entries = list_at(first_document(read_file(path)), "repositories") if os.path.isfile(path) else []
     return [entry for entry in entries if isinstance(entry, dict)]

@@ -76,7 +76,7 @@ class Layout:
         return {other: content for other, content in self._beside[key].items() if other != path}
 
     def manifests_with(self, word: str) -> dict[str, bytes]:
-        """Anywhere in the tree, whether or not kustomize uses them."""
+        """The manifest files that contain `word`, whether or not kustomize uses them."""
         return {path: content for path, content in self._manifests.items() if mentions(content, word)}
 
     @cached_property
@@ -98,7 +98,7 @@ class Layout:
             needed.update(path for path in self.tree.files if any(is_inside(path, each) for each in folders))
         return self.tree.followed(needed)
 
-    def evidence(self, root: str, files: dict[str, str]) -> list[bytes]:
+    def contents_to_search(self, root: str, files: dict[str, str]) -> list[bytes]:
         """The contents that tell whether `root` builds a set."""
         # A kustomization that does not parse names no files. It must still fail if a set lies beside it.
         nearby = (

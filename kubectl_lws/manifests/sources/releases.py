@@ -1,7 +1,7 @@
-"""The releases of a git tree's charts: which values each is built with.
+"""Decides which values each chart of a git tree is built with. Each such build is a release.
 
-`--values` decides, where it is given. Otherwise each Application that names a chart is a release. A chart
-that none names is built with its defaults, and each of its values files that none names is a release too.
+`--values` decides, if it is given. Otherwise each Argo CD Application that names a chart is a release. A
+chart without an Application is built with its defaults, and each unused values file is a release too.
 """
 
 import os
@@ -39,7 +39,7 @@ class Releases:
 
     @cached_property
     def applications(self) -> dict[str, list[Application]]:
-        """By file: those that name a chart."""
+        """For each file, the Applications in it that name a chart of this tree."""
         files = self.layout.manifests_with("argoproj.io") if self.charts.by_directory else {}
         return {
             path: [
@@ -52,7 +52,8 @@ class Releases:
         }
 
     def sources(self, *others: "Releases") -> dict[str, ChartRelease]:
-        """By name. With the `others` versions, a new Application does not seem to end a guessed release."""
+        """The releases by name. A chart with an Application in one of the `others` versions gets no
+        guessed release here, or adding that Application would look like a deletion."""
         if self.given.values_files:
             found = {chart: self._given(chart) for chart in self.charts.roots}
         else:
@@ -114,7 +115,7 @@ class Releases:
         return source._replace(release=release)
 
     def reached(self, sources: Mapping[str, ChartRelease], paths: Iterable[str]) -> Iterator[str]:
-        """The names of those whose output may depend on `paths`. One release's values reach no other."""
+        """The releases whose output may depend on `paths`. A values file affects only its own release."""
         changed = set(paths)
         shared = changed - {file for source in sources.values() for file in source.settings_files}
         for name, source in sources.items():

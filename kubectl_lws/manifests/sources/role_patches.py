@@ -26,7 +26,7 @@ def role_patch_warnings(directory: str, name: str) -> Iterator[Problem]:
 
 
 class _PatchFinder:
-    """In kustomize's order: resources, components, and then patches."""
+    """Walks kustomizations in kustomize's order: resources, components, and then patches."""
 
     def __init__(self) -> None:
         self.causes: dict[str, str] = {}

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 
 from kubectl_lws.errors import bad_input
-from kubectl_lws.text import shorten
+from kubectl_lws.text import one_line
 
 
 def run(command: list[str], place: str, *, stdin: bytes = b"", cwd: str | None = None) -> bytes:
@@ -15,8 +15,8 @@ def run(command: list[str], place: str, *, stdin: bytes = b"", cwd: str | None =
 
 def output(result: subprocess.CompletedProcess[bytes], place: str) -> bytes:
     if result.returncode:
-        said = " ".join(result.stderr.decode(errors="replace").split()) or f"exit {result.returncode}"
-        raise bad_input(place, f"{result.args[0]} failed: {shorten(said, 2000)}", "fix what it names")
+        said = one_line(result.stderr.decode(errors="replace"), 2000) or f"exit {result.returncode}"
+        raise bad_input(place, f"{result.args[0]} failed: {said}", "fix what it names")
     return result.stdout
 
 

@@ -16,12 +16,12 @@ from kubectl_lws.objects import Obj
 _MASK = "x"
 
 
-class _Entry(NamedTuple):
+class _MappingEntry(NamedTuple):
     key: str
     column: int
     lines: range
     # Empty unless the value is a block mapping.
-    entries: list["_Entry"]
+    entries: list["_MappingEntry"]
 
 
 class Excerpt:
@@ -49,7 +49,7 @@ class Excerpt:
 
     @property
     def comments(self) -> list[str]:
-        """All others."""
+        """The comments from the first field on."""
         return [comment for number, comment in self._comments.items() if number >= self._first]
 
     def keeping(self, data: Obj, wanted: Obj) -> list[str]:
@@ -60,7 +60,7 @@ class Excerpt:
         self._cut(self._entries, data, wanted, lines)
         return [line for each in lines.values() for line in each]
 
-    def _cut(self, entries: list[_Entry], data: Obj, wanted: Obj, lines: dict[int, list[str]]) -> None:
+    def _cut(self, entries: list[_MappingEntry], data: Obj, wanted: Obj, lines: dict[int, list[str]]) -> None:
         for key, column, numbers, inner in entries:
             if key not in data or (key in wanted and wanted[key] == data[key]):
                 continue
@@ -76,7 +76,7 @@ class Excerpt:
     def _line(self, mark: Any) -> int:
         return bisect_left(self._breaks, int(mark.index))
 
-    def _read(self, stream: Iterator[Any], start: Any) -> list[_Entry]:
+    def _read(self, stream: Iterator[Any], start: Any) -> list[_MappingEntry]:
         """Consumes the node that begins with `start`."""
         if not isinstance(start, yaml.CollectionStartEvent):
             return []
@@ -87,7 +87,7 @@ class Excerpt:
             return []
         keys = [key for key, _ in children[::2]]
         return [
-            _Entry(
+            _MappingEntry(
                 key=getattr(key, "value", ""),
                 column=key.start_mark.column,
                 lines=range(self._line(key.start_mark), self._line(following.start_mark)),

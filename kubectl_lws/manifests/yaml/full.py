@@ -5,7 +5,7 @@ from typing import Any
 import yaml
 
 from kubectl_lws.errors import Problem
-from kubectl_lws.manifests.limits import Tally, too_deep
+from kubectl_lws.manifests.limits import DocumentUsage, too_deep
 from kubectl_lws.manifests.yaml import scalars
 from kubectl_lws.manifests.yaml.faults import (
     SyntaxFault,
@@ -24,7 +24,7 @@ _MOST_WARNINGS = 100
 class FullReader:
     """Reads `text` once. `warnings` and `anchors` then hold what it met, even after a SyntaxFault."""
 
-    def __init__(self, text: str, tally: Tally, source: str = "", first_line: int = 1) -> None:
+    def __init__(self, text: str, usage: DocumentUsage, source: str = "", first_line: int = 1) -> None:
         self.warnings: list[Problem] = []
         self.anchors: dict[str, Any] = {}
         self._text = text
@@ -33,8 +33,8 @@ class FullReader:
         self._events = events(text)
         self._event: Any = None
         self._warned_of_spaces = False
-        self._tally = tally
-        tally.place = lambda: position(self._event.start_mark).in_file(source, first_line)
+        self._usage = usage
+        usage.place = lambda: position(self._event.start_mark).in_file(source, first_line)
 
     def read(self) -> Any:
         roots = (event for event in self._events if isinstance(event, yaml.NodeEvent))
@@ -59,10 +59,10 @@ class FullReader:
             # An alias inside the value must not find an earlier anchor of this name.
             self.anchors.pop(anchor, None)
         if kind is yaml.ScalarEvent:
-            self._tally.count(1, depth)
+            self._usage.count(1, depth)
             value = self._scalar(event)
         else:
-            self._tally.count(1, depth + 1)
+            self._usage.count(1, depth + 1)
             value = self._mapping(depth + 1) if kind is yaml.MappingStartEvent else self._sequence(depth + 1)
         if anchor is not None:
             self.anchors[anchor] = value
@@ -72,7 +72,7 @@ class FullReader:
         if event.anchor not in self.anchors:
             cause = f"the alias *{event.anchor} has no finished anchor in this document"
             raise _fault(event, cause, f"define &{event.anchor} before it")
-        self._tally.count_alias(self.anchors[event.anchor], depth)
+        self._usage.count_alias(self.anchors[event.anchor], depth)
         return self.anchors[event.anchor]
 
     def _scalar(self, event: Any) -> Any:

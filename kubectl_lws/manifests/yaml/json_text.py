@@ -4,16 +4,16 @@ import json
 import re
 from typing import Any
 
-from kubectl_lws.manifests.limits import Allowance, Tally, too_deep
+from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits, too_deep
 from kubectl_lws.manifests.yaml import scalars
 from kubectl_lws.manifests.yaml.precount import json_nodes
 
 
-def read(text: str, source: str, allowance: Allowance) -> list[tuple[Any, int, int]] | None:
+def read(text: str, source: str, remaining: RemainingLimits) -> list[tuple[Any, int, int]] | None:
     """Each top-level value, with the offsets of its start and end. None if YAML must read the text."""
-    tally = Tally(allowance)
-    tally.place = lambda: source
-    tally.count(json_nodes(text), depth=0)
+    usage = DocumentUsage(remaining)
+    usage.place = lambda: source
+    usage.count(json_nodes(text), depth=0)
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping, parse_float=_float, parse_int=_integer, parse_constant=_refuse
     )
@@ -21,13 +21,13 @@ def read(text: str, source: str, allowance: Allowance) -> list[tuple[Any, int, i
     try:
         while found := re.compile(r"\S").search(text, end):
             data, end = decoder.raw_decode(text, found.start())
-            values.append((_checked(data, tally, 0), found.start(), end))
+            values.append((_checked(data, usage, 0), found.start(), end))
     except RecursionError:
         raise too_deep(source) from None
     except ValueError:
         # The YAML reader accepts flow style and duplicate keys, and words any other fault.
         return None
-    tally.settle(source)
+    usage.charge(source)
     return values
 
 
@@ -57,13 +57,13 @@ def _whole_characters(text: str) -> str:
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-def _checked(value: Any, tally: Tally, depth: int) -> Any:
+def _checked(value: Any, usage: DocumentUsage, depth: int) -> Any:
     """`value` with whole characters in its strings, and its depth counted."""
     if isinstance(value, str):
         return _whole_characters(value)
     if isinstance(value, dict | list):
-        tally.count(0, depth + 1)
+        usage.count(0, depth + 1)
         slots: Any = value.items() if isinstance(value, dict) else enumerate(value)
         for key, item in slots:
-            value[key] = _checked(item, tally, depth + 1)
+            value[key] = _checked(item, usage, depth + 1)
     return value

@@ -13,10 +13,10 @@ import yaml
 
 from kubectl_lws.manifests.document import Position, position_at
 from kubectl_lws.manifests.yaml.faults import SyntaxFault, TextAfterEnd, TooDeep, explain
-from kubectl_lws.manifests.yaml.portable import TRAILING_COLON, PortableLoader
+from kubectl_lws.manifests.yaml.pure_python import TRAILING_COLON, PurePythonLoader
 from kubectl_lws.objects import Path
 
-_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else PortableLoader
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else PurePythonLoader
 _IN_A_TAG = "while scanning a tag"
 # Each costs another parse of the document.
 _MOST_RESPELLED = 100
@@ -56,7 +56,7 @@ def position(mark: Any) -> Position:
 
 
 def _respell(text: str, error: Any) -> str | None:
-    """kubectl's libyaml is an older one. Where only that one reads a word, spell it so that both do."""
+    """kubectl's older libyaml accepts two forms that ours refuses. Rewrites them so that ours does too."""
     at = error.problem_mark.index
     if error.problem == TRAILING_COLON:
         # `[echo, done:]` is two strings.

@@ -7,7 +7,7 @@ take to pass over them. For YAML they give a lower bound, and the readers count 
 import re
 from collections.abc import Iterable
 
-from kubectl_lws.manifests.limits import Allowance
+from kubectl_lws.manifests.limits import RemainingLimits
 
 _CHUNK = 2**20
 _QUOTED = r"""(?:"(?:[^"\\]++|\\(?s:.))*+"|(?:'[^']*+')++)"""
@@ -52,26 +52,26 @@ _ENTRY = rf"""(?x)
 _OBJECT = r"(?m)^kind: [A-Z][A-Za-z0-9]*+(?<!List)$"
 
 
-def check_yaml(text: str, documents: Iterable[str], source: str, allowance: Allowance) -> None:
+def check_yaml(text: str, documents: Iterable[str], source: str, remaining: RemainingLimits) -> None:
     """Raise if `text`, which splits into `documents`, is sure to pass the limit on nodes or on objects."""
     # A node takes two characters at least, and an object more than twenty.
-    if len(text) < min(2 * allowance.nodes, 20 * allowance.objects):
+    if len(text) < min(2 * remaining.nodes, 20 * remaining.objects):
         return
     nodes = text.count("\n---")
-    allowance.check(source, nodes=nodes)
-    many_objects = nodes >= allowance.objects
-    many_nodes = len(text) >= 2 * allowance.nodes and _most_nodes(text) > allowance.nodes
+    remaining.check(source, nodes=nodes)
+    many_objects = nodes >= remaining.objects
+    many_nodes = len(text) >= 2 * remaining.nodes and _most_nodes(text) > remaining.nodes
     objects = 0
     for document in documents if many_objects or many_nodes else ():
         if many_objects:
             objects += bool(re.search(_OBJECT, document))
         if many_nodes:
             # One pair of brackets may fill the document. Its start may then have commas enough.
-            if (commas := document.count(",")) > 1.2 * allowance.nodes:
-                start = document[: int(len(document) * 1.1 * allowance.nodes / commas)]
-                allowance.check(source, nodes=yaml_nodes(start, enough=allowance.nodes))
-            nodes += yaml_nodes(document, enough=allowance.nodes - nodes)
-        allowance.check(source, nodes=nodes, objects=objects)
+            if (commas := document.count(",")) > 1.2 * remaining.nodes:
+                start = document[: int(len(document) * 1.1 * remaining.nodes / commas)]
+                remaining.check(source, nodes=yaml_nodes(start, enough=remaining.nodes))
+            nodes += yaml_nodes(document, enough=remaining.nodes - nodes)
+        remaining.check(source, nodes=nodes, objects=objects)
 
 
 def _most_nodes(text: str) -> int:

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from kubectl_lws.errors import Problem
 from kubectl_lws.manifests.document import Document, Position, position_at
 from kubectl_lws.manifests.findings import Findings, Spot
-from kubectl_lws.manifests.limits import Allowance, Tally
-from kubectl_lws.manifests.yaml.fast import Unusual, block
+from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits
+from kubectl_lws.manifests.yaml.fast import NeedsFullReader, block
 from kubectl_lws.objects import Obj, Path, dig, list_at
 
 # A shorter text is read to its end within a second, so counting it ahead would gain nothing.
 _WORTH_PRECOUNTING = 2**20
 
 
-class Part(NamedTuple):
+class DocumentText(NamedTuple):
     """The text between two `---` lines."""
 
     text: str
@@ -26,11 +26,11 @@ class Part(NamedTuple):
 
 
 class Reader:
-    """Reads any number of files against one allowance, reporting faults to `findings`."""
+    """Reads any number of files against one set of limits, reporting faults to `findings`."""
 
     def __init__(self, findings: Findings | None = None) -> None:
         self.findings = findings or Findings()
-        self.allowance = Allowance()
+        self.remaining = RemainingLimits()
 
     def read(self, content: bytes, source: str) -> list[Document]:
         """The file's Kubernetes objects."""
@@ -39,9 +39,9 @@ class Reader:
     def objects(self, part: Document) -> Iterator[Document]:
         """The Kubernetes objects in one document: itself, or the items of a List."""
         if isinstance(part.data, dict) and part.data.get("kind") == "List":
-            self.allowance.check(part.source, objects=len(list_at(part.data, "items")))
+            self.remaining.check(part.source, objects=len(list_at(part.data, "items")))
         for document in _objects_in(part, self.findings):
-            self.allowance.spend(part.source, objects=1)
+            self.remaining.spend(part.source, objects=1)
             yield document
 
     def parts(self, content: bytes, source: str) -> Iterator[Document]:
@@ -52,7 +52,7 @@ class Reader:
         if is_json(text):
             from kubectl_lws.manifests.yaml import json_text
 
-            if (values := json_text.read(text, source, self.allowance)) is not None:
+            if (values := json_text.read(text, source, self.remaining)) is not None:
                 line, previous = 1, 0
                 for data, start, end in values:
                     line += text.count("\n", previous, start)
@@ -62,14 +62,14 @@ class Reader:
         if len(text) > _WORTH_PRECOUNTING:
             from kubectl_lws.manifests.yaml import precount
 
-            precount.check_yaml(text, (part.text for part in split_text(text)), source, self.allowance)
+            precount.check_yaml(text, (part.text for part in split_text(text)), source, self.remaining)
         for part in self.split(text, source):
             if document := self.parse(part, source):
                 yield document
 
     def decode(self, content: bytes, source: str) -> str:
         """The file's text, without a BOM and with every line ending as `\\n`."""
-        self.allowance.spend(source, size=len(content))
+        self.remaining.spend(source, size=len(content))
         encoding = encoding_of(content)
         try:
             text = content.decode(encoding)
@@ -83,7 +83,7 @@ class Reader:
         text = text.replace("\n\ufeff", "\n")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
-    def split(self, text: str, source: str) -> Iterator[Part]:
+    def split(self, text: str, source: str) -> Iterator[DocumentText]:
         """As `split_text`, and reports text on a `---` line, which kubectl refuses."""
         for part in split_text(text):
             yield part
@@ -91,25 +91,25 @@ class Reader:
                 place = Position(line=part.text.count("\n"), column=3).in_file(source, part.first_line)
                 self.findings.add(Problem(place, "", "text follows ---", "move it to the next line"))
 
-    def parse(self, part: Part, source: str) -> Document | None:
+    def parse(self, part: DocumentText, source: str) -> Document | None:
         """None if the part is empty, or is not valid YAML."""
-        tally = Tally(self.allowance)
+        usage = DocumentUsage(self.remaining)
         try:
-            data = block.read(part.text, tally)
-        except Unusual:
-            tally = Tally(self.allowance)
-            data = self._parse_fully(part, source, tally)
-        tally.settle(source)
+            data = block.read(part.text, usage)
+        except NeedsFullReader:
+            usage = DocumentUsage(self.remaining)
+            data = self._parse_fully(part, source, usage)
+        usage.charge(source)
         return None if data is None else Document(data, source, part.text, part.first_line, locate=_locate)
 
-    def _parse_fully(self, part: Part, source: str, tally: Tally) -> Any:
+    def _parse_fully(self, part: DocumentText, source: str, usage: DocumentUsage) -> Any:
         # Only comments, blank lines and end markers, which a parser refuses in some orders.
         if re.fullmatch(r"(?:[ \t]*(?:#[^\n\x85\u2028\u2029]*)?\n|\.\.\.\n)*+", part.text):
             return None
         from kubectl_lws.manifests.yaml.faults import SyntaxFault
         from kubectl_lws.manifests.yaml.full import FullReader
 
-        reader = FullReader(part.text, tally, source, part.first_line)
+        reader = FullReader(part.text, usage, source, part.first_line)
         try:
             data, problems = reader.read(), reader.warnings
         except SyntaxFault as fault:
@@ -121,17 +121,17 @@ class Reader:
         return data
 
 
-def split_text(text: str) -> Iterator[Part]:
+def split_text(text: str) -> Iterator[DocumentText]:
     """kubectl cuts a file at every line that starts with `---`, even inside a string, before it parses."""
     text = text if text.endswith("\n") else f"{text}\n"
     start, line = 0, 1
     while True:
         end = start if text.startswith("---", start) else text.find("\n---", start) + 1 or len(text)
         if end == len(text):
-            yield Part(text[start:], first_line=line, trailer="")
+            yield DocumentText(text[start:], first_line=line, trailer="")
             return
         line_end = text.index("\n", end)
-        yield Part(text[start:end], first_line=line, trailer=text[end + 3 : line_end])
+        yield DocumentText(text[start:end], first_line=line, trailer=text[end + 3 : line_end])
         line += text.count("\n", start, end) + 1
         start = line_end + 1
 

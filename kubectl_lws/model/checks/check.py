@@ -81,7 +81,7 @@ class Measurement(NamedTuple):
 
 
 class Probe(Protocol):
-    """What one kind of check does."""
+    """What a kind of check provides: the request to send, and how to judge the reply."""
 
     @property
     def on_timeout(self) -> Grade:
@@ -96,14 +96,14 @@ class Check(NamedTuple):
     name: str
     kind: str
     interval: float
-    # The passes needed, and the failures borne.
+    # How many measurements must pass, and how many may fail before the release does.
     passes: int
     failure_limit: int
     endpoint: Endpoint
     probe: Probe
     # Whether it names $(STABLE_REVISION).
     compares: bool
-    # Of what it asks. A result that was recorded under another digest is of another question.
+    # A hash of the request and its bounds. A result recorded under another hash no longer counts.
     digest: str
 
     @property

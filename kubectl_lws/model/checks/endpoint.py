@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 from kubectl_lws.keys import DNS_LABEL
 from kubectl_lws.model import values
 from kubectl_lws.model.checks.check import VARIABLE, Endpoint, Service
-from kubectl_lws.model.checks.section import Section
+from kubectl_lws.model.checks.field_reader import FieldReader
 
 FIELDS = ("url", "service", "path", "headers", "headersFrom", "timeout")
 _TIMEOUT = 30.0
 
 
-def read_endpoint(section: Section) -> Endpoint:
+def read_endpoint(section: FieldReader) -> Endpoint:
     url, path = section.text("url"), section.text("path")
     if section.has("url") == section.has("service"):
         cause = "url and service exclude each other" if url else "the address is missing"
@@ -63,7 +63,7 @@ def _service(text: str) -> Service | None:
     return Service(namespace="" if own else found[1], scheme=found[2] or "", name=found[3], port=found[4])
 
 
-def _check_url(section: Section, url: str) -> None:
+def _check_url(section: FieldReader, url: str) -> None:
     try:
         parts = urlsplit(VARIABLE.sub("x", url))
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

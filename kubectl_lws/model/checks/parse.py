@@ -5,19 +5,19 @@ import re
 from hashlib import sha256
 from typing import Any
 
-from kubectl_lws.errors import LimitError
+from kubectl_lws.errors import Fault, LimitError
 from kubectl_lws.manifests.document import Position
-from kubectl_lws.manifests.limits import Allowance, Tally
+from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits
 from kubectl_lws.manifests.yaml.faults import SyntaxFault
 from kubectl_lws.manifests.yaml.full import FullReader
 from kubectl_lws.manifests.yaml.parser import locate
 from kubectl_lws.model import values
 from kubectl_lws.model.checks import endpoint
 from kubectl_lws.model.checks.check import Check
+from kubectl_lws.model.checks.field_reader import FieldReader
 from kubectl_lws.model.checks.kinds import KINDS
-from kubectl_lws.model.checks.section import FieldFault, Section
 from kubectl_lws.model.values import BadText, TextFault
-from kubectl_lws.objects import without
+from kubectl_lws.objects import Path, without
 from kubectl_lws.text import series
 
 _PACE = ("interval", "count", "failureLimit")
@@ -27,17 +27,17 @@ _MOST = 50
 
 def parse_checks(text: str) -> tuple[Check, ...]:
     """Raises BadText with every fault."""
-    reader = FullReader(text, Tally(Allowance()), "", 1)
+    reader = FullReader(text, DocumentUsage(RemainingLimits()))
     try:
         data = reader.read() if re.search(r"(?m)^[ \t]*[^#\s]", text) else []
     except SyntaxFault as fault:
         raise BadText([TextFault(position=fault.position, cause=fault.cause, fix=fault.fix)]) from None
     except LimitError as error:
         raise ValueError(error.problems[0].cause) from None
-    faults: list[FieldFault] = []
+    faults: list[tuple[Path, Fault]] = []
     checks = _checks(data, faults)
-    positions = locate(text, [fault.path for fault in faults]) if faults else {}
-    found = [TextFault(position=positions[f.path], cause=f.cause, fix=f.fix) for f in faults]
+    positions = locate(text, [path for path, _ in faults]) if faults else {}
+    found = [TextFault(position=positions[path], cause=f.cause, fix=f.fix) for path, f in faults]
     # What only earns a warning in a manifest, such as a key written twice, could disable a gate here.
     found += [TextFault(position=_position(w.place), cause=w.cause, fix=w.fix) for w in reader.warnings]
     if found:
@@ -50,14 +50,14 @@ def _position(place: str) -> Position:
     return Position(line=int(line) - 1, column=int(column) - 1)
 
 
-def _checks(data: Any, faults: list[FieldFault]) -> list[Check]:
+def _checks(data: Any, faults: list[tuple[Path, Fault]]) -> list[Check]:
     if not isinstance(data, list) or len(data) > _MOST:
         cause = f"expected a list of at most {_MOST} checks"
-        faults.append(FieldFault(path=(), cause=cause, fix="start each check with `- name:`"))
+        faults.append(((), Fault(cause, "start each check with `- name:`")))
         return []
     checks: dict[str, Check] = {}
     for index, entry in enumerate(data):
-        section = Section(entry, (index,), faults)
+        section = FieldReader(entry, (index,), faults)
         if not isinstance(entry, dict):
             section.error(None, "expected a check", f"give it a name, and {series(KINDS, 'or')}")
         elif check := _check(section):
@@ -67,7 +67,7 @@ def _checks(data: Any, faults: list[FieldFault]) -> list[Check]:
     return list(checks.values())
 
 
-def _check(section: Section) -> Check | None:
+def _check(section: FieldReader) -> Check | None:
     section.allow_only(("name", *_PACE, "headersFrom", *KINDS))
     section.require("name", "name the check, as in first-token")
     name = section.parsed("name", _name, "")

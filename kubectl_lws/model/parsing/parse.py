@@ -4,19 +4,24 @@ from collections.abc import Mapping
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.findings import Findings, Spot
+from kubectl_lws.model import values
 from kubectl_lws.model.autoscalers import Autoscalers
 from kubectl_lws.model.gates import with_gates
 from kubectl_lws.model.imported import read_imported
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE, read_options
 from kubectl_lws.model.parsing.conform import conform
-from kubectl_lws.model.parsing.policies import read_canary, read_concurrent_slices, read_scaling_policy
 from kubectl_lws.model.parsing.roles import read_roles, with_bounds
+from kubectl_lws.model.parsing.schema import SCALE_DOWN, SCALE_UP
 from kubectl_lws.model.revision.hashing import revision
-from kubectl_lws.model.types import DisaggregatedSet, Placement, Role
+from kubectl_lws.model.types import Canary, DisaggregatedSet, Role, ScalingPolicy, SetPlacement
 from kubectl_lws.model.validation.rules import check_set
-from kubectl_lws.objects import Obj, annotations_of, api_group, name_of, namespace_of, without
-from kubectl_lws.text import shorten
+from kubectl_lws.model.values import Amount
+from kubectl_lws.objects import Obj, annotations_of, api_group, dig, name_of, namespace_of, without
+from kubectl_lws.text import shorten, suggest
+
+_DELAY = "subRoleScaleDelaySeconds"
+_TIMINGS = ("Deferred", "Immediate")
 
 
 def is_set(obj: Obj) -> bool:
@@ -24,6 +29,10 @@ def is_set(obj: Obj) -> bool:
     return obj["kind"] == keys.SET_KIND or (
         api_group(obj) == keys.SET_GROUP and obj["kind"] != keys.SCALER_KIND
     )
+
+
+def is_lws(obj: Obj) -> bool:
+    return obj["kind"] == keys.LWS_KIND and api_group(obj) == keys.LWS_API.partition("/")[0]
 
 
 def parse_set(
@@ -60,7 +69,7 @@ def parse_set(
                 role = with_bounds(role, found, spot)
                 scalers += [(role.name, scaler) for scaler in found]
             roles.append(role)
-    concurrent = read_concurrent_slices(data["spec"], spot.at("spec"))
+    concurrent = _read_concurrent_slices(data["spec"], spot.at("spec"))
     options = options._replace(max_concurrent_slices=options.max_concurrent_slices or concurrent)
     strategy = options.strategy
     if strategy == "auto":
@@ -72,14 +81,14 @@ def parse_set(
         namespace=namespace,
         roles=tuple(roles),
         slices=data["spec"].get("slices", 1),
-        placement=Placement(policy["type"], policy.get("topology", "")) if placed else None,
+        placement=SetPlacement(policy["type"], policy.get("topology", "")) if placed else None,
         options=options,
         strategy=strategy,
         document=document,
         overrides=dict(overrides),
         autoscalers=tuple(scalers),
-        canary=read_canary(data["spec"], spot.at("spec")),
-        scaling=read_scaling_policy(data["spec"], spot.at("spec")),
+        canary=_read_canary(data["spec"], spot.at("spec")),
+        scaling=_read_scaling_policy(data["spec"], spot.at("spec")),
         imported=imported,
     )
     check_set(dset, spot, errors)
@@ -98,3 +107,49 @@ def _with_revisions(dset: DisaggregatedSet) -> DisaggregatedSet:
         for role in dset.roles
     )
     return dset._replace(roles=tuple(roles))
+
+
+def _read_canary(spec: Obj, spot: Spot) -> Canary | None:
+    """None if there is no canary, or it is at 100%."""
+    canary = dig(spec, "rolloutStrategy", "canary") or {}
+    percent = canary.get("percent", 100)
+    if not 0 <= percent <= 100:
+        spot.at("rolloutStrategy", "canary", "percent").error(f"{percent} is no percent", "use 0 to 100")
+    return Canary(percent=percent, dimension=canary.get("dimension", "Groups")) if percent < 100 else None
+
+
+def _read_concurrent_slices(spec: Obj, spot: Spot) -> Amount | None:
+    """Upstream's place for the field is not certain, so both likely ones are read."""
+    found = None
+    for path in (("rolloutStrategy", "maxConcurrentSlices"), ("maxConcurrentSlices",)):
+        if (value := dig(spec, *path)) is None:
+            continue
+        if found:
+            spot.at(*path).error("maxConcurrentSlices is in rolloutStrategy as well", "keep one")
+        try:
+            found = values.positive_amount(str(value))
+        except ValueError as error:
+            spot.at(*path).error(f"'{shorten(str(value))}' is not a valid maxConcurrentSlices", str(error))
+    return found
+
+
+def _read_scaling_policy(spec: Obj, spot: Spot) -> ScalingPolicy:
+    """Its faults are only warnings, because an earlier release accepted any value here."""
+    policy, spot = spec.get("scalingPolicy", {}), spot.at("scalingPolicy")
+    if not isinstance(policy, dict):
+        spot.warn("scalingPolicy is no mapping, so it is ignored", f"write {SCALE_UP}: Immediate under it")
+        return ScalingPolicy()
+    for key, value in policy.items():
+        if key == _DELAY:
+            if value:
+                cause = f"{_DELAY} has no effect, since each autoscaler writes to its pool's own LWS"
+                spot.at(key).warn(cause, "remove it, and use the autoscaler's stabilization window")
+        elif key not in (SCALE_UP, SCALE_DOWN):
+            fix = suggest(key, (SCALE_UP, SCALE_DOWN), f"use {SCALE_UP} or {SCALE_DOWN}")
+            spot.at(key).warn(f"unknown field {shorten(key)} is ignored", fix)
+        elif value not in _TIMINGS:
+            fix = suggest(str(value), _TIMINGS, "use Deferred or Immediate")
+            spot.at(key).warn(f"'{shorten(str(value))}' is unknown, so Deferred applies", fix)
+    return ScalingPolicy(
+        up_at_once=policy.get(SCALE_UP) == "Immediate", down_at_once=policy.get(SCALE_DOWN) == "Immediate"
+    )

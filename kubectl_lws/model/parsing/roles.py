@@ -78,7 +78,7 @@ def _is_external(holder: Obj) -> bool:
 
 
 def _replicas(scaled: Obj, holder: Obj, spot: Spot) -> int | None:
-    """`scaled` has the field `scaling`, and `holder`, which is at `spot`, has `replicas`."""
+    """None if External. `scaled` has the field `scaling`, and `holder`, at `spot`, has `replicas`."""
     replicas: int = holder.get("replicas", 1)
     if _is_external(scaled):
         if replicas > 1:
@@ -98,7 +98,7 @@ def _check_pools(entry: Obj, spot: Spot) -> None:
         return
     if _is_external(entry):
         spot.at("scaling").error("a role with subRoles has no scaling of its own", "move it to its subRoles")
-    # A cluster fills in 1, so that is in whatever was read from one.
+    # The CRD defaults replicas to 1, so a set that was read from a cluster always has that.
     total = sum(pool.get("replicas", 1) for pool in pools)
     if entry["spec"].get("replicas", 1) not in (1, total):
         cause = "a role with subRoles ignores its own replicas"

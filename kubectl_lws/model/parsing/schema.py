@@ -7,6 +7,8 @@ entry. A final `!` marks a required field. `scripts/generate_pod_schema.py` writ
 from kubectl_lws.model.revision.fields import GROUP_FIELDS, SPEC_FIELDS
 from kubectl_lws.model.tables import POD_TYPES
 
+SCALE_UP, SCALE_DOWN = "scaleUpDuringRollout", "scaleDownDuringRollout"
+
 # In these an unknown field is an error. In the rest it passes with a warning, as LWS moves fast.
 CLOSED: dict[str, dict[str, str]] = {
     "Set": {
@@ -32,7 +34,7 @@ CLOSED: dict[str, dict[str, str]] = {
         "placementPolicy": "Placement",
         "rolloutStrategy": "SetRollout",
         "maxConcurrentSlices": "amount",
-        # policies.py checks this one.
+        # parse.py checks this one.
         "scalingPolicy": "any",
     },
     "SetRollout": {"canary": "Canary", "maxConcurrentSlices": "amount"},

@@ -1,7 +1,7 @@
 """What is known of each field of an LWS: its type, and what a change of it means.
 
-To support a new field, add a row. It must not be `in_revision` if a release has accepted it without, since
-the same input keeps its revision. Everything inside a field, known or not, shares that field's fate.
+To support a new field, add a row. If a release has passed the field through without hashing it, do not set
+`in_revision`: the same input must keep its revision. A row also applies to everything inside its field.
 """
 
 from collections.abc import Iterable
@@ -135,7 +135,7 @@ def restarts_outside_revision(old: Obj, new: Obj) -> list[str]:
 
 
 def _in_effect(spec: Obj, field: Field) -> Any:
-    """Without the defaults of `placementPolicy`, which the frozen `defaults.json` lacks."""
+    """The field's value without the defaults of `placementPolicy`, which `defaults.json` lacks."""
 
     def plain(value: Any) -> Any:
         if not isinstance(value, dict):

@@ -58,7 +58,7 @@ def revision(dset: DisaggregatedSet, roles: Iterable[Role]) -> str:
 
 
 def _written_labels(role: Role) -> Obj:
-    """Those that rendering overwrites in any set but one imported from plain LWS."""
+    """The user's values of our pod labels. They reach the pods only in a set imported from plain LWS."""
     return {
         field: {key: value for key, value in labels_of(template).items() if key in keys.POD_LABELS}
         for field, template in pod_templates(role.spec).items()

@@ -1,4 +1,4 @@
-"""What an update of a running LWS does that neither its revision nor LWS's own rules tell.
+"""Updates of a running LWS that Kueue refuses, or that restart pods although the revision stays.
 
 The rules for Kueue are those of its LeaderWorkerSet webhook, in `ValidateUpdate` and `SpecShape`.
 """
@@ -66,7 +66,7 @@ def kueue_restarts(old: Obj, new: Obj) -> bool:
 
 
 def update_warnings(old: Obj, new: Obj) -> list[str]:
-    """For an update that is not refused."""
+    """The warnings about an update that `update_refusals` allows."""
     warnings = []
     if same_revision(old, new) and (fields := unknown_changes(old, new)):
         warnings.append(

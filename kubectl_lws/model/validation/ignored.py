@@ -4,7 +4,7 @@ import re
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
-from kubectl_lws.model.parsing.policies import SCALE_DOWN, SCALE_UP
+from kubectl_lws.model.parsing.schema import SCALE_DOWN, SCALE_UP
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of
 from kubectl_lws.text import series, shorten

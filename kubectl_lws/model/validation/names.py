@@ -42,7 +42,7 @@ def check_metadata(labels: dict[str, str], annotations: dict[str, str], spot: Sp
 
 
 def longest_name(dset: DisaggregatedSet, role: Role) -> str:
-    """Of the role's LWS, before its revision is known."""
+    """The longest name among the role's LWS. The revision is not known yet, so 8 letters stand for it."""
     return dset.lws_name(max(dset.slices - 1, 0), role._replace(revision="x" * 8))
 
 

@@ -14,7 +14,7 @@ from kubectl_lws.text import series
 _PERCENT = ("spec", "rolloutStrategy", "canary", "percent")
 
 
-class _Split(NamedTuple):
+class _PinnedRole(NamedTuple):
     role: Role
     size: int
     # The groups that stay on the old revision.
@@ -24,7 +24,7 @@ class _Split(NamedTuple):
 def unreachable(dset: DisaggregatedSet, sizes: dict[str, int] | None = None) -> Fault | None:
     """Why the rules forbid the set's pin, if they do. `sizes` gives External roles' replicas."""
     splits = [
-        _Split(role=role, size=size, kept=role.pinned(size))
+        _PinnedRole(role=role, size=size, kept=role.pinned(size))
         for role in dset.roles
         if role.lockstep and (size := (sizes or {}).get(role.name, role.replicas))
     ]
@@ -38,7 +38,7 @@ def unreachable(dset: DisaggregatedSet, sizes: dict[str, int] | None = None) -> 
     return Fault(cause=f"{shown} cannot be reached: {cause}", fix=_nearest(splits, pin, skew))
 
 
-def _obstacle(splits: list[_Split], skew: int) -> str | None:
+def _obstacle(splits: list[_PinnedRole], skew: int) -> str | None:
     if not any(split.kept for split in splits) or all(split.kept == split.size for split in splits):
         return None
     if lacking := [split.role.name for split in splits if split.kept == split.size]:
@@ -54,8 +54,8 @@ def _obstacle(splits: list[_Split], skew: int) -> str | None:
     return None
 
 
-def _nearest(splits: list[_Split], pin: Amount, skew: int) -> str:
-    def split(value: int) -> list[_Split]:
+def _nearest(splits: list[_PinnedRole], pin: Amount, skew: int) -> str:
+    def split(value: int) -> list[_PinnedRole]:
         return [
             each._replace(kept=min(each.size, pin._replace(value=value).up(each.size))) for each in splits
         ]

@@ -1,6 +1,6 @@
-"""A role's exclusive placement, which LWS 1.1 takes from `spec.placementPolicy` or from annotations.
+"""Checks a role's `spec.placementPolicy`, which LWS 1.1 reads in place of the topology annotations.
 
-A release has passed that field through whatever it held, so its faults are only warnings.
+An earlier release passed any value through, so its faults are only warnings.
 """
 
 from typing import Any

@@ -21,7 +21,7 @@ _KINDS = (
 )
 
 
-class _Key(NamedTuple):
+class _ObjectName(NamedTuple):
     namespace: str
     kind: str
     name: str
@@ -36,7 +36,7 @@ def check_renames(
     documents: list[Document], sets: list[DisaggregatedSet], findings: Findings, namespace: str
 ) -> None:
     present = {
-        _Key(namespace=namespace_of(obj) or namespace, kind=obj["kind"], name=name_of(obj))
+        _ObjectName(namespace=namespace_of(obj) or namespace, kind=obj["kind"], name=name_of(obj))
         for obj in (document.data for document in documents)
         if obj["kind"] in _KINDS
     }
@@ -44,7 +44,7 @@ def check_renames(
     for dset in sets if present else ():
         reported = set()
         for reference in references(dset.document.data["spec"], ("spec",)):
-            key = _Key(namespace=dset.namespace, kind=reference.kind, name=reference.name)
+            key = _ObjectName(namespace=dset.namespace, kind=reference.kind, name=reference.name)
             if key in present or key in reported:
                 continue
             reported.add(key)

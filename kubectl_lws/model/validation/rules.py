@@ -22,7 +22,7 @@ _NAME_AND_ORDINAL = 40
 
 
 def check_set(dset: DisaggregatedSet, spot: Spot, errors: int) -> None:
-    """`errors` is how many the run had before this set was read."""
+    """`errors` is the count before this set was read. The last rules run only if the set added none."""
     _check_metadata(dset, spot.at("metadata"))
     _check_shape(dset, spot.at("spec"))
     _check_names(dset, spot)

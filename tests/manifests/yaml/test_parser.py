@@ -7,7 +7,7 @@ import pytest
 from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.yaml import parser
 from kubectl_lws.manifests.yaml.faults import SyntaxFault
-from kubectl_lws.manifests.yaml.portable import PortableLoader
+from kubectl_lws.manifests.yaml.pure_python import PurePythonLoader
 from tests.manifests.support import ANCHORED, HEAD, PLAIN, RUNS, mutants, read, read_fully
 from tests.support import execute, need
 
@@ -31,7 +31,7 @@ MEANINGS = {
 @pytest.fixture(params=["installed", "portable"])
 def each_parser(request, monkeypatch):
     if request.param == "portable":
-        monkeypatch.setattr(parser, "_LOADER", PortableLoader)
+        monkeypatch.setattr(parser, "_LOADER", PurePythonLoader)
 
 
 @pytest.mark.usefixtures("each_parser")
@@ -65,7 +65,7 @@ def test_the_portable_parser_never_gives_another_result(sample, monkeypatch):
                 yield None
 
     installed = list(results())
-    monkeypatch.setattr(parser, "_LOADER", PortableLoader)
+    monkeypatch.setattr(parser, "_LOADER", PurePythonLoader)
     both = [{one, other} for one, other in zip(installed, results(), strict=True) if one and other]
     assert [pair for pair in both if len(pair) > 1] == []
     assert len(both) > 0.98 * sum(map(bool, installed)) > RUNS / 30

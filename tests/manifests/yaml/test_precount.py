@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_lws.errors import LimitError
-from kubectl_lws.manifests.limits import Allowance
+from kubectl_lws.manifests.limits import RemainingLimits
 from kubectl_lws.manifests.yaml.faults import SyntaxFault
 from kubectl_lws.manifests.yaml.precount import check_yaml, yaml_nodes
 from tests.manifests.support import ANCHORED, PLAIN, RUNS, mutants, read_fully
@@ -37,9 +37,9 @@ def test_punctuation_in_text_is_no_node(template):
 
 
 def test_only_documents_that_are_objects_count_as_objects():
-    allowance = Allowance()
-    allowance.objects = 2
+    remaining = RemainingLimits()
+    remaining.objects = 2
     documents = ["apiVersion: v1\nkind: A\n", "apiVersion: v1\nkind: List\n", "# kind: A\n"] * 2
-    check_yaml("---\n".join(documents), documents, "in.yaml", allowance)
+    check_yaml("---\n".join(documents), documents, "in.yaml", remaining)
     with pytest.raises(LimitError, match="objects"):
-        check_yaml("---\n".join(documents * 2), documents * 2, "in.yaml", allowance)
+        check_yaml("---\n".join(documents * 2), documents * 2, "in.yaml", remaining)

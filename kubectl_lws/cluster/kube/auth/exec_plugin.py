@@ -13,7 +13,7 @@ from kubectl_lws.cluster.kube.auth.credential import Credential, bearer
 from kubectl_lws.cluster.kube.config.content import content_of
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, dig
-from kubectl_lws.text import duration, shorten
+from kubectl_lws.text import duration, one_line
 
 # Without a terminal: when to say that we are waiting, and when to give up.
 QUIET_SECONDS = 5.0
@@ -105,7 +105,7 @@ class ExecPlugin:
                 raise ClusterError(f"{self._name} gave no answer in {duration(limit)}; log in again")
         rest = (messages or b"")[shown:]
         if process.returncode:
-            said = shorten(" ".join(rest.decode(errors="replace").split()), 400)
+            said = one_line(rest.decode(errors="replace"), 400)
             raise _Failed(f"failed with exit code {process.returncode}{f': {said}' if said else ''}")
         self._relay(rest)
         return output

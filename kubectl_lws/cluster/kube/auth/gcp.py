@@ -7,7 +7,7 @@ from kubernetes.config import kube_config
 
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj
-from kubectl_lws.text import shorten
+from kubectl_lws.text import one_line
 
 
 def gcp_token(provider: Obj) -> str:
@@ -23,5 +23,5 @@ def gcp_token(provider: Obj) -> str:
         return str(provider["config"]["access-token"])
     except Exception as error:
         # A refusal surfaces as whatever the client trips over first.
-        cause = shorten(" ".join(str(error).split()), 400)
+        cause = one_line(str(error), 400)
         raise ClusterError(f"the gcp auth-provider cannot renew its token: {cause}; log in again") from None

@@ -2,18 +2,24 @@
 on Python 3.13 refuses an older CA, so this one goes through our own transport."""
 
 import json
+import os
+import shutil
+import tempfile
 import time
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
+from pathlib import Path
 from urllib.parse import quote_plus, urlencode
 
 import urllib3
 
 from kubectl_lws.cluster.kube.auth.credential import Credential, basic, bearer
-from kubectl_lws.cluster.kube.config.saving import save_tokens
-from kubectl_lws.cluster.kube.config.target import Target
+from kubectl_lws.cluster.kube.config.target import ClusterTarget
 from kubectl_lws.cluster.kube.transport import Transport
 from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.manifests.yaml.writer import document_yaml
 from kubectl_lws.objects import Obj, dig
 from kubectl_lws.text import shorten
 
@@ -21,7 +27,7 @@ _MARGIN_SECONDS = 10
 _REQUEST_SECONDS = 30
 
 
-def oidc_credential(target: Target, say: Callable[[str], None]) -> Credential:
+def oidc_credential(target: ClusterTarget, say: Callable[[str], None]) -> Credential:
     """Renewed tokens replace the old ones in `target.user`, and in its file."""
     config = target.user["auth-provider"].setdefault("config", {})
     if _expiry(config.get("id-token", "")) < time.time() + _MARGIN_SECONDS:
@@ -33,7 +39,7 @@ def oidc_credential(target: Target, say: Callable[[str], None]) -> Credential:
                 f"the oidc auth-provider cannot renew its token: {cause}; log in again"
             ) from None
         try:
-            save_tokens(target, tokens, spent=config["refresh-token"])
+            _save_tokens(target, tokens, spent=config["refresh-token"])
         except (OSError, InputError) as error:
             say(f"warning: cannot save the renewed token in {target.user_file}: {error}; log in again later")
         config.update(tokens)
@@ -43,7 +49,7 @@ def oidc_credential(target: Target, say: Callable[[str], None]) -> Credential:
 
 
 def _expiry(token: str) -> float:
-    """0 for what is not a JWT."""
+    """When a JWT expires, or 0 if the token is not one."""
     try:
         _, claims, _ = token.split(".")
         return float(json.loads(urlsafe_b64decode(claims + "==")).get("exp", "inf"))
@@ -92,3 +98,32 @@ def _ask(config: Obj, url: str, form: dict[str, str] | None = None, authorizatio
         return dict(response.json())
     except (ValueError, TypeError):
         return {"error": f"HTTP {response.status}"}
+
+
+def _save_tokens(target: ClusterTarget, tokens: dict[str, str], spent: str) -> None:
+    """The only write to a kubeconfig. An issuer may accept a refresh token only once, so losing the new one
+    would log kubectl out. If the file no longer has the `spent` token, a newer login is there, and stays."""
+    path = Path(target.user_file).resolve()
+    if not path.is_file():
+        raise OSError("it is not a file")
+    lock, findings = Path(f"{target.user_file}.lock"), Findings()
+    # kubectl takes the same lock.
+    lock.touch(exist_ok=False)
+    try:
+        documents = [part.data for part in Reader(findings).parts(path.read_bytes(), str(path))]
+        findings.settle()
+        for user in (dig(documents[0], "users") or ()) if documents else ():
+            config = dig(user, "user", "auth-provider", "config")
+            if dig(user, "name") == target.user_name and dig(config, "refresh-token") == spent:
+                config.update(tokens)
+                _replace(path, "---\n".join(map(document_yaml, documents)))
+    finally:
+        lock.unlink()
+
+
+def _replace(path: Path, text: str) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_text(text, encoding="utf-8")
+        shutil.copymode(path, draft)
+        os.replace(draft, path)

@@ -11,7 +11,7 @@ from kubectl_lws.cluster.kube.auth.credential import Credential, basic, bearer
 from kubectl_lws.cluster.kube.auth.exec_plugin import ExecPlugin
 from kubectl_lws.cluster.kube.auth.oidc import oidc_credential
 from kubectl_lws.cluster.kube.config.content import content_of
-from kubectl_lws.cluster.kube.config.target import Target, with_newer_credentials
+from kubectl_lws.cluster.kube.config.target import ClusterTarget, with_newer_credentials
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import dig
 
@@ -22,7 +22,7 @@ _REST_SECONDS = 2
 
 
 class CredentialSource:
-    def __init__(self, target: Target, say: Callable[[str], None]) -> None:
+    def __init__(self, target: ClusterTarget, say: Callable[[str], None]) -> None:
         self._target, self._say = target, say
         self._lock = threading.Lock()
         # An auth-provider changes the target's copy, and may be unable to save that.
@@ -46,7 +46,7 @@ class CredentialSource:
             self._lock.release()
 
     def refuse(self, credential: Credential) -> None:
-        """Many requests can be refused for one credential, and that is one renewal."""
+        """Notes a 401. Several of them for the same credential cause only one renewal."""
         if credential is self._current:
             self._refused = credential
 
@@ -64,7 +64,7 @@ class CredentialSource:
             self._failure, self._retry_at = str(error), time.monotonic() + _REST_SECONDS
 
 
-def _fetch(target: Target, say: Callable[[str], None]) -> Credential:
+def _fetch(target: ClusterTarget, say: Callable[[str], None]) -> Credential:
     """In kubectl's order: tokenFile, token, a password, an auth-provider, and last an exec plugin."""
     user = target.user
     certificate = content_of(user, "client-certificate")
@@ -87,7 +87,7 @@ def _fetch(target: Target, say: Callable[[str], None]) -> Credential:
     return Credential(authorization, key_pair, renew_at=time.time() + REREAD_SECONDS)
 
 
-def _token(target: Target) -> str:
+def _token(target: ClusterTarget) -> str:
     """Beside a tokenFile, the token is what to use while the file cannot be read."""
     try:
         from_file = content_of(target.user, "tokenFile").decode(errors="replace")

@@ -1,7 +1,7 @@
 """What is wrong with the chosen cluster and user, and which of their settings have no effect."""
 
 from kubectl_lws.cluster.kube.config.address import is_plain_http
-from kubectl_lws.cluster.kube.config.files import Entry
+from kubectl_lws.cluster.kube.config.files import KubeconfigEntry
 from kubectl_lws.cluster.kube.config.schema import CLUSTER, USER, warn_of_unknown
 
 _AUTHORITY = ("certificate-authority-data", "certificate-authority")
@@ -12,7 +12,7 @@ _BASIC = ("username", "password")
 _MODES = ("Never", "IfAvailable", "Always")
 
 
-def check_cluster(cluster: Entry) -> None:
+def check_cluster(cluster: KubeconfigEntry) -> None:
     warn_of_unknown(cluster.fields, CLUSTER, cluster.spot)
     _overrides(cluster, ("certificate-authority-data",), ("certificate-authority",))
     _overrides(cluster, ("insecure-skip-tls-verify",), _AUTHORITY)
@@ -20,7 +20,7 @@ def check_cluster(cluster: Entry) -> None:
         cluster.spot.error(f"the cluster {cluster.name} has no server", "add its URL")
 
 
-def check_user(user: Entry, cluster: Entry) -> None:
+def check_user(user: KubeconfigEntry, cluster: KubeconfigEntry) -> None:
     fields, spot = user.fields, user.spot
     warn_of_unknown(fields, USER, spot)
     if is_plain_http(cluster.fields):
@@ -46,11 +46,11 @@ def check_user(user: Entry, cluster: Entry) -> None:
         spot.at("auth-provider").error("only oidc and gcp are supported", "use an exec plugin instead")
 
 
-def _given(entry: Entry, names: tuple[str, ...]) -> list[str]:
+def _given(entry: KubeconfigEntry, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if name in entry.fields]
 
 
-def _overrides(entry: Entry, winners: tuple[str, ...], losers: tuple[str, ...]) -> None:
+def _overrides(entry: KubeconfigEntry, winners: tuple[str, ...], losers: tuple[str, ...]) -> None:
     for winner in _given(entry, winners)[:1]:
         for loser in _given(entry, losers):
             entry.spot.at(loser).warn(f"this has no effect beside {winner}", "remove one of them")

@@ -8,7 +8,7 @@ from kubectl_lws.objects import Obj
 
 
 def content_of(entry: Obj, field: str) -> bytes:
-    """That of `<field>-data`, else of the file that `field` names, else nothing."""
+    """The decoded `<field>-data`, else the content of the file that `field` names, else nothing."""
     try:
         if data := entry.get(f"{field}-data"):
             return b64decode("".join(data.split()), validate=True)

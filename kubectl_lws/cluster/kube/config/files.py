@@ -15,7 +15,7 @@ from kubectl_lws.objects import Obj
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
-class Entry(NamedTuple):
+class KubeconfigEntry(NamedTuple):
     """A named cluster, user or context. Its paths are absolute, and its empty fields are left out."""
 
     name: str
@@ -26,9 +26,9 @@ class Entry(NamedTuple):
 @dataclass
 class Kubeconfig:
     current_context: str = ""
-    clusters: dict[str, Entry] = field(default_factory=dict)
-    users: dict[str, Entry] = field(default_factory=dict)
-    contexts: dict[str, Entry] = field(default_factory=dict)
+    clusters: dict[str, KubeconfigEntry] = field(default_factory=dict)
+    users: dict[str, KubeconfigEntry] = field(default_factory=dict)
+    contexts: dict[str, KubeconfigEntry] = field(default_factory=dict)
 
 
 def search_path(explicit: str | None) -> list[str]:
@@ -70,22 +70,18 @@ def _first_document(path: str, findings: Findings) -> Spot | None:
     documents = list(Reader(findings).parts(content, path))
     if len(documents) > 1:
         cause = "only the first document of a kubeconfig counts"
-        findings.add(
-            Problem(
-                place=path, path="", cause=cause, fix="list separate files in KUBECONFIG", severity="warning"
-            )
-        )
+        findings.add(Problem(path, "", cause, "list separate files in KUBECONFIG", "warning"))
     return findings.at(documents[0]) if documents else None
 
 
-def _entries(data: Obj, kind: str, root: Spot) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+def _entries(data: Obj, kind: str, root: Spot) -> dict[str, KubeconfigEntry]:
+    entries: dict[str, KubeconfigEntry] = {}
     for index, item in enumerate(data.get(f"{kind}s", ())):
         name, spot = item.get("name", ""), root.at(f"{kind}s", index)
         if name in entries:
             spot.at("name").error(f"the file has two {kind}s named {name}", "rename or remove one")
         fields = {key: value for key, value in item.get(kind, {}).items() if value}
-        entries[name] = Entry(
+        entries[name] = KubeconfigEntry(
             name=name, fields=_with_absolute_paths(fields, root.document.source), spot=spot.at(kind)
         )
     return entries

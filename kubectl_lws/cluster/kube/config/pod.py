@@ -9,7 +9,7 @@ from kubectl_lws.objects import Obj
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
-class Pod(NamedTuple):
+class InClusterConfig(NamedTuple):
     """`cluster` and `user` have the fields of a kubeconfig's entries."""
 
     cluster: Obj
@@ -17,12 +17,12 @@ class Pod(NamedTuple):
     namespace: str
 
 
-def own_pod() -> Pod | None:
+def in_cluster_config() -> InClusterConfig | None:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     token, namespace = SERVICE_ACCOUNT / "token", SERVICE_ACCOUNT / "namespace"
     if not (host and port and token.is_file()):
         return None
-    return Pod(
+    return InClusterConfig(
         cluster={
             "server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
             "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt"),

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import quote
+
+from urllib3 import HTTPHeaderDict
 
 from kubectl_lws.cluster.kube.config.address import is_plain_http
 from kubectl_lws.cluster.kube.config.checks import check_cluster, check_user
-from kubectl_lws.cluster.kube.config.files import Entry, Kubeconfig, load, search_path
-from kubectl_lws.cluster.kube.config.impersonation import Impersonation, impersonation_of
-from kubectl_lws.cluster.kube.config.pod import own_pod
+from kubectl_lws.cluster.kube.config.files import Kubeconfig, KubeconfigEntry, load, search_path
+from kubectl_lws.cluster.kube.config.pod import in_cluster_config
 from kubectl_lws.cluster.kube.config.schema import CONTEXT, warn_of_unknown
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError, InputError, Problem
@@ -18,7 +20,28 @@ from kubectl_lws.objects import Obj
 from kubectl_lws.text import series, suggest
 
 
-class Target(NamedTuple):
+class Impersonation(NamedTuple):
+    user: str
+    uid: str
+    groups: list[str]
+    extra: dict[str, list[str]]
+
+    def headers(self) -> HTTPHeaderDict:
+        values = {
+            "Impersonate-User": [self.user],
+            "Impersonate-Uid": [self.uid] if self.uid else [],
+            "Impersonate-Group": self.groups,
+            **{f"Impersonate-Extra-{quote(key, safe='')}": items for key, items in self.extra.items()},
+        }
+        headers = HTTPHeaderDict()
+        for name, items in values.items():
+            for item in items:
+                # The server reads UTF-8, and http.client writes each character as one byte.
+                headers.add(name, item.encode().decode("latin-1"))
+        return headers
+
+
+class ClusterTarget(NamedTuple):
     """`cluster` and `user` have the fields of a kubeconfig's entries."""
 
     cluster: Obj
@@ -32,7 +55,7 @@ class Target(NamedTuple):
     paths: tuple[str, ...] = ()
 
 
-def choose(flags: ConfigFlags, say: Callable[[str], None]) -> Target:
+def choose(flags: ConfigFlags, say: Callable[[str], None]) -> ClusterTarget:
     paths, findings = search_path(flags.kubeconfig), Findings()
     try:
         config = load(paths, findings)
@@ -44,21 +67,21 @@ def choose(flags: ConfigFlags, say: Callable[[str], None]) -> Target:
         raise ClusterError(*(_line(p) for p in error.problems if p.severity == "error")) from None
     for warning in warnings:
         say(str(warning))
-    pod = own_pod()
+    pod = in_cluster_config()
     if target is None:
         if pod is None:
             raise _no_cluster(paths, context)
-        target = Target(cluster=pod.cluster, user=pod.user)
+        target = ClusterTarget(cluster=pod.cluster, user=pod.user)
     # In a pod, kubectl takes the pod's namespace even for a context that leads to another cluster.
     namespace = (context and context.fields.get("namespace")) or (pod and pod.namespace) or "default"
     return target._replace(
         namespace=namespace,
-        impersonation=impersonation_of(flags, target.user),
+        impersonation=_impersonation_of(flags, target.user),
         user={} if is_plain_http(target.cluster) else target.user,
     )
 
 
-def with_newer_credentials(target: Target) -> Target:
+def with_newer_credentials(target: ClusterTarget) -> ClusterTarget:
     """A new login may have rewritten the user's entry. It counts only while the context that was chosen
     at the start still pairs that user with that cluster: one cluster's token must not go to another."""
     # A pipe can be read only once.
@@ -80,11 +103,11 @@ def with_newer_credentials(target: Target) -> Target:
 
 
 def _identity(cluster: Obj) -> Obj:
-    """Login tools keep timestamps in the extensions."""
+    """The fields that identify a cluster. Login tools keep timestamps in `extensions`."""
     return {key: value for key, value in cluster.items() if key != "extensions"}
 
 
-def _context(config: Kubeconfig, wanted: str | None, paths: list[str]) -> Entry | None:
+def _context(config: Kubeconfig, wanted: str | None, paths: list[str]) -> KubeconfigEntry | None:
     name = wanted or config.current_context
     if name and name not in config.contexts:
         raise ClusterError(
@@ -94,7 +117,7 @@ def _context(config: Kubeconfig, wanted: str | None, paths: list[str]) -> Entry 
     return config.contexts[name] if name else None
 
 
-def _target_of(context: Entry, config: Kubeconfig, paths: list[str]) -> Target | None:
+def _target_of(context: KubeconfigEntry, config: Kubeconfig, paths: list[str]) -> ClusterTarget | None:
     """None for a context that names no cluster, as one that only sets a pod's namespace does."""
     warn_of_unknown(context.fields, CONTEXT, context.spot)
     if "cluster" not in context.fields:
@@ -105,7 +128,7 @@ def _target_of(context: Entry, config: Kubeconfig, paths: list[str]) -> Target |
         _report_missing(context, "cluster")
         return None
     check_cluster(cluster)
-    target = Target(cluster=cluster.fields, user={}, context=context.name, paths=tuple(paths))
+    target = ClusterTarget(cluster=cluster.fields, user={}, context=context.name, paths=tuple(paths))
     if user := config.users.get(context.fields.get("user", "")):
         check_user(user, cluster)
         return target._replace(user=user.fields, user_name=user.name, user_file=user.spot.document.source)
@@ -115,11 +138,11 @@ def _target_of(context: Entry, config: Kubeconfig, paths: list[str]) -> Target |
     return target
 
 
-def _report_missing(context: Entry, kind: str) -> None:
+def _report_missing(context: KubeconfigEntry, kind: str) -> None:
     context.spot.at(kind).error(f"there is no {kind} {context.fields[kind]}", "add its file to KUBECONFIG")
 
 
-def _no_cluster(paths: list[str], context: Entry | None) -> ClusterError:
+def _no_cluster(paths: list[str], context: KubeconfigEntry | None) -> ClusterError:
     if context:
         cause = f"the context {context.name} names none; choose another with --context"
     elif present := list(filter(os.path.exists, paths)):
@@ -132,3 +155,21 @@ def _no_cluster(paths: list[str], context: Entry | None) -> ClusterError:
 def _line(problem: Problem) -> str:
     where = ": ".join(filter(None, (problem.place, problem.path)))
     return f"cannot use {where}: {problem.cause}; {problem.fix}"
+
+
+def _impersonation_of(flags: ConfigFlags, user: Obj) -> Impersonation | None:
+    """Each flag replaces only its own field, so `--as` alone keeps the file's groups."""
+    wanted = Impersonation(
+        user=flags.as_user or user.get("as", ""),
+        uid=flags.as_uid or user.get("as-uid", ""),
+        groups=list(flags.as_groups or user.get("as-groups", ())),
+        extra=user.get("as-user-extra", {}),
+    )
+    if not wanted.user and (wanted.uid or wanted.groups or wanted.extra):
+        raise ClusterError("a group, uid or extra to impersonate needs a user; add --as, or `as` in the file")
+    extras = (item for items in wanted.extra.values() for item in items)
+    for name in (wanted.user, wanted.uid, *wanted.groups, *extras):
+        # The server trims a header, and takes an empty Impersonate-User for no impersonation at all.
+        if not name.isprintable() or name.isspace():
+            raise ClusterError(f"cannot impersonate {name!r}; remove its control characters or blanks")
+    return wanted if wanted.user else None

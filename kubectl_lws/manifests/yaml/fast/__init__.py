@@ -5,5 +5,5 @@ fault: on anything that it is not sure of it gives up, and the full reader takes
 """
 
 
-class Unusual(Exception):
+class NeedsFullReader(Exception):
     """The text needs the full reader."""

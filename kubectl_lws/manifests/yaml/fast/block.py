@@ -4,10 +4,10 @@ from itertools import islice, pairwise
 from typing import Any
 
 from kubectl_lws.errors import LimitError
-from kubectl_lws.manifests.limits import Tally
-from kubectl_lws.manifests.yaml.fast import Unusual
+from kubectl_lws.manifests.limits import DocumentUsage
+from kubectl_lws.manifests.yaml.fast import NeedsFullReader
 from kubectl_lws.manifests.yaml.fast.inline import MERGE, Alias
-from kubectl_lws.manifests.yaml.fast.line import CONSTANT, NESTED, REFERENCE, TEXT_BLOCK, Line, parse_line
+from kubectl_lws.manifests.yaml.fast.line import CONSTANT, NESTED, REFERENCE, TEXT_BLOCK, YamlLine, parse_line
 from kubectl_lws.manifests.yaml.scalars import merge_entries
 
 # Splitting a longer document into lines could take too much memory.
@@ -16,22 +16,22 @@ _LONGEST = 2**24
 _DEEPEST = 50
 
 
-def read(text: str, tally: Tally) -> dict[str, Any] | None:
-    """The document's mapping, or None if it has no content. Raises Unusual."""
+def read(text: str, usage: DocumentUsage) -> dict[str, Any] | None:
+    """The document's mapping, or None if it has no content. Raises NeedsFullReader."""
     if len(text) > _LONGEST or text[-1:] not in ("\n", ""):
-        raise Unusual
+        raise NeedsFullReader
     try:
-        return _Builder(text.split("\n"), tally).build() or None
+        return _DocumentBuilder(text.split("\n"), usage).build() or None
     except LimitError:
         # The full reader can say where.
-        raise Unusual from None
+        raise NeedsFullReader from None
 
 
-class _Builder:
-    def __init__(self, lines: list[str], tally: Tally) -> None:
+class _DocumentBuilder:
+    def __init__(self, lines: list[str], usage: DocumentUsage) -> None:
         self.lines = lines
         self.numbered = enumerate(lines)
-        self.tally = tally
+        self.usage = usage
         # The lists and mappings around the one being filled, outermost first.
         self.parents: list[Any] = []
         self.anchors: dict[str, Any] = {}
@@ -59,7 +59,7 @@ class _Builder:
                 # A list may be level with its key.
                 if indent > level or (item_indent and indent == level and opener.key):
                     if len(parents) > _DEEPEST:
-                        raise Unusual
+                        raise NeedsFullReader
                     parents.append(node)
                     levels.append(level)
                     level = indent
@@ -73,7 +73,7 @@ class _Builder:
                 node = parents.pop()
                 level = levels.pop()
             if indent != level or (item_indent and type(node) is not list):
-                raise Unusual
+                raise NeedsFullReader
             if item_indent and key:
                 parents.append(node)
                 levels.append(level)
@@ -98,10 +98,10 @@ class _Builder:
             if key in node:
                 self._replace_merged(key, node)
             node[key] = value
-        self.tally.count(nodes, depth=0)
+        self.usage.count(nodes, depth=0)
         return root
 
-    def _multiline(self, line: Line, number: int, node: Any) -> Any:
+    def _multiline(self, line: YamlLine, number: int, node: Any) -> Any:
         below = _lines_below(self.lines, number + 1, line.continuation)
         if line.kind is CONSTANT and all(text.lstrip(" ")[:1] in ("", "#") for text in below):
             return line.value
@@ -110,21 +110,21 @@ class _Builder:
             return text
         first = self.lines[number]
         if whole := _unwrapped([first, *below]):
-            self.tally.count(whole.nodes - line.nodes, depth=0)
+            self.usage.count(whole.nodes - line.nodes, depth=0)
             return self._value_of(whole, node)
         return self._by_full_reader(line, first, below, node)
 
-    def _by_full_reader(self, line: Line, first: str, below: list[str], node: Any) -> Any:
+    def _by_full_reader(self, line: YamlLine, first: str, below: list[str], node: Any) -> Any:
         from kubectl_lws.manifests.yaml.fast.entry import read_entry
 
         if line.key and line.item_indent:
             first = first.replace("-", " ", 1)
         entry = read_entry("\n".join([first, *below, ""]), line.key)
         # The line has counted one node for its value.
-        self.tally.count(entry.nodes - 1, depth=len(self.parents) + 1 + entry.depth)
+        self.usage.count(entry.nodes - 1, depth=len(self.parents) + 1 + entry.depth)
         # In `- &a name: x` the anchor is on the key, not on the item.
         if line.anchor and entry.anchors.get(line.anchor) is not entry.value:
-            raise Unusual
+            raise NeedsFullReader
         for name, value in entry.anchors.items():
             self._define(name, value, node)
         return entry.value
@@ -137,23 +137,23 @@ class _Builder:
     def _finished(self, name: str, node: Any) -> Any:
         """An anchor's value, unless there is none or its lines are still being read."""
         if name not in self.anchors:
-            raise Unusual
+            raise NeedsFullReader
         value = self.anchors[name]
         if value is node or id(value) in map(id, self.parents):
-            raise Unusual
+            raise NeedsFullReader
         return value
 
-    def _value_of(self, line: Line, node: Any) -> Any:
+    def _value_of(self, line: YamlLine, node: Any) -> Any:
         # In `&a [*a]` the alias means the list itself, not an earlier anchor of that name.
         if line.anchor in self.anchors:
-            raise Unusual
+            raise NeedsFullReader
         return self._resolve(line.value, node, len(self.parents) + 1)
 
     def _resolve(self, value: Any, node: Any, depth: int) -> Any:
         """`value` with its aliases and merges filled in, for use inside `depth` lists and mappings."""
         if type(value) is Alias:
             target = self._finished(value, node)
-            self.tally.count_alias(target, depth)
+            self.usage.count_alias(target, depth)
             return target
         if type(value) is list:
             return [self._resolve(item, node, depth + 1) for item in value]
@@ -167,20 +167,20 @@ class _Builder:
         merged = self.merged.setdefault(id(node), set())
         # A merge that overwrites a key written above it needs a warning.
         if not merged.issuperset(entries.keys() & node.keys()):
-            raise Unusual
+            raise NeedsFullReader
         node.update(entries)
         merged.update(entries)
 
     def _replace_merged(self, key: str, node: dict[str, Any]) -> None:
-        """Any other key that comes twice needs a warning."""
+        """A key may replace a merged one. Any other duplicate needs a warning from the full reader."""
         if key not in self.merged.get(id(node), ()):
-            raise Unusual
+            raise NeedsFullReader
         self.merged[id(node)].remove(key)
 
 
 def _entries(value: Any) -> dict[str, Any]:
     if (entries := merge_entries(value)) is None:
-        raise Unusual
+        raise NeedsFullReader
     return entries
 
 
@@ -191,7 +191,7 @@ def _lines_below(lines: list[str], start: int, continuation: str) -> list[str]:
         end += 1
     below = lines[start:end]
     if not "".join(below).isprintable():
-        raise Unusual
+        raise NeedsFullReader
     return below
 
 
@@ -210,7 +210,7 @@ def _text_block(header: str, lines: list[str]) -> str | None:
     return body if header[-1] == "-" else f"{body}\n"
 
 
-def _unwrapped(lines: list[str]) -> Line | None:
+def _unwrapped(lines: list[str]) -> YamlLine | None:
     """A value that was wrapped over `lines`, read as one line. None if the line breaks might matter."""
     pieces = [line.strip(" ") for line in "\n".join(lines).rstrip(" \n").split("\n")]
     joined = " ".join(pieces)

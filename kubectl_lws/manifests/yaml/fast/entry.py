@@ -4,13 +4,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kubectl_lws.errors import LimitError
-from kubectl_lws.manifests.limits import Allowance, Tally
-from kubectl_lws.manifests.yaml.fast import Unusual
+from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits
+from kubectl_lws.manifests.yaml.fast import NeedsFullReader
 from kubectl_lws.manifests.yaml.faults import SyntaxFault
 from kubectl_lws.manifests.yaml.full import FullReader
 
 
-class Entry(NamedTuple):
+class ParsedValue(NamedTuple):
     """The value of one key or list item. `nodes` and `depth` are the value's alone."""
 
     value: Any
@@ -20,15 +20,15 @@ class Entry(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def read_entry(text: str, key: str) -> Entry:
+def read_entry(text: str, key: str) -> ParsedValue:
     """`text` is one `key: value`, or one `- value` if `key` is empty."""
-    tally = Tally(Allowance())
-    reader = FullReader(text, tally)
+    usage = DocumentUsage(RemainingLimits())
+    reader = FullReader(text, usage)
     try:
         data = reader.read()
     except (SyntaxFault, LimitError):
-        raise Unusual from None
-    if reader.warnings or len(data) != 1 or tally.copied:
-        raise Unusual
+        raise NeedsFullReader from None
+    if reader.warnings or len(data) != 1 or usage.copied:
+        raise NeedsFullReader
     wrapping = 2 if key else 1
-    return Entry(data[key or 0], reader.anchors, nodes=tally.nodes - wrapping, depth=tally.deepest - 1)
+    return ParsedValue(data[key or 0], reader.anchors, nodes=usage.nodes - wrapping, depth=usage.deepest - 1)

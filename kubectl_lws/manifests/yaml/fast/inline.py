@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_lws.manifests.yaml import scalars
-from kubectl_lws.manifests.yaml.fast import Unusual
+from kubectl_lws.manifests.yaml.fast import NeedsFullReader
 
 MERGE = "<<"
 # A parser looks only 1024 bytes ahead for the colon that makes a key.
@@ -22,8 +22,8 @@ class Alias(str):
     """The name in `*name`. It stands in a value until a document says what it refers to."""
 
 
-class Inline:
-    """Brackets, an alias or a quoted string. Raises Unusual if more than a comment follows."""
+class InlineValue:
+    """Brackets, an alias or a quoted string. Raises NeedsFullReader if more than a comment follows."""
 
     def __init__(self, text: str) -> None:
         # Aliases are left out. Whoever resolves them counts them.
@@ -32,7 +32,7 @@ class Inline:
         tokens = filter(None, _TOKEN.findall(text))
         self.value = self._node(next(tokens), tokens, 0)
         if next(tokens, None):
-            raise Unusual
+            raise NeedsFullReader
 
     def _node(self, token: str, tokens: Iterator[str], depth: int) -> Any:
         if token[0] == "*":
@@ -42,7 +42,7 @@ class Inline:
         self.nodes += 1
         if token in ("[", "{"):
             if depth == _DEEPEST:
-                raise Unusual
+                raise NeedsFullReader
             if token == "[":
                 return [self._node(first, tokens, depth + 1) for first in _entries(tokens, "]")]
             return self._mapping(tokens, depth + 1)
@@ -53,11 +53,11 @@ class Inline:
         for first in _entries(tokens, "}"):
             key = self._node(first, tokens, depth)
             if type(key) is not str or len(key) > LONGEST_KEY or key in mapping or next(tokens, "") != ": ":
-                raise Unusual
+                raise NeedsFullReader
             if key == MERGE:
                 # In quotes it is a key like any other, and after other keys it may need a warning.
                 if first != MERGE or mapping:
-                    raise Unusual
+                    raise NeedsFullReader
                 self.has_references = True
             mapping[key] = self._node(next(tokens, ","), tokens, depth)
         return mapping
@@ -74,7 +74,7 @@ def _entries(tokens: Iterator[str], closer: str) -> Iterator[str]:
             return
         if after != ",":
             break
-    raise Unusual
+    raise NeedsFullReader
 
 
 def _quoted(token: str) -> str:
@@ -87,8 +87,8 @@ def _quoted(token: str) -> str:
 def plain(text: str) -> Any:
     """An unquoted scalar."""
     if text[0] in _INDICATORS or text[:2] in ("-", "- ") or ": " in text or text[-1] == ":":
-        raise Unusual
+        raise NeedsFullReader
     try:
         return scalars.resolve(text)
     except scalars.ScalarError:
-        raise Unusual from None
+        raise NeedsFullReader from None

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from kubectl_lws.manifests.yaml import scalars
-from kubectl_lws.manifests.yaml.fast import Unusual
-from kubectl_lws.manifests.yaml.fast.inline import LONGEST_KEY, MERGE, Alias, Inline, plain
+from kubectl_lws.manifests.yaml.fast import NeedsFullReader
+from kubectl_lws.manifests.yaml.fast.inline import LONGEST_KEY, MERGE, Alias, InlineValue, plain
 
 _LINE = re.compile(
     r"(?P<spaces> *)(?P<dash>- +)?"
@@ -23,7 +23,7 @@ TEXT_BLOCK = "text block"  # `script: |`
 OTHER = "other"  # `args: "serve`, which goes on below, or `port: !!str 80`
 
 
-class Line:
+class YamlLine:
     """As in `  - name: &first vllm`: indent 2, item_indent 4, key `name`, anchor `first`, value `vllm`."""
 
     __slots__ = ("anchor", "continuation", "indent", "item_indent", "key", "kind", "nodes", "value")
@@ -33,7 +33,7 @@ class Line:
         assert match
         dash, key = match["dash"], match["key"] or ""
         if not (dash or key) or (key and key in scalars.WORDS) or len(key) > LONGEST_KEY:
-            raise Unusual
+            raise NeedsFullReader
         self.key = key.strip('"')
         self.anchor: str | None = match["anchor"]
         self.indent = match.end("spaces")
@@ -46,7 +46,7 @@ class Line:
         self.value: Any = None
         self.kind = self._read_value(match["rest"].rstrip(" "))
         if key == MERGE and self.kind is not REFERENCE:
-            raise Unusual
+            raise NeedsFullReader
 
     def _read_value(self, text: str) -> str:
         if not text or text[0] == "#":
@@ -58,20 +58,20 @@ class Line:
             if text[0] not in "[{*\"'":
                 self.value = plain(text.partition(" #")[0].rstrip(" "))
                 return CONSTANT
-            inline = Inline(text)
-        except Unusual:
+            inline = InlineValue(text)
+        except NeedsFullReader:
             return OTHER
         if self.anchor and isinstance(inline.value, Alias):
-            raise Unusual
+            raise NeedsFullReader
         self.value = inline.value
         self.nodes += inline.nodes - 1
         return REFERENCE if inline.has_references else CONSTANT
 
 
 @lru_cache(maxsize=8192)
-def parse_line(text: str) -> Line | None:
+def parse_line(text: str) -> YamlLine | None:
     """None for a blank line or a comment."""
     # As with a tab, a no-break space or a line break other than \n.
     if not text.isprintable():
-        raise Unusual
-    return None if text.lstrip(" ")[:1] in ("", "#") else Line(text)
+        raise NeedsFullReader
+    return None if text.lstrip(" ")[:1] in ("", "#") else YamlLine(text)

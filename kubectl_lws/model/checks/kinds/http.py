@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_lws.model import values
 from kubectl_lws.model.checks.check import Grade, Measurement, Probe, Reply, Request, Subject
-from kubectl_lws.model.checks.section import Section
+from kubectl_lws.model.checks.field_reader import FieldReader
 from kubectl_lws.text import shorten
 
 FIELDS = ("method", "body", "contains")
@@ -50,7 +50,7 @@ def _describe(subject: Subject) -> str:
     )
 
 
-def read(section: Section) -> Probe:
+def read(section: FieldReader) -> Probe:
     method = section.parsed("method", lambda text: values.one_of(_METHODS)(text.upper()), "POST")
     if method == "HEAD" and section.has("contains"):
         section.error("contains", "the reply to HEAD has no body", "use GET")

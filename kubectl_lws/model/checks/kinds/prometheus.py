@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from kubectl_lws.model.checks.check import Grade, Measurement, Probe, Reply, Request, Subject
-from kubectl_lws.model.checks.section import Section
+from kubectl_lws.model.checks.field_reader import FieldReader
 
 FIELDS = ("query", "min", "max")
 _PATH = "/api/v1/query"
@@ -87,7 +87,7 @@ def _unknown(detail: str) -> Measurement:
     return Measurement(grade=Grade.UNKNOWN, detail=detail)
 
 
-def read(section: Section) -> Probe:
+def read(section: FieldReader) -> Probe:
     section.require("query", "write a PromQL expression")
     least, most = section.number("min"), section.number("max")
     if not (section.has("min") or section.has("max")):

@@ -1,13 +1,13 @@
 import pytest
 
-from kubectl_lws.manifests.limits import Allowance, Tally
-from kubectl_lws.manifests.yaml.fast import Unusual, block, entry
+from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits
+from kubectl_lws.manifests.yaml.fast import NeedsFullReader, block, entry
 from tests.manifests.support import ANCHORED, PLAIN, RUNS, Outcome, mutants, read_fully
 
 
 def read_fast(text):
-    data = block.read(text, tally := Tally(Allowance()))
-    return Outcome(data=repr(data), nodes=tally.nodes, warnings=[])
+    data = block.read(text, usage := DocumentUsage(RemainingLimits()))
+    return Outcome(data=repr(data), nodes=usage.nodes, warnings=[])
 
 
 @pytest.mark.parametrize("sample", [PLAIN, ANCHORED], ids=["plain", "anchored"])
@@ -16,7 +16,7 @@ def test_it_never_disagrees_with_the_full_reader(sample):
     for mutant in mutants(sample):
         try:
             outcome = read_fast(mutant)
-        except Unusual:
+        except NeedsFullReader:
             continue
         assert outcome == read_fully(mutant), mutant
         taken += 1
@@ -42,7 +42,7 @@ COMMON = {
 @pytest.mark.parametrize(("text", "meant"), COMMON.items())
 def test_common_uses_of_anchors_need_no_parser(text, meant, monkeypatch):
     monkeypatch.delattr(entry, "read_entry")
-    assert block.read(text, Tally(Allowance()))["b"] == meant
+    assert block.read(text, DocumentUsage(RemainingLimits()))["b"] == meant
 
 
 @pytest.mark.parametrize(
@@ -58,5 +58,5 @@ def test_common_uses_of_anchors_need_no_parser(text, meant, monkeypatch):
     ],
 )
 def test_it_gives_up_on_what_may_need_a_message(text):
-    with pytest.raises(Unusual):
+    with pytest.raises(NeedsFullReader):
         read_fast(text)

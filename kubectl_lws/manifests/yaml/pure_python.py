@@ -14,7 +14,7 @@ import yaml
 TRAILING_COLON = "found unexpected ':'"
 
 
-class PortableLoader(yaml.BaseLoader):
+class PurePythonLoader(yaml.BaseLoader):
     # While this is set, a tab in this column or a later one passes for a space.
     _tabs_from: int | None = None
 

@@ -4,30 +4,25 @@ import json
 import math
 import re
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+from kubectl_lws.errors import Fault
 from kubectl_lws.model.checks.check import VARIABLE, VARIABLES
 from kubectl_lws.objects import Obj, Path
 from kubectl_lws.text import series, shorten, suggest
 
 T = TypeVar("T")
-# Only the revisions: another tool may yet fill in a ${NAMESPACE}, but none knows those.
+# `${REVISION}` for `$(REVISION)`. `${NAMESPACE}` is allowed, since another tool may fill that in.
 _MISSPELT = re.compile(r"\$\{?((?:STABLE_)?REVISION)\b\}?")
 
 
-class FieldFault(NamedTuple):
-    path: Path
-    cause: str
-    fix: str
-
-
-class Section:
-    def __init__(self, data: Obj, path: Path, faults: list[FieldFault]) -> None:
+class FieldReader:
+    def __init__(self, data: Obj, path: Path, faults: list[tuple[Path, Fault]]) -> None:
         self.data, self._path, self._faults = data, path, faults
 
     def error(self, field: str | None, cause: str, fix: str) -> None:
         path = self._path if field is None else (*self._path, field)
-        self._faults.append(FieldFault(path=path, cause=cause, fix=fix))
+        self._faults.append((path, Fault(cause, fix)))
 
     def has(self, field: str) -> bool:
         return self.data.get(field) is not None
@@ -42,12 +37,12 @@ class Section:
         if self.data.get(field) in (None, ""):
             self.error(field, f"{field} is required", fix)
 
-    def section(self, field: str) -> "Section":
-        value = self._typed(field, (dict,), "a mapping", "write key: value lines under it")
-        return Section(value or {}, (*self._path, field), self._faults)
+    def section(self, field: str) -> "FieldReader":
+        value = self._typed(field, dict, "a mapping", "write key: value lines under it")
+        return FieldReader(value or {}, (*self._path, field), self._faults)
 
     def text(self, field: str) -> str | None:
-        text: str | None = self._typed(field, (str,), "a string", "put the value in quotes")
+        text: str | None = self._typed(field, str, "a string", "put the value in quotes")
         # In a prompt and its answer other names are left alone, since those may well contain $(date).
         otherwise = "" if field in ("body", "contains") else f"use {series(VARIABLES, 'or')}"
         for name in VARIABLE.findall(text or ""):
@@ -70,8 +65,8 @@ class Section:
     def number(self, field: str) -> float | None:
         return self.parsed(field, _finite, None)
 
-    def _typed(self, field: str, types: tuple[type, ...], expected: str, fix: str) -> Any:
-        if (value := self.data.get(field)) is None or type(value) in types:
+    def _typed(self, field: str, kind: type, expected: str, fix: str) -> Any:
+        if (value := self.data.get(field)) is None or type(value) is kind:
             return value
         self.error(field, f"expected {expected}, found {shorten(json.dumps(value))}", fix)
         return None

@@ -68,14 +68,16 @@ class Rollout:
     def begin(self, dset):
         self._register(dset)
         self.passed, self.shortages = 0, ()
+        had = {lws.slice for lws in self.world.values() if lws.initial != 0}
         for index in range(dset.slices):
             for r in dset.roles:
-                blank = Lws(r.name, index, r.revision, r.hashed, r.replicas, held=r.revision)
+                size = r.replicas if index in had else 0
+                blank = Lws(r.name, index, r.revision, r.hashed, size, held=r.revision)
                 lws = self.world.setdefault(dset.lws_name(index, r), blank)
                 if all(group.ready and group.revision == lws.revision for group in lws.groups):
                     lws.held = lws.revision
                 lws.revision = r.revision
-                lws.initial = r.replicas if dset.strategy == "side-by-side" else lws.initial
+                lws.initial = size if dset.strategy == "side-by-side" else lws.initial
         for lws in self.world.values():
             lws.initial = len(lws.groups) if lws.initial is None else lws.initial
         skew, window = dset.options.max_skew, dset.options.sliding_window
@@ -120,6 +122,9 @@ class Rollout:
     def _protects(self, group):
         return not (group.ready or group.dead) and group.revision in self.served
 
+    def _has_new_pods_up(self, lws):
+        return any(g.revision == self.rules.new and (g.ready or g.too_young) for g in lws.groups)
+
     def _member(self, name, lws):
         runs = (
             Run(
@@ -142,7 +147,7 @@ class Rollout:
             initial=lws.initial,
             held=lws.held if lws.held in revisions else None,
             extra=lws.extra,
-            demands={revision: self.demands[revision, lws.role] for revision in revisions},
+            demands={revision: self.demands[revision, lws.role] for revision in (*revisions, lws.revision)},
             protected=frozenset(self.served),
         )
 
@@ -156,11 +161,12 @@ class Rollout:
             self.nodes.schedule(self._pods())
         for index in range(self.dset.slices):
             self.served |= self.census(index).complete()
+            up = {
+                lws.role for lws in self.world.values() if lws.slice == index and self._has_new_pods_up(lws)
+            }
+            if up >= self.rules.target.keys():
+                self.served.add(self.rules.new)
         cohorts, options = self.cohorts(), self.dset.options
-        self.passed, share = due_step(options.steps, self.passed, cohorts, options.max_concurrent_slices)
-        if isinstance(share, Pause):
-            self.passed += 1
-            return share
         short = [
             Request(
                 demand=self.demands[group.revision, lws.role],
@@ -175,10 +181,16 @@ class Rollout:
         ]
         before = self.shortages
         self.shortages = learn(before, [cohort.state for cohort in cohorts], short)
+        room = {"spare_gpus": options.spare_gpus, "shortages": self.shortages}
+        self.passed, share = due_step(
+            options.steps, self.passed, cohorts, options.max_concurrent_slices, **room
+        )
+        if isinstance(share, Pause):
+            self.passed += 1
+            return share
         limits = Limits(
             concurrent_slices=options.max_concurrent_slices,
-            spare_gpus=options.spare_gpus,
-            shortages=self.shortages,
+            **room,
             is_news=not set(self.shortages) <= set(before),
             live=bool(self.nodes) and self.learns,
         )
@@ -214,6 +226,9 @@ class Rollout:
         for name, setting in (settings if in_place else draining or settings).items():
             self.world[name].set(setting.replicas, setting.partition, setting.recall)
             self.world[name].extra = extra.get(name, False)
+        for name in decision.moves.keys() & self.world.keys():
+            assert self.world[name].slice >= self.dset.slices
+            self.world[name].set(len(self.world[name].groups) - decision.moves[name].remove)
         found = check(before, self.census(cohort.slice))
         assert not undeclared(found, decision.waivers), (cohort.state, decision)
         assert all(amount == 1 for (rule, _), amount in found.items() if rule == "surge"), (

@@ -2,10 +2,13 @@
 
 import random
 from collections import Counter
+from math import ceil
 
 import pytest
 
 from kubectl_lws.model.values import Pause
+from kubectl_lws.rollout.forecast.costs import forecast
+from kubectl_lws.rollout.groups.fleet import assumed_fleet
 from kubectl_lws.rollout.planner.decision import Verdict
 from kubectl_lws.rollout.routes.shortfall import enough_unavailable
 from tests.rollout.exhaustive import fewest_startups
@@ -212,3 +215,165 @@ def test_steps_in_waves_can_stop_after_one_slice(strategy):
             8 - updated
         )
     assert rollout.run() == DONE
+
+
+told_or_not = pytest.mark.parametrize("told", [False, True], ids=["learned", "spare-gpus"])
+
+
+def four_and_four(image, strategy, slices, gpus=1, budget=(1, 1), **options):
+    shape, pods = dict.fromkeys("pd", (4, *budget)), dict.fromkeys("pd", (1, gpus))
+    return shaped(shape, image, strategy=strategy, slices=slices, pods=pods, **options)
+
+
+def rolling_in(gpus, old, new):
+    """With `spare-gpus` the cluster refuses nothing, so that only the option keeps the rollout in bounds."""
+    rollout = Rollout(old, Nodes([gpus if new.options.spare_gpus is None else 10**6], random.Random(0)))
+    rollout.begin(new)
+    return rollout
+
+
+def new_groups(rollout):
+    return [rollout.census(index).ready(rollout.rules.new, "d") for index in range(rollout.dset.slices)]
+
+
+def run_to_pause(rollout):
+    while not isinstance(rollout.settle(), Pause):
+        assert rollout.start_up()
+
+
+@both_strategies
+@told_or_not
+def test_a_slice_that_keeps_its_surge_at_a_step_does_not_stop_the_next(strategy, told):
+    options = {"budget": (1, 0), "steps": "50%,pause", **({"spare_gpus": 2} if told else {})}
+    old, new = (four_and_four(image, strategy, 2, **options) for image in "ab")
+    plan = forecast(new, assumed_fleet(old, new))
+    assert (plan.spare.needed, plan.refusals) == (2, [])
+    rollout = rolling_in(18, old, new)
+    run_to_pause(rollout)
+    # In place the surge lies above the old groups, and cannot go without more than the share being updated.
+    assert sorted(new_groups(rollout)) == ([0, 2] if strategy == "partition" else [2, 2])
+    assert rollout.run() == DONE
+    rollout.assert_finished()
+
+
+@both_strategies
+@told_or_not
+@pytest.mark.parametrize("slices", [(2, 1), (1, 2)], ids=["merged", "split"])
+def test_two_slices_become_one_of_larger_pods_and_the_reverse(strategy, told, slices):
+    options = {"budget": (0, 1), **({"spare_gpus": 0} if told else {})}
+    old, new = (four_and_four(i, strategy, n, 2 // n, **options) for i, n in zip("ab", slices, strict=True))
+    plan = forecast(new, assumed_fleet(old, new))
+    assert (plan.spare.needed, plan.refusals) == (0, [])
+    assert not told or plan.peak.accelerators == {"nvidia.com/gpu": 16}
+    rollout, kept = rolling_in(16, old, new), []
+    while rollout.settle() != DONE:
+        assert not told or rollout.gpus() <= 16
+        kept.append([rollout.census(1).count(old.revision, name) for name in "pd"])
+        assert rollout.start_up()
+    rollout.assert_finished()
+    if new.slices == 1:
+        assert kept[0] == [3, 3]
+
+
+@both_strategies
+def test_a_removed_slice_keeps_its_groups_if_the_rollout_fits_without_their_room(strategy):
+    rollout = rolling_in(16, four_and_four("a", strategy, 2), four_and_four("b", strategy, 1))
+    assert rollout.run() == DONE
+    assert [rollout.census(1).total(name) for name in "pd"] == [4, 4]
+
+
+@both_strategies
+def test_the_plan_takes_an_added_slice_through_the_steps_only_with_a_new_revision(strategy):
+    def planned(image):
+        old, new = four_and_four("a", strategy, 1), four_and_four(image, strategy, 2, steps="25%,pause")
+        return forecast(new, assumed_fleet(old, new)).steps
+
+    assert len(planned("a")) == 2
+    assert planned("b")[1].roles["d"].new == 2
+
+
+class Release:
+    """A change of a small set's template, and often of its shape, on a cluster with little to spare."""
+
+    def __init__(self, rng, strategy):
+        budget = rng.choice([(1, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1)])
+        # In place, a group's size cannot change to or from 1.
+        size = rng.choice((1, 2))
+
+        def random_side():
+            return {
+                "replicas": [rng.randint(1, 4) for _ in "pd"],
+                "size": 1 if size == 1 else rng.choice((2, 3)),
+                "gpus": rng.choice((1, 2, 4)),
+                "slices": rng.randint(1, 3),
+            }
+
+        def version(image, side, **options):
+            shape = {name: (n, *budget) for name, n in zip("pd", side["replicas"], strict=True)}
+            pods = dict.fromkeys(shape, (side["size"], side["gpus"]))
+            return shaped(shape, image, strategy=strategy, slices=side["slices"], pods=pods, **options)
+
+        old = random_side()
+        new = {key: value if rng.random() < 0.4 else old[key] for key, value in random_side().items()}
+        old_group, new_group = (side["size"] * side["gpus"] for side in (old, new))
+        old_slice, new_slice = sum(old["replicas"]) * old_group, sum(new["replicas"]) * new_group
+        self.spare = rng.choice((0, 0, 1, 2, 2, 3)) * new_group
+        self.room = self.spare + max(old_slice * old["slices"], new_slice * new["slices"])
+        self.shares = sorted(rng.sample(range(10, 100, 5), rng.choice((0, 1, 1, 2))))
+        options = {"steps": ",".join(f"{share}%,pause" for share in self.shares)} if self.shares else {}
+        if rng.random() < 0.2:
+            options["max_concurrent_slices"] = 1
+        self.old, self.new = version("a", old), version("b", new, **options)
+        self.stating = lambda spare: version("b", new, spare_gpus=spare, **options)
+        self.words = f"{old} to {new}, {budget=}, {options}, spare {self.spare}"
+        # One order among many: removed slices go first, the others roll one by one, and added ones come last.
+        self.has_an_order = fewest_startups(
+            [(n, *budget) for n in new["replicas"]],
+            strategy == "partition",
+            [new_group] * 2,
+            self.room - min(old["slices"], new["slices"]) * max(old_slice, new_slice),
+            before=[(n, old_group) for n in old["replicas"]],
+        )
+
+
+def finishes_with_min_ready(rollout, release, rng):
+    """Groups start in a random order, and count only some time later."""
+    shares, slices = list(release.shares), rollout.dset.slices
+    for _ in range(2000):
+        verdicts = rollout.step()
+        assert rollout.dset.options.spare_gpus is None or rollout.gpus() <= release.room, release.words
+        if isinstance(verdicts, Pause):
+            share = shares.pop(0)
+            assert any(rollout.rules.new in rollout.census(n).complete() for n in range(slices)), (
+                release.words
+            )
+            for name, size in rollout.rules.target.items():
+                updated = sum(rollout.census(n).count(rollout.rules.new, name) for n in range(slices))
+                assert updated <= slices * ceil(size * share / 100), release.words
+            continue
+        waiting = [group for group in rollout.groups() if group.placed and not group.ready]
+        if Verdict.MOVE not in verdicts and not waiting:
+            return verdicts == DONE and not shares
+        for group in waiting:
+            if rng.random() < 0.6:
+                group.ready, group.too_young = group.too_young, not group.too_young
+    raise AssertionError(f"the planner never stops moving: {release.words}")
+
+
+@both_strategies
+@told_or_not
+def test_slices_steps_and_changes_of_shape_finish_whenever_the_search_does(strategy, told):
+    for seed in seeds(0.02, also=(3, 95)):
+        with seed as rng:
+            release = Release(rng, strategy)
+            new = release.stating(release.spare) if told else release.new
+            rollout = rolling_in(release.room, release.old, new)
+            finished = finishes_with_min_ready(rollout, release, rng)
+            assert finished or not release.has_an_order, release.words
+            if finished:
+                rollout.assert_finished()
+            if told:
+                fleet = assumed_fleet(release.old, new)
+                plan = forecast(new, fleet)
+                assert not (plan.refusals and release.has_an_order), release.words
+                assert not forecast(release.stating(plan.spare.needed), fleet).refusals, release.words

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 class Group:
     revision: str
     ready: bool = False
+    # Its pods are Ready, but have not been so for `min-ready`. It does not count yet, so `ready` is false.
+    too_young: bool = False
     # Unready for so long that nothing is gained by keeping it.
     dead: bool = False
     # The node of each pod that has one.

@@ -21,22 +21,24 @@ def hold(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action
         if lane.role is None:
             continue
         live = snapshot.lws.get(lane.name)
-        whole = live is None and not cohort.state.order
-        actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=role.target * whole))
+        whole = live is None and not (cohort.state.order or cohort.state.added)
+        replicas = role.target if whole else 0
+        actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=replicas))
         if live is None:
-            actions.append(_create(wanted, wanted.lws[lane.name], role.target, whole=whole))
+            initial = 0 if cohort.state.added else role.target
+            actions.append(_create(wanted, wanted.lws[lane.name], replicas, None if whole else initial))
         elif not live.deleted and _needs_hold(wanted, live, snapshot.written):
             actions.append(_hold(wanted, live))
     return actions
 
 
-def _create(wanted: RenderedSet, rendered: Obj, target: int, *, whole: bool) -> CreateLws:
-    """With no old groups to replace, an LWS starts `whole`. Otherwise it starts empty, and with no pin of
+def _create(wanted: RenderedSet, rendered: Obj, replicas: int, initial: int | None) -> CreateLws:
+    """Outside a rollout an LWS starts whole, and has no `initial`. In one it starts empty, and with no pin of
     its own, and the planner grows it."""
-    obj = annotate(put(rendered, ("spec", "replicas"), target if whole else 0), wanted.progressing)
-    if not whole:
+    obj = annotate(put(rendered, ("spec", "replicas"), replicas), wanted.progressing)
+    if initial is not None:
         obj = annotate(
-            put(obj, ("spec", *keys.ROLLING, "partition"), 0), {keys.INITIAL_REPLICAS: str(target)}
+            put(obj, ("spec", *keys.ROLLING, "partition"), 0), {keys.INITIAL_REPLICAS: str(initial)}
         )
     return CreateLws(obj=owned_by(obj, wanted.owner))
 

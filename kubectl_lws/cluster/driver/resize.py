@@ -32,6 +32,12 @@ class _RoleMove(NamedTuple):
 
 def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decision) -> list[Action]:
     """If old LWS shrink, nothing grows in the same pass. The next one sees their groups terminating."""
+    if removed := [lws.name for lws in plan.state.removed if lws.name in plan.moves]:
+        return [
+            action
+            for name in removed
+            for action in _shrink(wanted, snapshot.lws[name], plan.moves[name].remove)
+        ]
     role_moves = [
         _RoleMove(lane=lane, before=before, after=after)
         for lane, before, after in zip(cohort.lanes, plan.state.roles, plan.after.roles, strict=True)
@@ -50,6 +56,21 @@ def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decisi
     return [*shrinking, *others] if in_place else shrinking or others
 
 
+def _shrink(wanted: RenderedSet, live: LiveLws, groups: int) -> list[Action]:
+    """For an LWS that the set no longer has, and whose room the next move needs."""
+    replicas = live.replicas - groups
+    initial = str(live.replicas if live.initial is None else live.initial)
+    annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: initial}
+    change = change_of(live, spec={**live.spec, "replicas": replicas}, annotations=annotations)
+    return [*_victims(live, replicas), Resize(live=live, change=change)]
+
+
+def _victims(live: LiveLws, replicas: int) -> list[Action]:
+    if live.hashed and replicas < live.replicas and not all(slot.ready for slot in live.slots):
+        return [ChooseVictims(live=live, groups=tuple(slot.group for slot in live.slots[replicas:]))]
+    return []
+
+
 def _set(
     wanted: RenderedSet, cohort: Cohort, live: LiveLws, setting: Setting, move: _RoleMove
 ) -> list[Action]:
@@ -63,10 +84,7 @@ def _set(
         actions.append(ExtendOldPodGroups(live=live, ordinals=setting.partition or setting.replicas))
     if lane.role and is_current:
         actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=setting.replicas))
-    if live.hashed and setting.replicas < live.replicas and not all(slot.ready for slot in live.slots):
-        actions.append(
-            ChooseVictims(live=live, groups=tuple(s.group for s in live.slots[setting.replicas :]))
-        )
+    actions += _victims(live, setting.replicas)
     spec = {**live.spec, "replicas": setting.replicas}
     if in_place and setting.partition is not None:
         unavailable = unavailable_for(live, replicas=setting.replicas, partition=setting.partition)
@@ -83,6 +101,6 @@ def _initial(wanted: RenderedSet, cohort: Cohort, live: LiveLws, role: RoleState
     """The size that the LWS is meant to have, which its replicas no longer tell during a rollout."""
     if not cohort.state.rolling:
         return None
-    if live.name in wanted.lws and wanted.dset.strategy == SIDE_BY_SIDE:
+    if live.name in wanted.lws and wanted.dset.strategy == SIDE_BY_SIDE and not cohort.state.added:
         return str(role.target)
     return str(live.replicas if live.initial is None else live.initial)

@@ -1,11 +1,13 @@
 """What a rollout of one set will cost: its steps, start-ups, lowest capacity and peak size."""
 
+from bisect import bisect_left
 from collections import Counter
+from math import gcd
 from typing import NamedTuple
 
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.gates import ONE_GROUP
-from kubectl_lws.model.options import PARTITION
+from kubectl_lws.model.options import PARTITION, Options
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Amount, Pause
 from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, footprint, highest, together
@@ -23,7 +25,7 @@ from kubectl_lws.rollout.planner.waves import wave_size
 from kubectl_lws.rollout.routes.shortfall import least_spare
 from kubectl_lws.rollout.rules.availability import serving
 from kubectl_lws.rollout.rules.relief import Waiver
-from kubectl_lws.rollout.rules.room import fleets, gpus, holdings
+from kubectl_lws.rollout.rules.room import fleets, gpus, holdings, larger_fleet, removed_holdings
 from kubectl_lws.rollout.rules.waivers import describe, largest
 
 _ALL = Amount(value=100, percent=True)
@@ -84,6 +86,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     wave = wave_size(cohorts, options.max_concurrent_slices)
     uneven = wave is not None or options.spare_gpus is not None or ONE_GROUP in options.steps
     uneven |= dset.canary is not None and dset.canary.by_slices
+    uneven |= any(cohort.state.added for cohort in cohorts)
     in_turns = dset.slices > 1 and uneven
     kinds = _kinds(cohorts, in_turns=in_turns)
     limits = Limits(
@@ -91,8 +94,8 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     )
     simulation = simulate([kind.cohort for kind in kinds], options.steps, limits)
     rounds = simulation.rounds
-    peak = _peak(kinds, rounds)
-    spare = _spare(kinds, simulation, peak)
+    peak = _peak(kinds, rounds, fleet)
+    spare = _spare(cohorts, kinds, options, simulation, peak)
     capacity, stopped = _Capacity(kinds, rounds), bool(stopped_roles(cohorts))
     waivers = largest(waiver for each in rounds for waiver in each.waivers)
     warnings = [*cautions(cohorts), *map(describe, waivers)]
@@ -139,18 +142,45 @@ def _dead_ends(dset: DisaggregatedSet, simulation: Simulation, spare: Spare | No
     return []
 
 
-def _spare(kinds: list[_Kind], simulation: Simulation, peak: Footprint) -> Spare | None:
-    if not peak.accelerators or not any(kind.cohort.state.order for kind in kinds):
+def _spare(
+    cohorts: list[Cohort], kinds: list[_Kind], options: Options, simulation: Simulation, peak: Footprint
+) -> Spare | None:
+    if not peak.accelerators or not any(cohort.state.order for cohort in cohorts):
         return None
-    base = sum(max(map(gpus, fleets(kind.cohort.state))) * len(kind.slices) for kind in kinds)
+    base = larger_fleet(cohorts)
     held = max(
-        sum(gpus(holdings(state)) * len(kind.slices) for kind, state in zip(kinds, each.states, strict=True))
+        sum(
+            gpus(holdings(state) + removed_holdings(state)) * len(kind.slices)
+            for kind, state in zip(kinds, each.states, strict=True)
+        )
         for each in simulation.rounds
     )
     wanted = max(0, held - base)
-    enough = base if Verdict.SHORT in simulation.verdicts else wanted
-    needed = max(least_spare(state, enough) for state in {kind.cohort.state for kind in kinds})
+    short = Verdict.SHORT in simulation.verdicts
+    enough = 2 * base if short else wanted
+    needed = max(least_spare(state, enough) for state in {cohort.state for cohort in cohorts})
+    # That is exact for cohorts that take turns from start to end, each within its own larger fleet.
+    trading = cohorts[0].state.removed or base != sum(max(map(gpus, fleets(c.state))) for c in cohorts)
+    if short or trading or options.steps:
+        needed = _least_that_works(cohorts, options, enough, 0 if trading else needed)
     return Spare(wanted=max(wanted, needed), needed=needed, noun=accelerator_noun(peak))
+
+
+def _least_that_works(cohorts: list[Cohort], options: Options, enough: int, least: int) -> int:
+    """The fewest spare accelerators with which the simulation of the whole set finishes, from `least` up."""
+
+    def works(spare: int) -> bool:
+        limits = Limits(concurrent_slices=options.max_concurrent_slices, spare_gpus=spare)
+        return spare >= enough or Verdict.SHORT not in simulate(cohorts, options.steps, limits).verdicts
+
+    if works(least):
+        return least
+    demands = (
+        h.demand for c in cohorts for held in (*fleets(c.state), removed_holdings(c.state)) for h in held
+    )
+    unit = gcd(*(demand.gpus for demand in demands))
+    larger = range(least + unit, enough + unit, unit)
+    return larger[bisect_left(larger, True, key=works)]
 
 
 def _step(dset: DisaggregatedSet, kinds: list[_Kind], shown: list[int], now: Round) -> PlanStep:
@@ -222,8 +252,11 @@ def _replaced(kinds: list[_Kind], end: Round) -> dict[str, Footprint]:
     return {name: together(parts) for name, parts in replaced.items()}
 
 
-def _peak(kinds: list[_Kind], rounds: list[Round]) -> Footprint:
-    moments: list[list[Footprint]] = [[] for _ in rounds]
+def _peak(kinds: list[_Kind], rounds: list[Round], fleet: Fleet) -> Footprint:
+    specs = {member.name: member.spec for member in fleet.members}
+    moments = [
+        [footprint(specs[lws.name], len(lws.groups)) for lws in each.states[0].removed] for each in rounds
+    ]
     for index, kind in enumerate(kinds):
         for place, (lane, start) in enumerate(zip(kind.cohort.lanes, kind.cohort.state.roles, strict=True)):
             old = _old_group(lane, start).times(len(kind.slices))

@@ -44,7 +44,9 @@ def simulate(cohorts: Sequence[Cohort], steps: Sequence[Step], limits: Limits) -
     pauses: list[Pause] = []
     cohorts = _started(cohorts, rounds[0])
     while True:
-        due = due_step(steps, passed, cohorts, limits.concurrent_slices)
+        due = due_step(
+            steps, passed, cohorts, limits.concurrent_slices, spare_gpus=limits.spare_gpus, known=known
+        )
         if due.passed > passed:
             rounds[-1] = rounds[-1]._replace(share=share_reached(steps, due.passed))
         passed = due.passed

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role, ScalingPolicy
-from kubectl_lws.rollout.groups.demand import Demand, demand_of
+from kubectl_lws.rollout.groups.demand import Demand, Holding, demand_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.pinning import pinned
 from kubectl_lws.rollout.groups.role_state import Fallback, Revision, RoleState
-from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, merged, total
+from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Scheduling, merged, total
 from kubectl_lws.rollout.groups.seniority import drain_order, seniorities
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import RemovedLws, State
 
 
 class Lane(NamedTuple):
@@ -41,7 +41,8 @@ def target_of(role: Role, fleet: Fleet) -> int:
 
 
 def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
-    """LWS of removed slices are in no cohort; nor are removed roles when no roles are in lockstep."""
+    """LWS of removed slices are in no lane; nor are removed roles when no roles are in lockstep. The first
+    cohort's state lists those as `removed`."""
     by_slice: dict[int, dict[str, list[Member]]] = {}
     for member in fleet.members:
         by_slice.setdefault(member.slice, {}).setdefault(member.role, []).append(member)
@@ -56,7 +57,40 @@ def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
                 lanes += [_lane(None, "", members) for members in removed if members]
             builder = _Builder(dset=dset, fleet=fleet, slice=index, first=roles[0], demands=demands)
             cohorts.append(builder.cohort(lanes))
-    return cohorts
+    replacing = {c.state.roles[0].name for c in cohorts if any(role.leaving for role in c.state.roles)}
+    cohorts = [_added(cohort) if _is_added(cohort, replacing) else cohort for cohort in cohorts]
+    in_lanes = {member.name for cohort in cohorts for lane in cohort.lanes for member in lane.members}
+    rest = tuple(_removed(member) for member in fleet.members if member.name not in in_lanes)
+    return [cohorts[0]._replace(state=cohorts[0].state._replace(removed=rest)), *cohorts[1:]]
+
+
+def _is_added(cohort: Cohort, replacing: set[str]) -> bool:
+    """`replacing` has the roles that replace groups in some slice. Once its LWS exist, an added slice is
+    known by their `initial-replicas` of 0."""
+    members = [member for lane in cohort.lanes for member in lane.members]
+    if not members:
+        return cohort.state.roles[0].name in replacing
+    return not cohort.state.order and all(member.initial == 0 for member in members)
+
+
+def _added(cohort: Cohort) -> Cohort:
+    return cohort._replace(state=cohort.state._replace(added=True, rolling=True))
+
+
+def _removed(member: Member) -> RemovedLws:
+    own = member.demands.get(member.revision, Demand())
+    groups = tuple(
+        Holding(
+            demand=member.demands.get(run.revision, own), groups=1, placed=run.scheduling is Scheduling.PLACED
+        )
+        for run in member.groups
+        for _ in range(run.groups)
+    )
+    size = len(groups) if member.initial is None else member.initial
+    oldest = groups[-1].demand if groups else own
+    return RemovedLws(
+        name=member.name, slice=member.slice, role=member.role, initial_gpus=size * oldest.gpus, groups=groups
+    )
 
 
 def _outdated(dset: DisaggregatedSet, members: list[Member]) -> list[Member]:
@@ -209,6 +243,9 @@ class _Builder(NamedTuple):
             for name in revisions.intersection(order):
                 if member.initial is None:
                     sizes[name] = total(member.groups) or sizes.get(name, 0)
+                elif not member.initial and member.groups:
+                    # An interrupted release added its slice.
+                    sizes.setdefault(name, total(member.groups))
                 elif name not in sizes or (member is not lane.current and name == member.revision):
                     sizes[name] = member.initial
         return sizes

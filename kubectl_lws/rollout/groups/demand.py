@@ -27,6 +27,14 @@ class Demand(NamedTuple):
         return self.gpus * GPU + self.pods
 
 
+class Holding(NamedTuple):
+    demand: Demand
+    groups: int
+    placed: bool = True
+    # Without nodes and at the top of its LWS, so that it can be issued after larger pods have theirs.
+    can_wait: bool = False
+
+
 def demand_of(spec: Obj, labels: dict[str, str]) -> Demand:
     """Of one group of an LWS spec."""
     pods = [template["spec"] for template in pod_templates(spec).values()]

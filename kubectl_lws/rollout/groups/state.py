@@ -3,8 +3,21 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from kubectl_lws.rollout.groups.demand import Holding
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Fate, Run, Runs, Scheduling, merged, split
+
+
+class RemovedLws(NamedTuple):
+    """An LWS of a slice or role that the set no longer has. It goes last, unless its room is needed."""
+
+    name: str
+    slice: int
+    role: str
+    # What it held before the rollout.
+    initial_gpus: int
+    # One entry for each group, the first to go at the front.
+    groups: tuple[Holding, ...]
 
 
 class State(NamedTuple):
@@ -20,6 +33,10 @@ class State(NamedTuple):
     stepped: bool = True
     # Whether the fates are those of a retreat, in which later old revisions go back to the baseline.
     retreating: bool = False
+    # Whether its slice comes with this release, and so has no old groups to replace.
+    added: bool = False
+    # These belong to the whole set, so only its first cohort has them.
+    removed: tuple[RemovedLws, ...] = ()
 
     @property
     def starting(self) -> bool:
@@ -39,12 +56,17 @@ class Move(NamedTuple):
 
 
 STAY = Move()
-# By role name. A role that stays has no entry.
+# By the name of a role, or of a removed LWS. One that stays has no entry.
 Moves = Mapping[str, Move]
 
 
 def advance(state: State, moves: Moves) -> State:
     """The state just after `moves` were issued."""
+    if state.removed:
+        removed = (
+            lws._replace(groups=lws.groups[moves.get(lws.name, STAY).remove :]) for lws in state.removed
+        )
+        state = state._replace(removed=tuple(removed))
     roles = [_moved(role, moves[role.name]) if role.name in moves else role for role in state.roles]
     left = {run.revision for role in roles for run in role.runs}
     if not left.issuperset(state.order):

@@ -38,6 +38,12 @@ def scaling_down(state: State, goals: Sequence[Goal]) -> Moves:
     }
 
 
+def draining(state: State, goals: Sequence[Goal]) -> Moves:
+    """The furthest step that starts no group."""
+    solver, nothing = Solver(state, goals, STRICT), [0] * len(state.roles)
+    return max((solver.furthest(most, nothing) for most in removal_limits(state)), key=_length)
+
+
 def batch_is_over(state: State, goals: Sequence[Goal]) -> bool:
     """A share can be out of reach: in place, 90% of 4 groups is all of them, and the old revision must keep
     one. The batch then ends as near as the rules allow, since no waiver is worth a rounder number."""

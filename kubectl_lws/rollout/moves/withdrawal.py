@@ -103,3 +103,9 @@ def withdrawing_surge(state: State) -> Moves:
         if groups := affordable(state, role, min(role.old + role.new - role.size, role.new - 1)):
             return withdrawing({role.name: groups})
     return {}
+
+
+def withdrawing_one(state: State) -> Moves:
+    """One new group that availability can spare, of the role that is furthest beyond its old size."""
+    roles = sorted(state.roles, key=lambda role: role.baseline - role.old - role.new) if state.order else []
+    return next((withdrawing({role.name: 1}) for role in roles if affordable(state, role, 1)), {})

@@ -7,8 +7,11 @@ from kubectl_lws.model.values import Amount, Pause, Step
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.state import State
 from kubectl_lws.rollout.moves.choices import batch_is_over
+from kubectl_lws.rollout.planner.decide import Limits, needs_a_later_batch
 from kubectl_lws.rollout.planner.waves import shares_of, takes_steps, wave_size
+from kubectl_lws.rollout.routes.course import Known
 from kubectl_lws.rollout.rules.goals import Goal, goals_for
+from kubectl_lws.rollout.rules.room import Shortage
 
 
 class Due(NamedTuple):
@@ -26,18 +29,29 @@ class _Batch(NamedTuple):
 
 
 def due_step(
-    steps: Sequence[Step], passed: int, cohorts: Sequence[Cohort], concurrent_slices: Amount | None
+    steps: Sequence[Step],
+    passed: int,
+    cohorts: Sequence[Cohort],
+    concurrent_slices: Amount | None,
+    *,
+    spare_gpus: int | None = None,
+    shortages: tuple[Shortage, ...] = (),
+    known: Known | None = None,
 ) -> Due:
     """The first `passed` steps are over. So is a share after them that is Ready, but never a pause: only the
     caller can know that someone promoted it, or that its time has run out."""
     if not steps or not any(takes_steps(cohort.state) for cohort in cohorts):
         return Due(passed=passed, step=None)
+    limits = Limits(concurrent_slices=concurrent_slices, spare_gpus=spare_gpus, shortages=shortages)
     for index, step in enumerate(steps[passed:], passed):
         batches = _batches(cohorts, share_reached(steps, index + 1), concurrent_slices)
-        if all(map(_pin_comes_first, batches)):
+        if all(_pin_comes_first(batch) for batch in batches if not batch.state.added):
             # This step stays due, for when the pin is lowered.
             return Due(passed=index, step=None)
-        if isinstance(step, Pause) or not all(batch_is_over(batch.state, batch.goals) for batch in batches):
+        if isinstance(step, Pause) or not (
+            all(batch_is_over(batch.state, batch.goals) for batch in batches)
+            or needs_a_later_batch(cohorts, step, limits, known)
+        ):
             return Due(passed=index, step=step)
     return Due(passed=max(passed, len(steps)), step=None)
 

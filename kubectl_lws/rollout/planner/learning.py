@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kubectl_lws.rollout.groups.demand import Demand
+from kubectl_lws.rollout.groups.demand import Demand, Holding
 from kubectl_lws.rollout.groups.state import State
-from kubectl_lws.rollout.rules.room import Holding, Shortage, holdings, weight
+from kubectl_lws.rollout.rules.room import Shortage, holdings, removed_holdings, weight
 
 
 class Request(NamedTuple):
@@ -28,16 +28,15 @@ def learn(
     known: Sequence[Shortage], states: Sequence[State], short: Sequence[Request]
 ) -> tuple[Shortage, ...]:
     """`known`, with what is `short` now, and without what the groups that have nodes disprove."""
-    held = [holding for state in states for holding in holdings(state) if holding.placed]
+    held = [h for state in states for h in holdings(state) + removed_holdings(state) if h.placed]
     shortages = [shortage for shortage in known if not shortage.refuses(held)]
-    for shortage in shortages_of(states, short):
+    for shortage in _shortages(held, short):
         if not any(other.implies(shortage) for other in shortages):
             shortages = [*(other for other in shortages if not shortage.implies(other)), shortage]
     return tuple(shortages)
 
 
-def shortages_of(states: Sequence[State], short: Sequence[Request]) -> list[Shortage]:
-    held = [holding for state in states for holding in holdings(state) if holding.placed]
+def _shortages(held: list[Holding], short: Sequence[Request]) -> list[Shortage]:
     shortages = []
     for index, request in enumerate(short):
         parts = [other.placed for place, other in enumerate(short) if other.placed_pods and place != index]

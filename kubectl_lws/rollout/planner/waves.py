@@ -52,7 +52,7 @@ def takes_steps(state: State) -> bool:
 
 
 def queued(cohorts: Sequence[Cohort], shares: Sequence[Amount | None], option: Amount | None) -> set[int]:
-    """The slices that wait for their turn. Those that have begun or are down go first, then the lowest."""
+    """The slices that wait for their turn. Those that have begun or are down go first, added ones last."""
     if (size := wave_size(cohorts, option)) is None:
         return set()
     unfinished = [
@@ -60,7 +60,7 @@ def queued(cohorts: Sequence[Cohort], shares: Sequence[Amount | None], option: A
         for cohort, share in zip(cohorts, shares, strict=True)
         if cohort.state.rolling and not batch_is_over(cohort.state, goals_for(cohort.state, share))
     ]
-    unfinished.sort(key=lambda each: (not has_begun(each.state), _may_serve(each.state), each.slice))
+    unfinished.sort(key=lambda c: (c.state.added, not has_begun(c.state), _may_serve(c.state), c.slice))
     later = set(list(dict.fromkeys(cohort.slice for cohort in unfinished))[size:])
     # The default wave only keeps slices serving, so one that has nothing to lose need not wait.
     return later if option else later.intersection(c.slice for c in unfinished if _may_serve(c.state))

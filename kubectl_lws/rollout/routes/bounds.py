@@ -1,11 +1,11 @@
 """Spares the search the cases that cannot fit, which would otherwise take it longest."""
 
-from kubectl_lws.rollout.groups.demand import Demand
+from kubectl_lws.rollout.groups.demand import Demand, Holding
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling, total
 from kubectl_lws.rollout.groups.state import State
 from kubectl_lws.rollout.rules.availability import floor, serving
-from kubectl_lws.rollout.rules.room import Holding, Room, weight
+from kubectl_lws.rollout.rules.room import Room, weight
 
 
 def cannot_begin(state: State, room: Room) -> bool:

@@ -3,10 +3,11 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from kubectl_lws.rollout.groups.demand import Holding
 from kubectl_lws.rollout.groups.pinning import pinned, retreating
 from kubectl_lws.rollout.groups.runs import NEW, total
 from kubectl_lws.rollout.groups.state import STAY, State, advance
-from kubectl_lws.rollout.moves.choices import batch_is_over, furthest, is_even, scaling_down
+from kubectl_lws.rollout.moves.choices import batch_is_over, draining, furthest, is_even, scaling_down
 from kubectl_lws.rollout.moves.withdrawal import is_briefly_down, withdrawing
 from kubectl_lws.rollout.routes.bounds import cannot_begin, cannot_end
 from kubectl_lws.rollout.routes.relaxing import mildest_route
@@ -15,7 +16,7 @@ from kubectl_lws.rollout.rules.availability import serving
 from kubectl_lws.rollout.rules.goals import Goal, drained, reached
 from kubectl_lws.rollout.rules.packing import fills_a_gap
 from kubectl_lws.rollout.rules.relief import Relief
-from kubectl_lws.rollout.rules.room import UNLIMITED, Holding, holdings, new_fleet, old_fleets, weight
+from kubectl_lws.rollout.rules.room import UNLIMITED, holdings, new_fleet, old_fleets, weight
 from kubectl_lws.rollout.rules.waivers import measure
 
 
@@ -50,6 +51,9 @@ def course_for(problem: Problem, known: Known | None = None) -> Course | None:
     route = best_route(problem)
     if route is None:
         return None
+    # A cohort that has its share gives back its surge, which another may be waiting for.
+    if not route.steps and problem.room != UNLIMITED and (moves := draining(state, problem.goals)):
+        return Course(step=Step(state=state, moves=moves), peak=holdings(state))
     course = Course(step=None, peak=holdings(route.end))
     for step in reversed(route.steps):
         peak = [] if problem.room == UNLIMITED else max(holdings(step.state), course.peak, key=weight)

@@ -17,11 +17,12 @@ from kubectl_lws.rollout.rules.room import (
     holdings,
     limit_of,
     old_fleets,
+    removed_holdings,
     weight,
 )
 
 
-def _finishes(state: State, room: Room) -> bool:
+def finishes(state: State, room: Room) -> bool:
     return best_route(Problem(state=state, goals=goals_for(state, None), room=room, hasty=True)) is not None
 
 
@@ -34,14 +35,14 @@ def least_spare(state: State, enough: int) -> int:
     base = max(map(gpus, held))
 
     def will_do(spare: int) -> bool:
-        return _finishes(state, Room(limit=limit_of(base + spare)))
+        return finishes(state, Room(limit=limit_of(base + spare)))
 
     return 0 if will_do(0) else unit + unit * bisect_left(range(unit, enough, unit), True, key=will_do)
 
 
 def needs_spare(state: State) -> bool:
     """Whether the cohort needs more than the larger fleet, also where its accelerators cannot be counted."""
-    return bool(state.order) and not _finishes(state, Room(limit=max(map(weight, fleets(state)))))
+    return bool(state.order) and not finishes(state, Room(limit=max(map(weight, fleets(state)))))
 
 
 def enough_unavailable(states: Sequence[State], shortages: Sequence[Shortage]) -> int | None:
@@ -49,16 +50,17 @@ def enough_unavailable(states: Sequence[State], shortages: Sequence[Shortage]) -
     bare = [advance(state, withdrawing_short(state)) for state in states]
     placed = [[holding for holding in holdings(state) if holding.placed] for state in bare]
     resting = [min([own, *old_fleets(state)], key=weight) for state, own in zip(bare, placed, strict=True)]
+    freed = weight(removed_holdings(states[0]))
 
     def will_do(unavailable: int) -> bool:
         for index, state in enumerate(bare):
             others = [holding for other, own in enumerate(resting) if other != index for holding in own]
             room = Room(
-                limit=max(map(weight, [placed[index], *old_fleets(state)])),
+                limit=max(map(weight, [placed[index], *old_fleets(state)])) + freed,
                 shortages=tuple(shortage.beside(others) for shortage in shortages),
             )
             roles = tuple(role._replace(unavailable=unavailable) for role in state.roles)
-            if not _finishes(state._replace(roles=roles), room):
+            if not finishes(state._replace(roles=roles), room):
                 return False
         return True
 

@@ -3,20 +3,13 @@
 The planner has no model of the scheduler. It knows what `spare-gpus` allows, and which requests were refused.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_lws.rollout.groups.demand import GPU, Demand
+from kubectl_lws.rollout.groups.cohorts import Cohort
+from kubectl_lws.rollout.groups.demand import GPU, Demand, Holding
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling
 from kubectl_lws.rollout.groups.state import State
-
-
-class Holding(NamedTuple):
-    demand: Demand
-    groups: int
-    placed: bool = True
-    # Without nodes and at the top of its LWS, so that it can be issued after larger pods have theirs.
-    can_wait: bool = False
 
 
 class Shortage(NamedTuple):
@@ -59,6 +52,13 @@ class Room(NamedTuple):
     # Whether one of them has only just been found, so that what was issued before may have been a bad choice.
     is_news: bool = False
 
+    def beside(self, others: list[Holding]) -> "Room":
+        """What is left when the rest of the set holds `others`."""
+        return self._replace(
+            limit=None if self.limit is None else self.limit - weight(others),
+            shortages=tuple(shortage.beside(others) for shortage in self.shortages),
+        )
+
     def exceeded(self, state: State) -> bool:
         return self.limit is not None and weight(holdings(state)) > self.limit
 
@@ -99,6 +99,10 @@ def _holdings(state: State) -> Iterator[Holding]:
                 yield Holding(demand=demand, groups=run.groups, placed=placed, can_wait=on_top)
 
 
+def removed_holdings(state: State) -> list[Holding]:
+    return [group for lws in state.removed for group in lws.groups]
+
+
 def weight(held: list[Holding], pool: str | None = None) -> int:
     return sum([h.demand.weight * h.groups for h in held if pool is None or pool == h.demand.pool])
 
@@ -126,3 +130,22 @@ def old_fleets(state: State) -> list[list[Holding]]:
 
 def fleets(state: State) -> list[list[Holding]]:
     return [new_fleet(state), *old_fleets(state)]
+
+
+def larger_fleet(cohorts: Sequence[Cohort]) -> int:
+    """The accelerators of the whole set before or after the rollout, whichever are more.
+
+    A slice that has finished no longer tells its old size. Slices are alike, so any other one does.
+    """
+    removed = cohorts[0].state.removed
+    slices = len({cohort.slice for cohort in cohorts if not cohort.state.added})
+    old = {role.name: role.target * role.demand.gpus for cohort in cohorts for role in cohort.state.roles}
+    new = sum(gpus(new_fleet(cohort.state)) for cohort in cohorts)
+    old.update({lws.role: lws.initial_gpus for lws in removed if lws.initial_gpus})
+    for state in (cohort.state for cohort in reversed(cohorts) if cohort.state.order):
+        for role, held in zip(state.roles, max(old_fleets(state), key=gpus), strict=True):
+            # Only its pods tell what an old group takes.
+            if role.old or not held.groups:
+                old[role.name] = gpus([held])
+    slices += len({lws.slice for lws in removed if lws.slice > cohorts[-1].slice and lws.initial_gpus})
+    return max(new, slices * sum(old.values()))

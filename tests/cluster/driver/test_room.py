@@ -185,6 +185,18 @@ def test_slices_take_turns_with_room_that_suffices_for_one(lab, strategy):
     lab.judge.assert_only("b", prefill=3, decode=3)
 
 
+def test_a_removed_slice_gives_its_room_to_the_one_that_stays(lab):
+    lab.nodes.add(8, 8)
+    old, new = (
+        version(image, "partition", (2, 2), {"container": gpus(4 // n)}, spec={"slices": n}, **options)
+        for image, n, options in (("a", 2, {}), ("b", 1, {"spare_gpus": 0}))
+    )
+    lab.given(old)
+    lab.apply(new)
+    lab.judge.assert_only("b", prefill=2, decode=2)
+    lab.assert_rendered(new)
+
+
 @pytest.mark.parametrize("told", [False, True], ids=["learned", "spare-gpus"])
 def test_the_sets_of_one_apply_take_turns(lab, told):
     lab.nodes.add(*[8] * 6)

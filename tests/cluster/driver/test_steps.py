@@ -2,11 +2,12 @@
 
 import pytest
 
+from kubectl_lws import keys
 from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
 from tests.cluster.driver.test_decide import A, both, decision, settings, writes
-from tests.cluster.snapshots import NOW, version
+from tests.cluster.snapshots import NOW, lws, rolled_out, version
 
 WAITING = Record(steps_passed=1, pause_since=NOW)
 
@@ -54,3 +55,19 @@ def test_a_pin_passes_no_step_at_or_beyond_it(steps):
     new = stepped(4, steps, partition="50%", max_surge=2, max_unavailable=0)
     surged = decision(new, *fleet(new, 4, 2, initial=4))
     assert {type(action) for action in writes(surged)} == {actions.Resize}
+
+
+@pytest.mark.parametrize(("image", "replicas", "noted"), [("a", 2, None), ("b", 0, "0")])
+def test_an_added_slice_starts_whole_only_without_a_new_revision(image, replicas, noted):
+    decided = decision(version(image, steps="50%,pause", spec={"slices": 2}), *rolled_out(A))
+    created = [action.obj for action in decided.actions if isinstance(action, actions.CreateLws)]
+    assert [obj["spec"]["replicas"] for obj in created] == [replicas] * 2
+    assert {obj["metadata"]["annotations"].get(keys.INITIAL_REPLICAS) for obj in created} == {noted}
+
+
+def test_an_added_slice_grows_only_to_the_share():
+    new = stepped(4, spec={"slices": 2})
+    added = [lws(new, role, [], slice_index=1, initial=0) for role in ("prefill", "decode")]
+    growing = decision(new, *fleet(new, 2, 2), *added)
+    assert settings(growing, actions.Resize).keys() == {"llm-1-prefill", "llm-1-decode"}
+    assert {action.change.spec["replicas"] for action in writes(growing)} == {2}

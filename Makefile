@@ -3,13 +3,18 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(CURDIR)/.tools/k8s/bin:$(PATH)
 export HELM3 ?= $(wildcard $(CURDIR)/.tools/helm3/bin/helm)
 
-.PHONY: example test lint tools generate bench krew
+.PHONY: example test e2e lint tools generate bench krew
 
 example: .venv/installed
 	@$(BIN)/kubectl-lws render -f examples/small.yaml
 
 test: .venv/dev
-	$(BIN)/pytest -n 6 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 6 --dist loadgroup --ignore tests/e2e $(ARGS)
+
+# Pods that really run, on the cluster that E2E_KUBECONFIG names. It needs LWS, and no GPU.
+e2e: .venv/dev
+	@test -n "$(E2E_KUBECONFIG)" || { echo "set E2E_KUBECONFIG to the kubeconfig of a test cluster" >&2; exit 2; }
+	$(BIN)/pytest -n 3 tests/e2e $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -46,7 +46,7 @@ def until(condition, what="the condition", seconds=120):
 
 class Client:
     def __init__(self, server, authority, token):
-        self.server, self.headers = server, {"Authorization": f"Bearer {token}"}
+        self.server, self.headers = server, {"Authorization": f"Bearer {token}"} if token else {}
         self.pool = urllib3.PoolManager(ca_certs=authority, maxsize=64, retries=False)
         self.closed = threading.Event()
 

@@ -48,10 +48,10 @@ class Removal(NamedTuple):
 
 
 class Judge:
-    """Tests give all roles of a revision one image, which so names the revision."""
+    """Tests give all roles of a revision one image, which so names the revision, unless `name_of` does."""
 
-    def __init__(self, client, namespace):
-        self.client, self.namespace = client, namespace
+    def __init__(self, client, namespace, name_of=image_of):
+        self.client, self.namespace, self.name_of = client, namespace, name_of
         self.pods, self.created, self.moments, self.version = {}, {}, [], 0
         # The leaders that were Ready until someone deleted them. Evictions are not among them.
         self.removed = []
@@ -83,7 +83,7 @@ class Judge:
         for pods in groups.values():
             alive = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
             for leader in (pod for pod in alive if label(pod, "worker-index") == "0"):
-                key = label(leader, "role"), image_of(leader)
+                key = label(leader, "role"), self.name_of(leader)
                 # A replaced leader's workers stay until they are collected, and do not serve the new one.
                 own = (p for p in alive if label(p, TEMPLATE) == label(leader, TEMPLATE))
                 ready = [p for p in own if _ready_condition(p).get("status") == "True"]

@@ -1,0 +1,72 @@
+"""What only a real kubelet shows: probes, restarts, pulls and evictions."""
+
+import os
+import signal
+import time
+
+from tests.support import both_strategies, pair
+
+IMAGE = os.environ.get("E2E_IMAGE", "busybox:1.37")
+SERVES = "sleep 2; touch /scratch/ready; sleep 86400 & wait"
+BOUNDS = {"prefill": (2, 3), "decode": (2, 3)}
+
+
+def version(name, script=SERVES, size=None, *, image=IMAGE, **options):
+    container = {
+        "command": ["sh", "-c", f"trap exit TERM; rm -f /scratch/ready; {script}"],
+        "env": [{"name": "RELEASE", "value": name}],
+        "readinessProbe": {"exec": {"command": ["test", "-e", "/scratch/ready"]}, "periodSeconds": 1},
+        "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}],
+    }
+    pod = {
+        "volumes": [{"name": "scratch", "emptyDir": {"sizeLimit": "1Mi"}}],
+        "terminationGracePeriodSeconds": 5,
+    }
+    options = {"max_surge": 1, "max_unavailable": 0, "on_failure": "rollback", **options}
+    return pair(2, 2, image, size, each={"container": container, "pod": pod}, **options)
+
+
+@both_strategies
+def test_a_rollout_a_crash_and_its_rollback(namespace, strategy):
+    namespace.given(version("a", size=2, strategy=strategy))
+    namespace.start(version("b", size=2, strategy=strategy)).succeeds(600)
+    namespace.judge.assert_only("b", prefill=2, decode=2)
+    namespace.judge.assert_budgets(**BOUNDS)
+    namespace.judge.start()
+    crashing = namespace.start(version("c", "sleep 2; exit 3", 2, strategy=strategy, failure_limit=3))
+    crashing.result(600).refused("failed 3 times", "server exited with 3", "rolled back to revision", code=1)
+    namespace.judge.assert_budgets(**BOUNDS)
+    namespace.judge.assert_only("b", prefill=2, decode=2)
+    # LWS made a group three times, and perhaps a fourth before the driver took it away.
+    assert 3 <= len(namespace.judge.started()) <= 8
+
+
+def test_a_release_that_dies_while_the_driver_is_suspended_replaces_nothing(namespace):
+    options = {"max_surge": 2, "min_ready": "30s", "failure_limit": 3}
+    namespace.given(version("a", **{**options, "min_ready": "0s"}))
+    driver = namespace.start(version("b", "sleep 2; touch /scratch/ready; sleep 12; exit 1", **options))
+    driver.says("waiting for 4 new groups to stay Ready")
+    driver.process.send_signal(signal.SIGSTOP)
+    time.sleep(35)
+    driver.process.send_signal(signal.SIGCONT)
+    driver.result(600).refused("rolled back to revision", code=1)
+    namespace.judge.assert_budgets(prefill=(2, 4), decode=(2, 4))
+    assert not [removal for removal in namespace.judge.removed if namespace.judge.name_of(removal.pod) == "a"]
+
+
+def test_a_missing_image_is_rolled_back(namespace):
+    namespace.given(version("a"))
+    repository = IMAGE.rpartition(":")[0] if ":" in IMAGE.rpartition("/")[2] else IMAGE
+    release = version("b", image=f"{repository}:no-such-tag", failure_limit=1)
+    namespace.start(release).result(600).refused("ImagePullBackOff", "rolled back to revision", code=1)
+    namespace.judge.assert_budgets(**BOUNDS)
+
+
+def test_a_pod_that_outgrows_its_empty_dir_is_rolled_back(namespace):
+    namespace.given(version("a"))
+    script = f"dd if=/dev/zero of=/scratch/cache bs=1M count=5; {SERVES}"
+    release = version("b", script, min_ready="10m", failure_limit=1)
+    namespace.start(release).result(600).refused(
+        "Usage of EmptyDir volume", "rolled back to revision", code=1
+    )
+    namespace.judge.assert_budgets(**BOUNDS)

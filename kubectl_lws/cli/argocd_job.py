@@ -8,9 +8,8 @@ from enum import Enum, auto
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.session import Loaded, drive
 from kubectl_lws.cli.streams import say
+from kubectl_lws.cluster.argocd.run import JobRun, run_background, run_hook, run_watcher
 from kubectl_lws.cluster.clock import Clock
-from kubectl_lws.cluster.commands.argocd_job import Run, run_background, run_hook
-from kubectl_lws.cluster.commands.watcher import Watcher
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources.files import read_file
@@ -57,7 +56,7 @@ class Job:
             )
         if self._part is Part.HOOK:
             rendering = rendering._replace(sets=[rendering.sets[0]._replace(reapplied=True)])
-        run = Run(
+        run = JobRun(
             api=session.api,
             dset=rendering.sets[0],
             drive=lambda mode: drive(session, rendering, mode, colour, resume="sync the Application"),
@@ -73,11 +72,11 @@ class Job:
         except Interrupted:
             return _TERMINATED
 
-    def _roll(self, run: Run) -> int:
+    def _roll(self, run: JobRun) -> int:
         has_watcher = os.path.exists(os.path.join(self._directory, WATCHER_FILE))
         return run_background(run, json.loads(self._read(WATCHER_FILE)) if has_watcher else None)
 
-    def _watch(self, run: Run) -> int:
-        Watcher(run).watch()
+    def _watch(self, run: JobRun) -> int:
+        run_watcher(run)
         # With 0, a watcher that is evicted would count as done, and not be replaced.
         return _TERMINATED if run.api.stop.is_set() else 0

@@ -1,8 +1,8 @@
 import click
 
 from kubectl_lws.cli import flags
-from kubectl_lws.cli.habits import KubectlCommand, timeout
 from kubectl_lws.cli.inputs import Inputs, check_name
+from kubectl_lws.cli.kubectl_flags import KubectlCommand, timeout
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError, bad_input
@@ -42,9 +42,9 @@ def delete(
     from kubectl_lws.cli.progress import RetryNotes
     from kubectl_lws.cli.session import connect, connect_with
     from kubectl_lws.cluster.commands import delete as deleting
-    from kubectl_lws.cluster.commands.inputs import other_objects
     from kubectl_lws.cluster.kube.access import Access
     from kubectl_lws.cluster.kube.resources import Key
+    from kubectl_lws.cluster.preflight.work import other_objects
 
     if names:
         for name in names:
@@ -64,21 +64,21 @@ def delete(
         if others := other_objects(loaded.rendering):
             say(f"note: the input's {count(len(others), 'other object')} will stay")
     api, access = session.api, Access(session.api)
-    found = {key: deleting.belongings_of(api, key) for key in sets}
-    for key, belongings in found.items():
-        if not (belongings.all or ignore_not_found):
+    found = {key: deleting.objects_of(api, key) for key in sets}
+    for key, objects in found.items():
+        if not (objects.all or ignore_not_found):
             where = f"the namespace {key.namespace}"
             raise ClusterError(
                 f"there is no set {key.name} in {where}; list them with `kubectl lws status -A`"
             )
         if not dry_run:
-            deleting.check_permissions(access, belongings)
-        if belongings.synced:
+            deleting.check_permissions(access, objects)
+        if objects.synced:
             say(f"warning: Argo CD manages {key.name}, and makes it again unless it is removed from git")
     api.connection.announce_first_write()
-    for key, belongings in found.items():
+    for key, objects in found.items():
         if dry_run:
-            emit_lines([f"{deleting.describe(obj)} deleted (dry run)" for obj in belongings.all])
-        elif belongings.all:
+            emit_lines([f"{deleting.describe(obj)} deleted (dry run)" for obj in objects.all])
+        elif objects.all:
             for obj in deleting.delete(api, key, timeout if wait else None, RetryNotes(api.clock).say):
                 emit_lines([f"{deleting.describe(obj)} deleted"])

@@ -75,9 +75,11 @@ class Progress:
 
     def update(self, summary: Summary, outcome: Outcome) -> None:
         # The cause of a failure is printed as the command's error.
-        message = "failed" if outcome.phase == Phase.FAILED else outcome.message
+        message = "failed" if outcome.meaning.phase == Phase.FAILED else outcome.message
         found = (
-            [] if outcome.failed or outcome.finished else causes(summary.snapshot, summary.record, outcome)
+            []
+            if outcome.meaning.fails or outcome.finished
+            else causes(summary.snapshot, summary.record, outcome)
         )
         message = "; ".join(filter(None, (message, cause_words(found))))
         with self._lock:
@@ -85,7 +87,7 @@ class Progress:
                 self._trees[summary.snapshot.key] = tree(summary, message)
                 self._screen.draw([line for key in sorted(self._trees) for line in self._trees[key]])
             else:
-                self._log(summary, message, momentary=outcome.momentary and not found)
+                self._log(summary, message, momentary=outcome.meaning.momentary and not found)
 
     def _log(self, summary: Summary, message: str, *, momentary: bool) -> None:
         snapshot, now = summary.snapshot, self._clock.monotonic()

@@ -11,7 +11,7 @@ from kubectl_lws.cli.progress import Progress, RetryNotes
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.commands.apply import apply
-from kubectl_lws.cluster.commands.preparation import Invocation
+from kubectl_lws.cluster.commands.release import Invocation
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.connection import Connection

@@ -69,7 +69,7 @@ def status(
             if trouble := observer.trouble:
                 api.on_retry(trouble)
             if (lines := _lines(api, observer, output)) != shown:
-                (screen.draw if screen else show)([Line(text="---")] * (output == "yaml") + lines)
+                (screen.draw if screen else show)([Line(text="---"), *lines] if output == "yaml" else lines)
                 shown = lines
             api.clock.wait(0.2)
             api.clock.wait(5, until=observer.changed)

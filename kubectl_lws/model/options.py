@@ -17,6 +17,9 @@ from kubectl_lws.text import series, shorten, suggest
 
 PARTITION, SIDE_BY_SIDE = "partition", "side-by-side"
 HOLD, ROLLBACK = "hold", "rollback"
+# What a rollback does with an option. It takes the STABLE revision's value, or TODAYS, since budgets say what
+# the cluster can bear now. An option that would stop it half way or turn it around is DROPPED.
+STABLE, TODAYS, DROPPED = "stable", "today's", "dropped"
 _STRATEGIES = ("auto", PARTITION, SIDE_BY_SIDE)
 _GANGS = ("none", "kubernetes", "kubernetes-v1alpha2", "volcano", "coscheduling")
 
@@ -26,6 +29,7 @@ class Option(NamedTuple):
     parse: Callable[[str], Any]
     help: str
     choices: tuple[str, ...] = ()
+    on_rollback: str = STABLE
 
 
 def _checks(text: str) -> tuple[Check, ...]:
@@ -44,12 +48,22 @@ OPTIONS = {
         _STRATEGIES,
     ),
     "partition": Option(
-        "N|N%", values.amount, "The canary pin: groups of each role that stay on the old revision. Rounds up."
+        "N|N%",
+        values.amount,
+        "The canary pin: groups of each role that stay on the old revision. Rounds up.",
+        on_rollback=DROPPED,
     ),
-    "max-unavailable": Option("N|N%", values.amount, "Groups of each role that may be down. Rounds down."),
-    "max-surge": Option("N|N%", values.amount, "Extra groups of each role during a rollout. Rounds up."),
+    "max-unavailable": Option(
+        "N|N%", values.amount, "Groups of each role that may be down. Rounds down.", on_rollback=TODAYS
+    ),
+    "max-surge": Option(
+        "N|N%", values.amount, "Extra groups of each role during a rollout. Rounds up.", on_rollback=TODAYS
+    ),
     "max-skew": Option(
-        "N%", values.percent, "Widest gap in progress between roles; at least one group of the smallest role."
+        "N%",
+        values.percent,
+        "Widest gap in progress between roles; at least one group of the smallest role.",
+        on_rollback=TODAYS,
     ),
     "lockstep": Option(
         "ROLES",
@@ -61,22 +75,26 @@ OPTIONS = {
         "STEPS",
         values.steps,
         "Batches and pauses, as in 10%,pause=15m,50%,pause. A bare pause waits for promote.",
+        on_rollback=DROPPED,
     ),
     "sliding-window": Option(
         "N|N%",
         values.positive_amount,
         "Most new groups of a role that start at once in a rollout. Rounds up.",
+        on_rollback=TODAYS,
     ),
     "max-concurrent-slices": Option(
         "N|N%",
         values.positive_amount,
         "Slices that roll at once. Rounds down, to at least 1. "
         "Default all, or 1 where the budgets let a slice stop serving.",
+        on_rollback=TODAYS,
     ),
     "spare-gpus": Option(
         "N",
         values.whole_number,
         "Most accelerators that a rollout may hold beyond the larger of the old and the new fleet.",
+        on_rollback=TODAYS,
     ),
     "progress-deadline": Option(
         "DURATION",
@@ -88,18 +106,23 @@ OPTIONS = {
         "DURATION",
         values.seconds_or_zero,
         "How long a new group must stay Ready before it counts, and lets an old one go (default 0).",
+        on_rollback=DROPPED,
     ),
     "failure-limit": Option(
         "N|none", values.limit, "Fail once a new group has failed this many times in a row (default 5)."
     ),
     "checks": Option(
-        "YAML", _checks, "Prometheus queries and HTTP requests that a release must pass, as a YAML list."
+        "YAML",
+        _checks,
+        "Prometheus queries and HTTP requests that a release must pass, as a YAML list.",
+        on_rollback=DROPPED,
     ),
     "on-failure": Option(
         "NAME",
         values.one_of((HOLD, ROLLBACK)),
         "hold (default) leaves a failed rollout where it is; rollback returns to the stable revision.",
         (HOLD, ROLLBACK),
+        on_rollback=DROPPED,
     ),
     "restart": Option("TEXT", str, "Any text. A new value restarts every group, in lockstep."),
     "gang": Option(

@@ -26,10 +26,11 @@ class Permission(NamedTuple):
 def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
     provider = PROVIDERS.get(dset.options.gang)
     manage = ("get", "list", "watch", "create", "patch", "delete")
+    pods = ("list", "watch", "delete")
     needed = [
         Permission(keys.LWS_API.partition("/")[0], "leaderworkersets", manage),
         # The gang policy is probed with a dry-run pod.
-        Permission("", "pods", ("list", "watch", "delete", *["create"] * bool(provider))),
+        Permission("", "pods", (*pods, "create") if provider else pods),
         Permission("apps", "statefulsets", ("list", "watch")),
         # RBAC cannot limit `create` to a name.
         Permission("", "configmaps", ("create",)),

@@ -4,7 +4,7 @@ from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.connection import Connection
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.cluster.observe.inquiry import Inquiry
+from kubectl_lws.cluster.observe.evidence_reader import EvidenceReader
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.scheduling import unplaced
 from kubectl_lws.render.permissions import driver_permissions, optional_permissions
@@ -47,7 +47,7 @@ class Room:
     def __init__(self, lab, kubeconfig=None):
         self.lab, self.warnings = lab, []
         self.api = Api(Connection(ConfigFlags(kubeconfig=str(kubeconfig or lab.kubeconfig))), SkippingClock())
-        self.inquiry = Inquiry(self.api, self.warnings.append)
+        self.inquiry = EvidenceReader(self.api, self.warnings.append)
 
     def snapshot(self):
         return Observer(self.api, self.lab.namespace, "llm").snapshot()

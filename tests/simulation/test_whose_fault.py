@@ -2,9 +2,8 @@
 
 import pytest
 
-from kubectl_lws.cluster.driver.argocd import FailedBefore
 from kubectl_lws.cluster.driver.mode import Mode
-from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.cluster.pod.mode import InPod
 from tests.simulation.sets import version as plain_version
 from tests.simulation.world import CHECKS, HOUR, MINUTE
 from tests.support import both_strategies
@@ -184,10 +183,8 @@ def test_a_driver_that_slept_past_the_deadline_goes_on(world):
 
 @pytest.fixture
 def as_argo_cd_retries(monkeypatch):
-    monkeypatch.setattr(Mode, "attempt", Attempt.AUTOMATIC)
-    monkeypatch.setattr(
-        Mode, "gates", lambda self, record: [FailedBefore(record.failure)] if record.failure else []
-    )
+    monkeypatch.setattr(Mode, "attempt", InPod.attempt)
+    monkeypatch.setattr(Mode, "gates", InPod.gates)
 
 
 @pytest.mark.usefixtures("as_argo_cd_retries")

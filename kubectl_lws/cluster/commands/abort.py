@@ -1,8 +1,7 @@
 """`rollout abort`: rejects the release that is under way, and returns to the stable revision."""
 
-from kubectl_lws.cluster.commands.preparation import Invocation
-from kubectl_lws.cluster.commands.release import Release
-from kubectl_lws.cluster.driver.loop import HELD, TurnAround
+from kubectl_lws.cluster.commands.release import Invocation, Release
+from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
@@ -26,7 +25,7 @@ def abort(api: Api, key: Key, run: Invocation) -> list[str]:
 
     def edit(record: Record) -> Record:
         _check(record, key.name, run)
-        record = edits.steer(record, edits.Request.ABORT, api.clock.now())
+        record = edits.steer(record, edits.Steering.ABORT, api.clock.now())
         return (
             record
             if record.stable
@@ -45,7 +44,7 @@ def abort(api: Api, key: Key, run: Invocation) -> list[str]:
             except Superseded:
                 # Argo CD's retry of the aborted Job goes back too.
                 return [f"{key.name}: {_follow(api, release.observer, run)}"]
-        except TurnAround:
+        except DirectionChanged:
             raise ClusterError(f"{key.name}: a retry or a newer apply has ended the abort") from None
         except ClusterError as error:
             raise ClusterError(f"{key.name}: {error}") from None
@@ -76,7 +75,7 @@ def _follow(api: Api, observer: Observer, run: Invocation) -> str:
             other = holder(snapshot.lease, snapshot.at)
         record = snapshot.record()
         if not (record.rejection and record.stable):
-            raise TurnAround
+            raise DirectionChanged
         if record.rejection.settled and record.phase == Phase.COMPLETE:
             return f"{rejection_words(record.rejection)}; rolled back to revision {record.stable.revision}"
         if not other:

@@ -5,14 +5,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from kubectl_lws.cluster.clock import in_background
-from kubectl_lws.cluster.commands.inputs import other_objects
-from kubectl_lws.cluster.commands.preflight import surprises
-from kubectl_lws.cluster.commands.preparation import Invocation, Work, prepare, work_of
-from kubectl_lws.cluster.commands.release import Release
-from kubectl_lws.cluster.commands.review import Reviewer
-from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
-from kubectl_lws.cluster.commands.survey import Survey, key_of_set
-from kubectl_lws.cluster.commands.takeover import refuse_takeover, takeover_faults
+from kubectl_lws.cluster.commands.release import Invocation, Release
 from kubectl_lws.cluster.driver.loop import unexpected
 from kubectl_lws.cluster.driver.rendered import without_spare_limit
 from kubectl_lws.cluster.driver.run import for_cleanup
@@ -21,9 +14,19 @@ from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.watches import Watches
+from kubectl_lws.cluster.preflight.checks import check_admission, check_sets
+from kubectl_lws.cluster.preflight.dry_runs import Reviewer
+from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
+from kubectl_lws.cluster.preflight.live_sets import LiveSets, key_of_set
+from kubectl_lws.cluster.preflight.rollout import surprises
+from kubectl_lws.cluster.preflight.takeover import refuse_takeover, takeover_faults
+from kubectl_lws.cluster.preflight.work import Work, other_objects, work_of
 from kubectl_lws.cluster.state.edits import has_completed
 from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.cluster.write.passthrough import apply_objects, check_objects, new_namespaces
+from kubectl_lws.cluster.write.takeover import take_over
 from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.objects import Obj
 from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
 from kubectl_lws.rollout.forecast.outlook import refuse
@@ -31,14 +34,17 @@ from kubectl_lws.rollout.forecast.outlook import refuse
 
 def preview(api: Api, rendering: Rendering) -> list[Forecast]:
     """`--dry-run`: the plan from the live state, without the steps that are over."""
-    forecasts, survey, reviewer = [], Survey(api, rendering.sets), Reviewer(api)
+    forecasts, live_sets, reviewer = [], LiveSets(api, rendering.sets), Reviewer(api)
     for dset in rendering.sets:
         rendered = render_set(dset)
-        snapshot = survey.own(dset, rendered)
+        snapshot = live_sets.own(dset, rendered)
         record, review = snapshot.record(), reviewer.review(dset, rendered, snapshot)
         refuse_takeover(dset.name, takeover_faults(dset, snapshot, review))
         begun = start_of(dset, snapshot, record, api.clock.now(), Attempt.BY_HAND)(record)
-        steps, checks = dset.options.steps[begun.steps_passed :], dset.options.checks if begun.trial else ()
+        steps, checks = (
+            dset.options.steps[begun.steps_passed :],
+            dset.options.checks if begun.analysis else (),
+        )
         remaining = dset._replace(options=dset.options._replace(steps=steps, checks=checks))
         fleet = reviewed_fleet(dset, snapshot, review)
         plan = forecast(remaining, fleet)
@@ -57,12 +63,29 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
     """Returns a closing line for each set. If any fails, the others still run to their end."""
     others = other_objects(rendering) if run.mode.applies_other_objects else []
     try:
-        return _drive_all(api, prepare(api, work_of(rendering, run.mode), others, run), run)
+        return _drive_all(api, _prepare(api, work_of(rendering, run.mode), others, run), run)
     except (ClusterError, InputError) as error:
         cleanup = for_cleanup(api)
         for dset in rendering.sets:
             run.mode.report_failure(cleanup, dset, str(error))
         raise
+
+
+def _prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> list[Work]:
+    """Checks all that can be checked, and only then writes what comes before the drivers."""
+    coming = new_namespaces(api, others)
+    work = check_sets(api, work, run.say, coming)
+    check_objects(api, [*others, *(obj for each in work for obj in each.autoscalers)], run.namespace, coming)
+    if api.stop.is_set():
+        raise Interrupted
+    for each in work:
+        if each.takeover:
+            take_over(api, each.dset, each.takeover, each.objects, run.say)
+    apply_objects(api, others, run.namespace)
+    for each in work:
+        if each.dset.namespace in coming:
+            check_admission(api, each)
+    return work
 
 
 def _drive_all(api: Api, work: list[Work], run: Invocation) -> list[str]:

@@ -4,13 +4,13 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import known_resource
 from kubectl_lws.cluster.observe.pods import configs_in
-from kubectl_lws.cluster.state.record import Entry
+from kubectl_lws.cluster.state.record import HistoryEntry
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig
 from kubectl_lws.text import series
 
 
-def changed_configs(api: Api, dset: DisaggregatedSet, entry: Entry) -> list[str]:
+def changed_configs(api: Api, dset: DisaggregatedSet, entry: HistoryEntry) -> list[str]:
     """Warnings for the way back to `entry`, whose set is `dset`."""
     changed, gone, unread = [], [], []
     for config in sorted(configs_in([role.template for role in dset.roles])):

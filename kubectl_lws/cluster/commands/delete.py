@@ -39,7 +39,7 @@ _GANGS = tuple(
 _HANDOVER_SECONDS = 5
 
 
-class Belongings(NamedTuple):
+class SetObjects(NamedTuple):
     """In the order of deletion. A Job would make LWS again, and a PodGroup must outlive its pods."""
 
     jobs: list[Obj]
@@ -56,7 +56,7 @@ class Belongings(NamedTuple):
         return [*self.jobs, *self.lws, *self.rest]
 
 
-def belongings_of(api: Api, key: Key) -> Belongings:
+def objects_of(api: Api, key: Key) -> SetObjects:
     if api.get(SETS, key.namespace, key.name, absent=(403, 404)):
         cause = f"the upstream controller runs the DisaggregatedSet {key.name}"
         raise ClusterError(f"{cause}; delete it with `kubectl delete disaggregatedset {key.name}`")
@@ -82,7 +82,7 @@ def belongings_of(api: Api, key: Key) -> Belongings:
     # A namesake in another namespace may have such a grant here.
     local = (obj for obj in own(*_OF_THE_JOB) if name_of(obj) == keys.base_name(key.name))
     rest = [*own(*_GANGS), *local, *(obj for obj in stored if obj and is_ours(obj, key.name))]
-    return Belongings(jobs=own(JOBS), lws=own(LWS, absent=(404,)), rest=rest)
+    return SetObjects(jobs=own(JOBS), lws=own(LWS, absent=(404,)), rest=rest)
 
 
 def describe(obj: Obj) -> str:
@@ -90,7 +90,7 @@ def describe(obj: Obj) -> str:
     return f'{".".join(filter(None, (obj["kind"].lower(), api_group(obj))))} "{name_of(obj)}"'
 
 
-def check_permissions(access: Access, found: Belongings) -> None:
+def check_permissions(access: Access, found: SetObjects) -> None:
     for obj in found.all:
         resource = resource_of(obj)
         asked = Attributes(
@@ -107,11 +107,11 @@ def check_permissions(access: Access, found: Belongings) -> None:
 def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], None]) -> Iterator[Obj]:
     """Yields each object as it is deleted. The wait for the pods has no end at 0, and None skips it."""
     clock, lease = api.clock, Lease(api, key, api.clock.local())
-    had_lease = any(obj["kind"] == "Lease" for obj in belongings_of(api, key).rest)
-    handed_over = clock.monotonic() + _HANDOVER_SECONDS * (had_lease and lease.acquire())
+    had_lease = any(obj["kind"] == "Lease" for obj in objects_of(api, key).rest)
+    handed_over = clock.monotonic() + (_HANDOVER_SECONDS if had_lease and lease.acquire() else 0)
     fenced = api.variant(before_write=lease.check) if had_lease else api
     # Listed again, now that no driver adds to them.
-    found = belongings_of(api, key)
+    found = objects_of(api, key)
     for obj in (*found.jobs, *found.lws):
         fenced.delete(resource_of(obj), key.namespace, name_of(obj), obj["metadata"]["uid"], "Background")
         yield obj

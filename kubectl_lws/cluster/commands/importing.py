@@ -1,19 +1,19 @@
 """`import` from a cluster. It only reads."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.survey import Survey
-from kubectl_lws.cluster.commands.takeover import (
-    differing_templates,
-    fleet_faults,
-    mid_rollout,
-    refuse_takeover,
-)
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import LWS, SETS, Key
 from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
 from kubectl_lws.cluster.observe.watches import require_lws
+from kubectl_lws.cluster.preflight.live_sets import LiveSets
+from kubectl_lws.cluster.preflight.takeover import (
+    differing_templates,
+    fleet_faults,
+    mid_rollout,
+    refuse_takeover,
+)
 from kubectl_lws.cluster.write.autoscalers import live_autoscalers
 from kubectl_lws.errors import ClusterError, bad_input
 from kubectl_lws.importing.plain import ImportOptions, from_plain
@@ -82,7 +82,7 @@ def _checked(api: Api, manifest: Obj, findings: Findings) -> Obj:
     document = _document(manifest)
     rendering = render([document], Findings(), {})
     [dset], rendered = rendering.sets, rendering.objects
-    snapshot = Survey(api, [dset]).own(dset, rendered)
+    snapshot = LiveSets(api, [dset]).own(dset, rendered)
     if snapshot.takeover is None:
         raise ClusterError(f"{keys.TOOL} manages {dset.name} already, so there is nothing to import")
     refuse_takeover(dset.name, fleet_faults(dset, snapshot))

@@ -3,13 +3,6 @@
 from collections.abc import Callable
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.inputs import autoscalers_of, other_objects
-from kubectl_lws.cluster.commands.live_updates import lws_change
-from kubectl_lws.cluster.commands.preflight import check_gang_api, surprises
-from kubectl_lws.cluster.commands.review import Review, Reviewer
-from kubectl_lws.cluster.commands.reviewed_fleet import reviewed_fleet
-from kubectl_lws.cluster.commands.survey import Survey
-from kubectl_lws.cluster.commands.takeover import takeover_faults
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
@@ -27,6 +20,14 @@ from kubectl_lws.cluster.observe.pod_groups import (
 from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
+from kubectl_lws.cluster.preflight.dry_runs import Review, Reviewer
+from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
+from kubectl_lws.cluster.preflight.gangs import check_gang_api
+from kubectl_lws.cluster.preflight.live_sets import LiveSets
+from kubectl_lws.cluster.preflight.rollout import surprises
+from kubectl_lws.cluster.preflight.takeover import takeover_faults
+from kubectl_lws.cluster.preflight.updates import lws_change
+from kubectl_lws.cluster.preflight.work import autoscalers_of, other_objects
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
 from kubectl_lws.diff.compare import lws_report
@@ -45,7 +46,7 @@ from kubectl_lws.rollout.groups.cohorts import cohorts_of
 def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[str], None]) -> Report:
     """`say` gets the warnings about the cluster, which hold even if nothing differs."""
     require_lws(api)
-    sets, survey, reviewer = [], Survey(api, rendering.sets), Reviewer(api)
+    sets, live_sets, reviewer = [], LiveSets(api, rendering.sets), Reviewer(api)
     others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
     configs = by_config(others)
     warnings: list[str] = []
@@ -53,7 +54,7 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
         check_gang_api(api, dset)
         scalers = [_other(api, obj, namespace) for obj in autoscalers_of(rendering, dset)]
         rendered = render_set(dset)
-        snapshot = survey.own(dset, rendered)
+        snapshot = live_sets.own(dset, rendered)
         review = reviewer.review(dset, rendered, snapshot)
         warnings += [*review.warnings, *surprises(dset, snapshot)]
         changes = _set_changes(api, dset, rendered, snapshot, review)

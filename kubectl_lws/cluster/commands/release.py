@@ -1,13 +1,15 @@
 """One set's release from end to end: forward, and if it is rejected, back to the stable revision."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.changed_configs import changed_configs
-from kubectl_lws.cluster.commands.preparation import Invocation, Work, prepare, work_of
-from kubectl_lws.cluster.commands.way_back import at_stable_sizes, way_back
-from kubectl_lws.cluster.driver.loop import HELD, NoRoom, RolloutFailed, TurnAround
+from kubectl_lws.cluster.commands.rollback import at_stable_sizes, rollback_set
+from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged, NoRoom, RolloutFailed
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import rendered_set
 from kubectl_lws.cluster.driver.run import for_cleanup, run_driver
 from kubectl_lws.cluster.driver.turns import Turns
@@ -16,10 +18,12 @@ from kubectl_lws.cluster.kube.errors import ApiError, NoAnswer
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, Key
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.watches import Watches
+from kubectl_lws.cluster.preflight.checks import check_sets
+from kubectl_lws.cluster.preflight.work import Work, work_of
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.lease import Lease, SetDeleted, Superseded
 from kubectl_lws.cluster.state.record import Phase, Record, Rejection
-from kubectl_lws.cluster.state.rejection import Attempt, has_way_back, is_rejected, settle, stands
+from kubectl_lws.cluster.state.rejection import Attempt, can_roll_back, is_refused, is_rejected, settle
 from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.explain import rejection_words
 from kubectl_lws.cluster.status.outcome import Outcome
@@ -27,6 +31,17 @@ from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.write.passthrough import apply_objects
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.render.core import Rendering
+
+
+class Invocation(NamedTuple):
+    # For the objects that name none.
+    namespace: str
+    # When the command started, by the local clock. Of two drivers for one set, the later one wins.
+    started: float
+    listener: Listener
+    # Gets warnings and notes.
+    say: Callable[[str], None]
+    mode: Mode
 
 
 class Release:
@@ -53,13 +68,13 @@ class Release:
         while True:
             record = self._record()
             try:
-                if record.stable and stands(record, work.dset, attempt):
+                if record.stable and is_refused(record, work.dset, attempt):
                     retry = f"`kubectl lws rollout retry {key.name}`"
                     raise ClusterError(
                         f"{self.go_back().message}. Fix or revert the set, or try it again with {retry}"
                     )
                 return self._drive(work, attempt)
-            except TurnAround:
+            except DirectionChanged:
                 pass
             except RolloutFailed:
                 if (rejection := self._record().rejection) is None or rejection.settled:
@@ -76,13 +91,13 @@ class Release:
         snapshot = self.observer.snapshot()
         record = snapshot.record()
         if not ((stable := record.stable) and (rejection := record.rejection)):
-            raise TurnAround
+            raise DirectionChanged
         words = rejection_words(rejection)
         if not rejection.settled:
             self._run.say(f"{self._key.name}: {words}; going back to revision {stable.revision}")
-        rendering = way_back(snapshot, stable, todays_budgets=True)
+        rendering = rollback_set(snapshot, stable, todays_budgets=True)
         work = self._prepared(rendering, rejection)
-        for warning in changed_configs(self._api, work.dset, stable) if has_way_back(record) else ():
+        for warning in changed_configs(self._api, work.dset, stable) if can_roll_back(record) else ():
             self._warn(warning)
         smaller = at_stable_sizes(snapshot, rendering, rejection)
         try:
@@ -100,14 +115,14 @@ class Release:
 
     def _prepared(self, rendering: Rendering, rejection: Rejection) -> Work:
         try:
-            [work] = prepare(self._api, work_of(rendering, self._run.mode), [], self._run)
+            [work] = check_sets(self._api, work_of(rendering, self._run.mode), self._run.say)
         except (ClusterError, InputError) as error:
             if isinstance(error, NoAnswer) or (isinstance(error, ApiError) and error.status >= 429):
                 raise
             message = f"{rejection_words(rejection)}, and going back is refused: {error}. {HELD}"
 
             def edit(record: Record) -> Record:
-                due = record.rejection == rejection and has_way_back(record)
+                due = record.rejection == rejection and can_roll_back(record)
                 return edits.set_phase(settle(record), Phase.FAILED, message) if due else record
 
             self._edit(edit)

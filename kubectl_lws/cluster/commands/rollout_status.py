@@ -14,16 +14,16 @@ from kubectl_lws.errors import ClusterError
 from kubectl_lws.text import duration
 
 
-class Standing(NamedTuple):
+class RolloutState(NamedTuple):
     text: str
     done: bool = False
 
 
-def standing_of(snapshot: Snapshot, revision: str | None) -> Standing:
+def rollout_state(snapshot: Snapshot, revision: str | None) -> RolloutState:
     """Raises for a rollout that has failed. With `revision`, any other is still to be replaced by it."""
     if not snapshot.exists:
         if revision:
-            return Standing(text=f"waiting for revision {revision} to be applied")
+            return RolloutState(text=f"waiting for revision {revision} to be applied")
         where = f"the namespace {snapshot.namespace}"
         raise ClusterError(
             f"there is no set {snapshot.name} in {where}; list them with `kubectl lws status -A`"
@@ -33,17 +33,17 @@ def standing_of(snapshot: Snapshot, revision: str | None) -> Standing:
     if record.rejection and revision in (None, record.rejection.revision):
         raise ClusterError(f"{snapshot.name}: {rejection_words(record.rejection)}")
     if revision and revision != (current := revision_of(summary)):
-        return Standing(text=f"waiting for revision {revision} to be applied; the set is on {current}")
+        return RolloutState(text=f"waiting for revision {revision} to be applied; the set is on {current}")
     if summary.verdict.reason is StatusReason.FAILED:
         raise ClusterError(f"{snapshot.name}: {record.message}")
     # The pods can be in place while a driver still has gates to pass or things to remove.
     if record.phase not in (Phase.PROGRESSING, Phase.PAUSED):
         if summary.available:
-            return Standing(text=f"revision {revision_of(summary)} is rolled out", done=True)
+            return RolloutState(text=f"revision {revision_of(summary)} is rolled out", done=True)
         if summary.verdict.reason is StatusReason.PINNED:
-            return Standing(text=summary.verdict.message, done=True)
+            return RolloutState(text=summary.verdict.message, done=True)
     words = record.message if summary.available else explanation(summary, snapshot.at)
-    return Standing(text=f"{counts(summary)}; {words}")
+    return RolloutState(text=f"{counts(summary)}; {words}")
 
 
 def revision_of(summary: Summary) -> str:
@@ -62,16 +62,16 @@ def wait_for_rollout(
         while True:
             observer.changed.clear()
             trouble, snapshot = observer.trouble, observer.snapshot()
-            standing = Standing(text=trouble) if trouble else standing_of(snapshot, revision)
-            if standing.done:
-                return standing.text
+            state = RolloutState(text=trouble) if trouble else rollout_state(snapshot, revision)
+            if state.done:
+                return state.text
             if revision and not trouble:
                 current = revision_of(summarise(snapshot, snapshot.record())) if snapshot.exists else "none"
                 if seen and current != revision:
                     raise ClusterError(f"{snapshot.name}: revision {revision} was superseded by {current}")
                 seen = current == revision
             if clock.monotonic() >= end:
-                raise ClusterError(f"{snapshot.name}: timed out after {duration(timeout)}: {standing.text}")
-            show(standing.text)
+                raise ClusterError(f"{snapshot.name}: timed out after {duration(timeout)}: {state.text}")
+            show(state.text)
             clock.wait(0.2)
             clock.wait(min(2, end - clock.monotonic()), until=observer.changed)

@@ -11,9 +11,8 @@ from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.conditions import conditions_of, last_flip, status_object
 from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.lines import Line
-from kubectl_lws.cluster.status.listing import listing
 from kubectl_lws.cluster.status.summary import Summary, summarise
-from kubectl_lws.cluster.status.tree import tree
+from kubectl_lws.cluster.status.tree import listing, tree
 from kubectl_lws.objects import Obj
 
 

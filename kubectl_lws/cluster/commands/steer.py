@@ -32,12 +32,12 @@ def applied_set(api: Api, namespace: str, name: str) -> Snapshot:
     return snapshot
 
 
-def steer(api: Api, namespace: str, name: str, request: edits.Request) -> bool:
+def steer(api: Api, namespace: str, name: str, request: edits.Steering) -> bool:
     """Returns whether a driver is running to act on it."""
     snapshot = applied_set(api, namespace, name)
 
     def edit(record: Record) -> Record:
-        if request is edits.Request.PROMOTE and not (record.pause_since or record.paused):
+        if request is edits.Steering.PROMOTE and not (record.pause_since or record.paused):
             fix = (
                 "lower or remove its partition and apply again"
                 if record.phase == Phase.PINNED

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Pod
-from kubectl_lws.cluster.state.edits import Request
+from kubectl_lws.cluster.state.edits import Steering
 from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
-from kubectl_lws.cluster.write.lws import Change
+from kubectl_lws.cluster.write.lws import LwsChange
 from kubectl_lws.model.checks.check import Check, Subject
 from kubectl_lws.model.types import Role
 from kubectl_lws.objects import Obj
@@ -24,7 +24,7 @@ class CreateLws:
 @dataclass(frozen=True, kw_only=True)
 class PatchLws:
     live: LiveLws
-    change: Change
+    change: LwsChange
 
 
 class Hold(PatchLws):
@@ -54,7 +54,7 @@ class Recall(DeleteLeader):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChooseVictims:
+class MarkForScaleDown:
     """The groups that an LWS with Hash identity is to lose in its next scale-down."""
 
     live: LiveLws
@@ -119,7 +119,7 @@ class RecordGrowth:
 
 @dataclass(frozen=True, kw_only=True)
 class RecordRequest:
-    request: Request
+    request: Steering
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,7 +149,7 @@ Action = (
     | PatchLws
     | DeleteLws
     | DeleteLeader
-    | ChooseVictims
+    | MarkForScaleDown
     | RememberShortages
     | ProvidePodGroups
     | ExtendOldPodGroups

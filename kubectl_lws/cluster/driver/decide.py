@@ -1,28 +1,41 @@
 """One pass of the driver as a pure function: from what is there to what to do next."""
 
-from kubectl_lws.cluster.driver import argocd
-from kubectl_lws.cluster.driver.actions import Decision, DeleteLws, RecordServed, report, write, writes_lws
-from kubectl_lws.cluster.driver.autoscaling import take_growth, with_autoscalers
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.actions import (
+    Action,
+    Decision,
+    DeleteLws,
+    PatchLws,
+    RecordRequest,
+    RecordServed,
+    report,
+    write,
+    writes_lws,
+)
 from kubectl_lws.cluster.driver.checks import check_at, failed_check
 from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
 from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.scaling import take_growth, with_autoscalers
 from kubectl_lws.cluster.driver.steps import follow_steps
 from kubectl_lws.cluster.gates.awaited import awaited
 from kubectl_lws.cluster.observe.fleet import awaits_min_ready, fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.edits import Steering
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import GroupCounts, Reason
+from kubectl_lws.cluster.write.lws import LwsChange
 from kubectl_lws.model.gates import END, pin_name
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import annotations_of
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 from kubectl_lws.text import count, duration
 
 
 def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) -> Decision:
     """`now` is in Unix seconds."""
-    if requested := argocd.take_request(snapshot):
+    if requested := _take_request(snapshot):
         return write(requested)
     if record.rejection and not wanted.rejection:
         return report(Reason.ABORTED, record.rejection.cause)
@@ -92,3 +105,13 @@ def _counts(snapshot: Snapshot, cohorts: list[Cohort]) -> GroupCounts:
         old_groups=sum(role.old for role in roles),
         pods=len(snapshot.pods),
     )
+
+
+def _take_request(snapshot: Snapshot) -> list[Action]:
+    """An Argo CD action can edit only the LWS that it is run on, so it leaves its request there as an
+    annotation. Any driver obeys it, hook or not."""
+    for live in snapshot.lws.values():
+        if (word := annotations_of(live.obj).get(keys.REQUEST)) is not None:
+            known = [RecordRequest(request=request) for request in Steering if request == word]
+            return [*known, PatchLws(live=live, change=LwsChange(annotations={keys.REQUEST: None}))]
+    return []

@@ -8,14 +8,14 @@ from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.tracker import Tracker
-from kubectl_lws.cluster.gates.checks import news, standings
+from kubectl_lws.cluster.gates.checks import check_statuses, notice_of
 from kubectl_lws.cluster.gates.measurer import Measurer
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.memory import Turn
 from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
 from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.analysis import add_measurement
 from kubectl_lws.cluster.state.store import RecordStore
-from kubectl_lws.cluster.state.trials import add_measurement
 from kubectl_lws.cluster.status.outcome import Notice
 from kubectl_lws.cluster.write.deletion_cost import DeletionCosts
 from kubectl_lws.cluster.write.lws import LwsWriter
@@ -74,7 +74,7 @@ class Executor:
                 self._lws.delete_leader(action.pod)
                 if isinstance(action, actions.Recall):
                     self._written = replace(self._written, recalled=self._written.recalled | {action.pod.uid})
-            case actions.ChooseVictims():
+            case actions.MarkForScaleDown():
                 self._costs.mark(action.live, action.groups)
             case actions.RememberShortages():
                 self._tracker.remember(action.shortages)
@@ -110,12 +110,12 @@ class Executor:
     def _measure(self, action: actions.Measure, snapshot: Snapshot) -> None:
         check, stop = action.check, action.subject.step
         if result := self._measurer.poll(check, action.subject, snapshot):
-            [before] = standings(self._store.record, stop, [check])
+            [before] = check_statuses(self._store.record, stop, [check])
             self._store.edit(
                 lambda record: add_measurement(record, stop, check, result.measurement, at=result.at)
             )
-            [after] = standings(self._store.record, stop, [check])
-            self._notices += filter(None, [news(before, after)])
+            [after] = check_statuses(self._store.record, stop, [check])
+            self._notices += filter(None, [notice_of(before, after)])
 
     def _patch(self, action: actions.PatchLws) -> None:
         if action.change.spec:

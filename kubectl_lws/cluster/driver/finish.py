@@ -1,9 +1,17 @@
 """The end of a rollout: removes what the set no longer has, and waits until it is gone."""
 
-from kubectl_lws.cluster.driver import argocd
-from kubectl_lws.cluster.driver.actions import Decision, DeleteLws, PrunePodGroups, report
+from kubectl_lws.cluster.driver.actions import (
+    Action,
+    Decision,
+    DeleteLws,
+    PrunePodGroups,
+    RecordKeptConfigs,
+    SetConfigOwner,
+    report,
+)
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.causes import stuck_pods
@@ -25,7 +33,7 @@ def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: lis
         end = report(Reason.COMPLETE, f"revision {revision} is rolled out")
     warnings = tuple(Notice(reason=each.reason, message=each.text) for each in stuck_pods(snapshot))
     end = end._replace(outcome=end.outcome._replace(notices=warnings))
-    configs = argocd.keep_configs(wanted, snapshot, record, pinned=bool(old))
+    configs = _keep_configs(wanted, snapshot, record, pinned=bool(old))
     return end.after([PrunePodGroups(pinned=bool(old)), *configs])
 
 
@@ -50,11 +58,28 @@ def _wait_for_removals(snapshot: Snapshot, leaving: list[LiveLws]) -> Decision |
         return report(Reason.TERMINATING, f"waiting for {count(groups, 'removed group')} to terminate")
     if leaving:
         return report(Reason.TERMINATING, f"waiting for {leaving[0].name} to be deleted")
-    # Workers can outlive their LWS, and their PodGroup must outlive them.
+    # Workers can outlive their LWS, and their PodGroup must outlive them. A look-alike's pods have a leader.
     for group in snapshot.orphaned_groups:
         for pod in () if group.stuck_pod(snapshot.at) else group.pods:
-            if pod.pod_group in snapshot.pod_groups:
+            if group.leader is None or pod.pod_group in snapshot.pod_groups:
                 return report(
                     Reason.SETTLING, f"waiting for the pod {pod.name} of a deleted LWS to terminate"
                 )
     return None
+
+
+def _keep_configs(wanted: RenderedSet, snapshot: Snapshot, record: Record, *, pinned: bool) -> list[Action]:
+    """Under a pin, keeps the ConfigMaps and Secrets that only the old groups name from being pruned. The
+    record lists them, so that any later driver can let them go."""
+    if pinned and not wanted.owner:
+        return []
+    used = {config for pod in snapshot.lws_pods for config in pod.configs} if pinned else set()
+    needed = tuple(sorted(used - configs_in([role.template for role in wanted.dset.roles])))
+    actions: list[Action] = []
+    if unneeded := tuple(config for config in record.kept if config not in needed):
+        actions.append(SetConfigOwner(configs=unneeded, owner=None))
+    if needed != record.kept:
+        actions.append(RecordKeptConfigs(configs=needed))
+    if needed:
+        actions.append(SetConfigOwner(configs=needed, owner=wanted.owner))
+    return actions

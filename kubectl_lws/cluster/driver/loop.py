@@ -17,16 +17,16 @@ from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.gates.failures import FailureLimit
-from kubectl_lws.cluster.gates.gate import Failure, FailureReason, Gate, Verdicts
+from kubectl_lws.cluster.gates.gate import Failure, FailureReason, Gate, RecordedFailures
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted, Stale
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.edits import Request, has_completed
+from kubectl_lws.cluster.state.edits import Steering, has_completed
 from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.state.rejection import Attempt, has_way_back, reject, settle, stands
+from kubectl_lws.cluster.state.rejection import Attempt, can_roll_back, is_refused, reject, settle
 from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.status.causes import cause_words, failing_pods, pod_faults, room_faults, stuck_pods
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
@@ -54,7 +54,7 @@ class RolloutFailed(ClusterError):
         self.failure, self.by_cluster = failure, by_cluster
 
 
-class TurnAround(Exception):
+class DirectionChanged(Exception):
     """The record now asks for the other direction: back from a rejected release, or on to it again."""
 
 
@@ -109,21 +109,21 @@ class Driver:
         def edit(record: Record) -> Record:
             if going_back:
                 # A driver of the first release drops the rejection until it learns that we have taken over.
-                lost = has_way_back(record) and record.history[-1].revision == going_back.revision
+                lost = can_roll_back(record) and record.history[-1].revision == going_back.revision
                 rejection = record.rejection or (going_back if lost else None)
                 return start(replace(record, rejection=rejection)) if rejection else record
-            return record if stands(record, dset, attempt) else replace(start(record), rejection=None)
+            return record if is_refused(record, dset, attempt) else replace(start(record), rejection=None)
 
         self._store.edit(edit)
         record = self._store.record
         if (going_back and not record.rejection) or (not going_back and record.rejection and record.stable):
-            raise TurnAround
+            raise DirectionChanged
         self._scaling.begin(snapshot)
 
     def _loop(self) -> Outcome:
         clock, stop, changed = self._clock, self._api.stop, self._observer.changed
         limit = FailureLimit(self._dset, self._store, self._pulls)
-        gates: list[Gate] = [Verdicts(), limit, *self._mode.gates(self._store.record), self._deadline]
+        gates: list[Gate] = [RecordedFailures(), limit, *self._mode.gates(self._store.record), self._deadline]
         # With many sets in one process, passes that find nothing new would otherwise use a whole core.
         idle = min(max(0.5, len(self._observer.watches.sources) / 50), 4)
         while not stop.is_set():
@@ -163,8 +163,8 @@ class Driver:
                 notices = self._executor.execute(decision.actions, snapshot)
         except (Stale, StaleSnapshot) as conflict:
             return snapshot, Outcome(reason=Reason.CONFLICT, message=f"retrying after a conflict: {conflict}")
-        if RecordRequest(request=Request.RETRY) in decision.actions:
-            raise TurnAround
+        if RecordRequest(request=Steering.RETRY) in decision.actions:
+            raise DirectionChanged
         # After a measurement, the decision's own words are out of date.
         outcome = decision.outcome._replace(reason=Reason.WROTE) if notices else decision.outcome
         outcome = outcome._replace(notices=(*outcome.notices, *notices))
@@ -204,7 +204,7 @@ class Driver:
         if failure.reason is FailureReason.GROUP:
             details = [cause_words(failing_pods(snapshot))]
         elif failure.reason not in (FailureReason.CHECK, FailureReason.ABORT):
-            room = [] if outcome.has_no_move else room_faults(snapshot)
+            room = [] if outcome.meaning.no_move else room_faults(snapshot)
             details = [
                 outcome.message,
                 cause_words(stuck_pods(snapshot)),
@@ -220,7 +220,7 @@ class Driver:
             return RolloutFailed(failure)
         if not self._store.record.stable:
             return RolloutFailed(failure, f"There is no stable revision to go back to. {HELD}")
-        if not has_way_back(self._store.record):
+        if not can_roll_back(self._store.record):
             return RolloutFailed(failure)
         if not failure.reason.blames_release:
             return RolloutFailed(failure, _NOT_REJECTED.format(name=self._dset.name))

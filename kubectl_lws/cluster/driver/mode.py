@@ -1,4 +1,4 @@
-"""What depends on who runs the driver. `Mode` is for a person or a pipeline, and the others for Argo CD."""
+"""What depends on who runs the driver. `Mode` is for a person or a pipeline, and the others for a pod."""
 
 from kubectl_lws.cluster.gates.gate import Gate
 from kubectl_lws.cluster.kube.api import Api
@@ -16,7 +16,7 @@ class Mode:
     attempt = Attempt.BY_HAND
     aborts_at_pin = True
     # The waits that do not count against the progress deadline.
-    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND, Reason.YIELDING})
+    exempt_from_deadline = frozenset(reason for reason in Reason if reason.value.stops_deadline)
 
     def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
         """A rendered LWS or PodGroup as it goes into the cluster."""

@@ -14,9 +14,9 @@ from kubectl_lws.cluster.driver.actions import (
 from kubectl_lws.cluster.driver.hold import restore
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.resize import resize
-from kubectl_lws.cluster.driver.shortage import Knowledge, dead_end, knowledge_of, what_is_short
+from kubectl_lws.cluster.driver.shortage import KnownRoom, dead_end, known_room, what_is_short
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import State
+from kubectl_lws.cluster.observe.unplaced import PlacementState
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
@@ -26,15 +26,6 @@ from kubectl_lws.rollout.planner.decision import BLOCKED_FIX, Verdict, blocked_c
 from kubectl_lws.rollout.planner.waves import takes_steps
 from kubectl_lws.rollout.rules.waivers import describe
 
-# Which cohort's outcome stands for the set's. An ordinary wait, which is not listed, has rank 0.
-_RANK = {
-    Reason.MOVED: 2,
-    Reason.WROTE: 1,
-    Reason.SHORT_OF_ROOM: -1,
-    Reason.BLOCKED: -2,
-    Reason.QUEUED: -3,
-    Reason.COMPLETE: -4,
-}
 _WAITS = {
     Verdict.STARTING: Reason.STARTING,
     Verdict.PLACING: Reason.PLACING,
@@ -46,7 +37,7 @@ _WAITS = {
 def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], share: Amount | None) -> Decision:
     """Moves every cohort towards `share` of its groups updated, or with None towards its pin or its end.
     The outcome is COMPLETE once all are there."""
-    known, options, turn = knowledge_of(snapshot, cohorts), wanted.dset.options, snapshot.memory.turn
+    known, options, turn = known_room(snapshot, cohorts), wanted.dset.options, snapshot.memory.turn
     waits = [settling(cohort, snapshot) or _placing(cohort, snapshot) for cohort in cohorts]
     if any(cohort.state.rolling for cohort in cohorts):
         # Where room is tight, a move made on half an answer can take what another group needs.
@@ -69,7 +60,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         wait or follower.follow(cohort, plan, last=not (share and takes_steps(cohort.state)))
         for cohort, plan, wait in zip(cohorts, plans, waits, strict=True)
     ]
-    outcome = max((each.outcome for each in decisions), key=lambda outcome: _RANK.get(outcome.reason, 0))
+    outcome = max((each.outcome for each in decisions), key=lambda outcome: outcome.meaning.rank)
     actions = [action for each in decisions for action in each.actions]
     notices = tuple(notice for each in decisions for notice in each.outcome.notices)
     shortages = known.shortages
@@ -97,7 +88,7 @@ def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
 def _placing(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
     """No more old groups go while a new one may be about to be refused. A group whose predecessor is still
     terminating is not waited for, since that can take many minutes."""
-    waiting = [entry for entry in snapshot.memory.unplaced if entry.state is State.WAITING]
+    waiting = [entry for entry in snapshot.memory.unplaced if entry.state is PlacementState.WAITING]
     for live in (snapshot.lws[lane.name] for lane in cohort.lanes if lane.current and cohort.state.order):
         new = {slot.group for slot in live.slots if slot.revision == live.revision} if waiting else set()
         for entry in (entry for entry in waiting if entry.lws == live.name and entry.group in new):
@@ -111,7 +102,7 @@ def _placing(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
 
 class _Follower:
     def __init__(
-        self, wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], known: Knowledge
+        self, wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], known: KnownRoom
     ) -> None:
         self.wanted, self.snapshot, self.cohorts, self.known = wanted, snapshot, cohorts, known
 

@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.write.lws import Change, held
+from kubectl_lws.cluster.write.lws import LwsChange, held
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 from kubectl_lws.rollout.rules.availability import removal_limits
@@ -52,7 +52,7 @@ def replace_released(
         allowed = live.rolling.get("maxUnavailable")
         if partition < live.partition or needed > (allowed if isinstance(allowed, int) else 0):
             spec = held(live.spec, replicas=live.replicas, partition=partition, unavailable=max(needed, 1))
-            actions.append(PatchLws(live=live, change=Change(spec=spec)))
+            actions.append(PatchLws(live=live, change=LwsChange(spec=spec)))
         elif leaders.observed:
             # A leader that is deleted before its StatefulSet has the partition comes back as it was.
             due = [pod for pod in live.released if int(pod.group) >= leaders.partition]
@@ -86,7 +86,7 @@ def _hold_again(
     for limits in removal_limits(cohort.state):
         if all(going.get(lane.name, 0) <= most for lane, most in zip(cohort.lanes, limits, strict=True)):
             return []
-    return [PatchLws(live=live, change=Change(spec=spec)) for live, spec in specs.items()]
+    return [PatchLws(live=live, change=LwsChange(spec=spec)) for live, spec in specs.items()]
 
 
 def remove_surplus(snapshot: Snapshot) -> list[Action]:

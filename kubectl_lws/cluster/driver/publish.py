@@ -87,10 +87,10 @@ class Publisher:
 
     def _store_outcome(self, snapshot: Snapshot, outcome: Outcome) -> None:
         """Writes only what differs."""
-        before, phase, back = self._store.record, outcome.phase, self._going_back
-        message = outcome.message if outcome.lasting else self._headline
+        before, phase, back = self._store.record, outcome.meaning.phase, self._going_back
+        message = outcome.message if outcome.meaning.stored else self._headline
         rolled_back = back is not None and phase == Phase.COMPLETE
-        if back and outcome.lasting:
+        if back and outcome.meaning.stored:
             ending = f"rolled back to revision {self._dset.revision}" if rolled_back else message
             message = f"{ending}; {rejection_words(back)}"
         # After an error of the cluster the pods are not to blame, so Argo CD's retry must get its full try.
@@ -112,7 +112,7 @@ class Publisher:
         if before.phase != phase:
             reason = "RollbackComplete" if rolled_back else f"Rollout{phase}"
             self._event(snapshot, reason, message, warning=phase == Phase.FAILED)
-        if outcome.has_no_move and before.message != self._store.record.message:
+        if outcome.meaning.no_move and before.message != self._store.record.message:
             short = outcome.reason is Reason.SHORT_OF_ROOM
             self._event(snapshot, "RolloutShortOfRoom" if short else "RolloutBlocked", message, warning=True)
         # To Argo CD a rollback is a failure, since the fleet is not what git asks for.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.cluster.driver.actions import (
     Action,
-    ChooseVictims,
     ExtendOldPodGroups,
+    MarkForScaleDown,
     ProvidePodGroups,
     Recall,
     Resize,
@@ -67,7 +67,7 @@ def _shrink(wanted: RenderedSet, live: LiveLws, groups: int) -> list[Action]:
 
 def _victims(live: LiveLws, replicas: int) -> list[Action]:
     if live.hashed and replicas < live.replicas and not all(slot.ready for slot in live.slots):
-        return [ChooseVictims(live=live, groups=tuple(slot.group for slot in live.slots[replicas:]))]
+        return [MarkForScaleDown(live=live, groups=tuple(slot.group for slot in live.slots[replicas:]))]
     return []
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.driver.freshness import Freshness
-from kubectl_lws.cluster.driver.loop import Driver, NoRoom, RolloutFailed, TurnAround
+from kubectl_lws.cluster.driver.loop import DirectionChanged, Driver, NoRoom, RolloutFailed
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import RenderedSet
@@ -49,8 +49,7 @@ def run_driver(
 ) -> Outcome:
     """Returns once the set is complete or pinned, or raises with the rollout held where it is."""
     dset, clock = wanted.dset, api.clock
-    # A check that gets answers ends by itself.
-    seconds, exempt = dset.options.progress_deadline, mode.exempt_from_deadline | {Reason.CHECKING}
+    seconds, exempt = dset.options.progress_deadline, mode.exempt_from_deadline
     deadline = Deadline(seconds, clock.monotonic(), exempt=exempt, min_ready=dset.options.min_ready)
 
     def time_left() -> float:
@@ -89,7 +88,7 @@ def run_driver(
             turns=turns,
         )
         return driver.roll(attempt, before_end)
-    except (TurnAround, NoRoom):
+    except (DirectionChanged, NoRoom):
         raise
     except Exception as error:
         expired = deadline.expired(clock.monotonic()) if isinstance(error, ApiError | NoAnswer) else None

@@ -1,13 +1,28 @@
-"""Keeps the set's autoscalers, and what the record says of them, in step with the rollout."""
+"""Keeps the set's autoscalers, and what the record says of them, in step with the rollout.
 
+They are frozen while groups move. While the rollout rests they may add groups, which then raise the target.
+"""
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.driver.actions import (
+    Action,
+    Decision,
+    FreezeAutoscalers,
+    PatchLws,
+    RecordGrowth,
+    ThawAutoscalers,
+    write,
+    writes_lws,
+)
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state import edits
-from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.write.autoscalers import Autoscalers
+from kubectl_lws.cluster.write.lws import change_of
 from kubectl_lws.model.types import DisaggregatedSet
 
 
@@ -65,3 +80,27 @@ class Scaling:
         split = {live.role for live in lives if len({slot.revision for slot in live.slots}) > 1}
         if split:
             self._autoscalers.thaw([live for live in lives if live.role in split])
+
+
+def take_growth(snapshot: Snapshot, record: Record) -> list[Action]:
+    """The load needs the added groups, so they raise the role's target, and with it its floor."""
+    actions: list[Action] = []
+    for role, size in sizes_now(snapshot, record).items():
+        if size > record.thawed.get(role, size):
+            target = max(size, record.targets[role])
+            for live in snapshot.lws.values():
+                if live.role == role and live.initial is not None:
+                    change = change_of(live, annotations={keys.INITIAL_REPLICAS: str(target)})
+                    actions.append(PatchLws(live=live, change=change))
+            actions.append(RecordGrowth(role=role, size=size))
+    return actions
+
+
+def with_autoscalers(decision: Decision, record: Record) -> Decision:
+    """An autoscaler and the driver write the same `replicas`, so they take turns."""
+    if not record.targets:
+        return decision
+    if decision.outcome.meaning.phase == Phase.PAUSED and not writes_lws(decision.actions):
+        return decision.after([ThawAutoscalers()])
+    stays = decision.outcome.meaning.fails or not record.thawed
+    return decision if stays else write([FreezeAutoscalers()])

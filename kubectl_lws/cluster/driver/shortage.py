@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import Cause, State, Unplaced
+from kubectl_lws.cluster.observe.unplaced import PlacementState, Scarcity, Unplaced
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling
@@ -22,7 +22,7 @@ class Refusal(NamedTuple):
     group: Unplaced
 
 
-class Knowledge(NamedTuple):
+class KnownRoom(NamedTuple):
     shortages: tuple[Shortage, ...]
     refusals: list[Refusal]
     # Whether the scheduler has yet to give an answer that could change the plan.
@@ -33,29 +33,29 @@ class Knowledge(NamedTuple):
         return any(refusal.group.may_get_nodes for refusal in self.refusals)
 
 
-def knowledge_of(snapshot: Snapshot, cohorts: list[Cohort]) -> Knowledge:
+def known_room(snapshot: Snapshot, cohorts: list[Cohort]) -> KnownRoom:
     memory, states = snapshot.memory, [cohort.state for cohort in cohorts]
     refusals = _refusals(snapshot, cohorts)
     # With more room on its way, earlier refusals are no guide.
-    helped = any(group.state is State.HELPED for group in memory.unplaced)
+    helped = any(group.state is PlacementState.HELPED for group in memory.unplaced)
     known = learn(() if helped else memory.shortages, states, [])
     learned = learn(known, states, [refusal.request for refusal in refusals])
     if not (memory.refusals_stand or set(learned) <= set(memory.shortages)):
-        return Knowledge(shortages=known, refusals=refusals, in_doubt=True)
+        return KnownRoom(shortages=known, refusals=refusals, in_doubt=True)
     placing = any(
         run.scheduling is Scheduling.PLACING and run.revision == NEW
         for state in states
         for role in state.roles
         for run in role.runs
     )
-    return Knowledge(shortages=learned, refusals=refusals, in_doubt=bool(learned) and placing)
+    return KnownRoom(shortages=learned, refusals=refusals, in_doubt=bool(learned) and placing)
 
 
 def _refusals(snapshot: Snapshot, cohorts: list[Cohort]) -> list[Refusal]:
     """An old group counts only while it is protected: one that has long had no node may be unable to run."""
     refused: dict[str, list[Unplaced]] = {}
     for group in snapshot.memory.unplaced:
-        if group.state is State.REFUSED:
+        if group.state is PlacementState.REFUSED:
             refused.setdefault(group.lws, []).append(group)
     refusals = []
     for cohort in cohorts if refused else ():
@@ -70,7 +70,7 @@ def _refusals(snapshot: Snapshot, cohorts: list[Cohort]) -> list[Refusal]:
                         demand = role.demand_of(NEW if is_new else run.revision)
                         placed = max(0, demand.pods - group.pods)
                         request = Request(
-                            demand=demand, placed_pods=placed, by_quota=group.cause is Cause.QUOTA
+                            demand=demand, placed_pods=placed, by_quota=group.cause is Scarcity.QUOTA
                         )
                         refusals.append(Refusal(role=role.name, request=request, group=group))
     return refusals
@@ -85,7 +85,7 @@ def what_is_short(refusals: list[Refusal]) -> str:
     return f"no room for {who}{amount}: {worst.group.detail}"
 
 
-def dead_end(dset: DisaggregatedSet, cohorts: list[Cohort], known: Knowledge) -> str:
+def dead_end(dset: DisaggregatedSet, cohorts: list[Cohort], known: KnownRoom) -> str:
     """For a set that no order of steps can finish."""
     if not known.refusals:
         cause = f"spare-gpus {dset.options.spare_gpus} is too few for these budgets"

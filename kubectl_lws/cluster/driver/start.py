@@ -3,9 +3,9 @@
 from kubectl_lws.cluster.observe.fleet import fleet_of, updated_sizes
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state import edits
-from kubectl_lws.cluster.state.record import Phase, Record, Trial
+from kubectl_lws.cluster.state.analysis import begin_analysis, clear_failures
+from kubectl_lws.cluster.state.record import Analysis, Phase, Record
 from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.cluster.state.trials import begin_trial, clear_failures
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 
@@ -36,7 +36,7 @@ def start_of(
             now=now,
         )
         same_release = bool(before.history) and edits.is_of(before.history[-1], dset)
-        after = begin_trial(after, _trial(dset, before, cohorts, snapshot), same_release=same_release)
+        after = begin_analysis(after, _analysis(dset, before, cohorts, snapshot), same_release=same_release)
         changed = after.generation != before.generation
         if before.phase == Phase.FAILED and (changed or attempt is not Attempt.AUTOMATIC):
             after = edits.set_phase(clear_failures(after), Phase.PROGRESSING, edits.rolling_out(dset))
@@ -45,7 +45,9 @@ def start_of(
     return edit
 
 
-def _trial(dset: DisaggregatedSet, record: Record, cohorts: list[Cohort], snapshot: Snapshot) -> Trial | None:
+def _analysis(
+    dset: DisaggregatedSet, record: Record, cohorts: list[Cohort], snapshot: Snapshot
+) -> Analysis | None:
     """A first creation, a change that replaces no group and a return to the stable revision have none."""
     stable = record.stable
     replacing = next((cohort for cohort in cohorts if cohort.state.order), None)
@@ -54,10 +56,10 @@ def _trial(dset: DisaggregatedSet, record: Record, cohorts: list[Cohort], snapsh
     if replacing is None:
         # Without a record, only the LWS tell that a release has yet to pass its last checks.
         unfinished = not record.generation and not snapshot.record_from_lws().finished
-        return Trial(revision=dset.cohorts()[0][0].revision) if unfinished else None
+        return Analysis(revision=dset.cohorts()[0][0].revision) if unfinished else None
     revision = next(lane.role.revision for lane in replacing.lanes if lane.role)
     # Where roles are outside lockstep, the stable revision has a hash for each.
     hashes = stable.revision.split(",") if stable else replacing.state.order[-1:]
-    return Trial(
+    return Analysis(
         revision=revision, baseline=next((h for h in hashes if h in replacing.state.order), hashes[0])
     )

@@ -5,7 +5,7 @@ from kubectl_lws.cluster.driver.actions import Decision, PassSteps, StartPause, 
 from kubectl_lws.cluster.driver.checks import check_at
 from kubectl_lws.cluster.driver.moves import advance, settling
 from kubectl_lws.cluster.driver.rendered import RenderedSet
-from kubectl_lws.cluster.driver.shortage import knowledge_of
+from kubectl_lws.cluster.driver.shortage import known_room
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
@@ -20,7 +20,7 @@ def follow_steps(
 ) -> Decision:
     dset = wanted.dset
     steps, concurrent = dset.options.steps, dset.options.max_concurrent_slices
-    shortages = knowledge_of(snapshot, cohorts).shortages if steps else ()
+    shortages = known_room(snapshot, cohorts).shortages if steps else ()
     due = due_step(
         steps,
         record.steps_passed,

@@ -4,26 +4,26 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.observe.health import ready_since, spells_of
-from kubectl_lws.cluster.observe.inquiry import Inquiry
+from kubectl_lws.cluster.observe.evidence_reader import EvidenceReader
+from kubectl_lws.cluster.observe.health import ready_since, unready_periods
 from kubectl_lws.cluster.observe.memory import GroupId, Memory, Turn
 from kubectl_lws.cluster.observe.scheduling import unplaced
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS, State, Unplaced
+from kubectl_lws.cluster.observe.unplaced import ANSWER_SECONDS, PlacementState, Unplaced
 from kubectl_lws.cluster.write.retries import Retries
 from kubectl_lws.rollout.rules.room import Shortage
 
 
 class Tracker:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
-        self._inquiry, self._retries = Inquiry(api, warn), Retries(api, namespace, warn)
+        self._evidence, self._retries = EvidenceReader(api, warn), Retries(api, namespace, warn)
         self.memory = Memory()
 
     def follow(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """The snapshot with its memory."""
-        snapshot = self._inquiry.follow(snapshot)
+        snapshot = self._evidence.follow(snapshot)
         self.memory = replace(updated(self.memory, snapshot), turn=turn)
-        self._retries.retry(group for group in self.memory.unplaced if group.state is State.REFUSED)
+        self._retries.retry(group for group in self.memory.unplaced if group.state is PlacementState.REFUSED)
         return replace(snapshot, memory=self.memory)
 
     def room_freed(self) -> None:
@@ -36,15 +36,17 @@ class Tracker:
 
 def updated(memory: Memory, snapshot: Snapshot) -> Memory:
     now = snapshot.at
-    groups = [group for group in unplaced(snapshot, now) if not _is_stranded(group, snapshot)]
-    refused = (GroupId(lws=group.lws, group=group.group) for group in groups if group.state is State.REFUSED)
+    groups = [group for group in unplaced(snapshot, now) if not _waits_for_lost_node(group, snapshot)]
+    refused = (
+        GroupId(lws=group.lws, group=group.group) for group in groups if group.state is PlacementState.REFUSED
+    )
     before = {} if _is_freeing_room(snapshot) else memory.refused_since
     since = {key: before.get(key, now) for key in refused}
     ready = (group for live in snapshot.lws.values() for group in live.groups.values() if group.ready)
     remembering = replace(snapshot, memory=memory)
     return replace(
         memory,
-        spells=spells_of(snapshot, memory.spells),
+        unready=unready_periods(snapshot, memory.unready),
         ready_since={group.readiness: ready_since(group, remembering) for group in ready},
         unplaced=tuple(groups),
         refused_since=since,
@@ -52,7 +54,7 @@ def updated(memory: Memory, snapshot: Snapshot) -> Memory:
     )
 
 
-def _is_stranded(group: Unplaced, snapshot: Snapshot) -> bool:
+def _waits_for_lost_node(group: Unplaced, snapshot: Snapshot) -> bool:
     """Whether it waits for a predecessor on a lost node. That may take for ever, and is no matter of room."""
     present = snapshot.lws[group.lws].groups.get(group.group)
     return present is not None and any(pod.is_overdue(snapshot.at) for pod in present.pods)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.memory import Turn
+from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 
 # A set that is still short this long after the others gave way would not fit anyway, and loses its turn.
@@ -31,13 +32,13 @@ class Turns:
             return Turn(spare_taken=taken, yielding=key in self._short and self._holder not in (None, key))
 
     def report(self, key: Key, outcome: Outcome, now: float) -> None:
+        paused = outcome.meaning.phase == Phase.PAUSED
         with self._lock:
             if outcome.reason is Reason.SHORT_OF_ROOM:
                 self._short.add(key)
-            elif outcome.reason in (Reason.STARTING, Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND):
+            elif outcome.reason is Reason.STARTING or paused:
                 self._short.discard(key)
             if key == self._holder:
-                paused = outcome.reason in (Reason.PAUSED_AT_STEP, Reason.PAUSED_BY_HAND)
                 if key not in self._short:
                     self._last_hope = now
                 if paused or now - self._last_hope > _TURN_SECONDS:

@@ -3,7 +3,7 @@
 from kubectl_lws.cluster.observe.fleet import awaits_min_ready
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import State, Unplaced
+from kubectl_lws.cluster.observe.unplaced import PlacementState, Unplaced
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.model.resources import group_requests
@@ -50,9 +50,9 @@ def _groups(
 
 def _is_its_own_fault(group: Unplaced, role: Role, record: Record) -> bool:
     """A want of room or of suitable nodes is the cluster's fault, unless the release asks for more."""
-    if group.state is State.STUCK and group.cause is None:
+    if group.state is PlacementState.STUCK and group.cause is None:
         return True
-    if group.state not in (State.STUCK, State.REFUSED) or not record.stable:
+    if group.state not in (PlacementState.STUCK, PlacementState.REFUSED) or not record.stable:
         return False
     if (before := record.stable.roles.get(role.parent)) is None:
         return True

@@ -39,7 +39,7 @@ class Deadline:
             return self.expired(now)
         self._awaited = {name: self._awaited.get(name, -elapsed) + elapsed for name in outcome.awaited}
         self._awaits_min_ready = outcome.reason is Reason.MIN_READY or (
-            outcome.momentary and self._awaits_min_ready
+            outcome.meaning.momentary and self._awaits_min_ready
         )
         if snapshot.cached or not (failure := self.expired(now)):
             return None

@@ -7,9 +7,9 @@ from kubectl_lws.cluster.gates.incidents import Incident, Incidents
 from kubectl_lws.cluster.observe.health import ready_for
 from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.analysis import set_failures
 from kubectl_lws.cluster.state.record import GroupFailures
 from kubectl_lws.cluster.state.store import RecordStore
-from kubectl_lws.cluster.state.trials import set_failures
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.text import count

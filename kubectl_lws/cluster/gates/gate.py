@@ -31,7 +31,7 @@ class Failure(NamedTuple):
         return self._replace(message=f"{self.message}: {details}") if details else self
 
 
-class Verdicts:
+class RecordedFailures:
     """For the failures that a pass finds in the record."""
 
     def judge(self, snapshot: Snapshot, outcome: Outcome, now: float) -> Failure | None:

@@ -16,7 +16,7 @@ from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.trouble import TroubleKind
-from kubectl_lws.cluster.observe.verdicts import State
+from kubectl_lws.cluster.observe.unplaced import PlacementState
 from kubectl_lws.model.types import DisaggregatedSet
 
 
@@ -170,7 +170,7 @@ class Incidents:
                 instance.ready = instance.served = False
                 found += [instance.follow(ready=False), instance.end()]
         unplaced = (each for each in snapshot.memory.unplaced if each.lws == live.name)
-        refused = {each.group for each in unplaced if each.state is not State.WAITING}
+        refused = {each.group for each in unplaced if each.state is not PlacementState.WAITING}
         for name, group in live.groups.items():
             leader = group.leader
             if not (name in wanted and leader and live.revision_of(leader) == live.revision):

@@ -75,7 +75,7 @@ class Api:
         while True:
             if method != "GET":
                 self.before_write()
-            seconds = backoff.timeout(self.timeout, hasty=method == "GET" and self._contact.answered)
+            seconds = backoff.timeout(self.timeout, repeatable=method == "GET" and self._contact.answered)
             error: ClusterError
             sent = self.clock.local()
             try:

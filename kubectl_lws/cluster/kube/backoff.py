@@ -17,10 +17,10 @@ class Backoff:
         self._give_up = min(self._started + patience, self._deadline)
         self._next_attempt = self._started
 
-    def timeout(self, longest: float, *, hasty: bool) -> float:
-        """A `hasty` request, which is safe to repeat, is soon tried again: a hung server is then soon
+    def timeout(self, longest: float, *, repeatable: bool) -> float:
+        """A `repeatable` request, which is safe to repeat, is soon tried again: a hung server is then soon
         reported. It gets longer each time, in case the server is only slow."""
-        if hasty:
+        if repeatable:
             longest = min(longest, _FIRST_READ_TIMEOUT * (self._failures + 1))
         return min(longest, max(self._deadline - self._clock.monotonic(), _SHORTEST_TIMEOUT))
 

@@ -24,7 +24,7 @@ _SILENT_SECONDS = 5
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class _Entry(Generic[T]):
+class _Cached(Generic[T]):
     version: int
     topic: Key
     value: T
@@ -52,7 +52,7 @@ class Informer(Generic[T]):
         self._api, self._resource, self._namespace, self._selectors = api, resource, namespace, selectors
         self._digest, self._topic = digest, topic
         self._lock, self._closed = threading.Lock(), threading.Event()
-        self._entries: dict[Key, _Entry[T]] = {}
+        self._entries: dict[Key, _Cached[T]] = {}
         self._by_topic: dict[Key, dict[Key, T]] = {}
         self._departed: dict[Key, deque[T]] | None = {} if keeps_departed else None
         self._readers: dict[Key | None, list[threading.Event]] = {}
@@ -133,10 +133,10 @@ class Informer(Generic[T]):
             with suppress(OSError, ValueError, RuntimeError):
                 response.shutdown()
 
-    def _entry(self, obj: Obj) -> _Entry[T]:
-        return _Entry(version=_version_of(obj), topic=self._topic(obj), value=self._digest(obj))
+    def _entry(self, obj: Obj) -> _Cached[T]:
+        return _Cached(version=_version_of(obj), topic=self._topic(obj), value=self._digest(obj))
 
-    def _store(self, key: Key, entry: _Entry[T]) -> None:
+    def _store(self, key: Key, entry: _Cached[T]) -> None:
         present = self._entries.get(key)
         if present is None or present.version < entry.version:
             if present and present.topic != entry.topic:
@@ -157,7 +157,7 @@ class Informer(Generic[T]):
 
     def _listed(
         self, api: Api, namespace: str | None, selectors: dict[str, str]
-    ) -> tuple[dict[Key, _Entry[T]], str]:
+    ) -> tuple[dict[Key, _Cached[T]], str]:
         listed, version = {}, ""
         for page in api.pages(self._resource, namespace, **selectors):
             version = page["metadata"]["resourceVersion"]

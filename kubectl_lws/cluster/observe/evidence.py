@@ -8,7 +8,7 @@ from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.objects import Obj, dig
 
 
-class Subject(NamedTuple):
+class InvolvedObject(NamedTuple):
     """The object that an Event is about."""
 
     kind: str
@@ -16,7 +16,7 @@ class Subject(NamedTuple):
 
 
 class Event(NamedTuple):
-    subject: Subject
+    subject: InvolvedObject
     subject_uid: str
     reason: str
     source: str
@@ -30,7 +30,7 @@ class Evidence:
     """By name. A name that is absent has not been read, and one with None does not exist."""
 
     # The newest first.
-    events: Mapping[Subject, list[Event]] = field(default_factory=dict)
+    events: Mapping[InvolvedObject, list[Event]] = field(default_factory=dict)
     workloads: Mapping[str, Obj | None] = field(default_factory=dict)
     # Volcano's.
     pod_groups: Mapping[str, Obj] = field(default_factory=dict)
@@ -39,16 +39,16 @@ class Evidence:
     workloads_hidden: bool = False
 
     def about(self, kind: str, name: str) -> list[Event]:
-        return self.events.get(Subject(kind=kind, name=name), [])
+        return self.events.get(InvolvedObject(kind=kind, name=name), [])
 
 
-def digest_events(objects: list[Obj]) -> dict[Subject, list[Event]]:
-    found: dict[Subject, list[Event]] = {}
+def digest_events(objects: list[Obj]) -> dict[InvolvedObject, list[Event]]:
+    found: dict[InvolvedObject, list[Event]] = {}
     # Most times are whole seconds. A name ends in the nanoseconds of its creation, and so breaks the ties.
     for obj in sorted(objects, key=lambda obj: (_last_seen(obj), obj["metadata"]["name"]), reverse=True):
         about = obj["involvedObject"]
         event = Event(
-            subject=Subject(kind=about.get("kind", ""), name=about.get("name", "")),
+            subject=InvolvedObject(kind=about.get("kind", ""), name=about.get("name", "")),
             subject_uid=about.get("uid", ""),
             reason=obj.get("reason", ""),
             source=dig(obj, "source", "component") or obj.get("reportingComponent", ""),

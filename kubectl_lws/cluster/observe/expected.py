@@ -20,7 +20,7 @@ _REVISION = ("spec", GROUP, "workerTemplate", "metadata", "labels", keys.REVISIO
 _QUANTITIES = ("limits", "requests", "overhead", "sizeLimit", "divisor")
 
 
-class _Place(NamedTuple):
+class _FieldVersions(NamedTuple):
     """One field in each version of the LWS. None is an absent field."""
 
     name: str
@@ -29,8 +29,8 @@ class _Place(NamedTuple):
     answers: list[Any]
     managers: Managers
 
-    def at(self, key: str) -> "_Place":
-        return _Place(
+    def at(self, key: str) -> "_FieldVersions":
+        return _FieldVersions(
             name=key,
             rendered=dig(self.rendered, key),
             live=dig(self.live, key),
@@ -56,7 +56,7 @@ class _Trust(NamedTuple):
     # Whether an addition stays only if the server would still make it.
     if_answered: bool = False
 
-    def keeps(self, place: _Place) -> bool:
+    def keeps(self, place: _FieldVersions) -> bool:
         names = place.managers.names
         if place.rendered is None:
             if self.if_answered and not place.answered:
@@ -76,7 +76,7 @@ def expected(rendered: Obj, live: Obj, answers: Sequence[Obj] = ()) -> Obj:
     """`answers` are what the server made of this role's render in dry runs. Without any, a field that came
     with the render and that we know nothing about is taken for a default."""
     managers = managers_of(live)
-    root = _Place(name="", rendered=rendered, live=live, answers=list(answers), managers=managers)
+    root = _FieldVersions(name="", rendered=rendered, live=live, answers=list(answers), managers=managers)
     # An imported template may have no revision label.
     authors = managers.key(*(_REVISION if dig(live, *_REVISION) else _REVISION[:3])).names
     assumed = frozenset() if answers else authors - {UNKNOWN}
@@ -111,7 +111,7 @@ def _set(mapping: Obj, key: str, value: Any) -> None:
         mapping[key] = value
 
 
-def _merged(place: _Place, trust: _Trust) -> Any:
+def _merged(place: _FieldVersions, trust: _Trust) -> Any:
     rendered, live = place.rendered, place.live
     if rendered == live:
         return rendered
@@ -148,7 +148,7 @@ def _respelled(value: Any, name: str) -> Any:
     return value
 
 
-def _merged_map(place: _Place, trust: _Trust) -> Obj:
+def _merged_map(place: _FieldVersions, trust: _Trust) -> Obj:
     result, defaults = dict(place.rendered or {}), DEFAULTS.get(place.name, {})
     for key in {**result, **place.live}:
         if result.get(key) == place.live.get(key):
@@ -166,7 +166,7 @@ def _is_default(value: Any, key: str, defaults: Obj) -> bool:
     return value is None or bool(without_defaults(value, key) == defaults[key])
 
 
-def _merged_list(place: _Place, trust: _Trust) -> list[Obj]:
+def _merged_list(place: _FieldVersions, trust: _Trust) -> list[Obj]:
     rendered, live = _by_name(place.rendered) or {}, _by_name(place.live) or {}
     answers = [named for answer in place.answers if (named := _by_name(answer)) is not None]
     # The server's items keep their positions, since the order of containers and variables matters.
@@ -175,7 +175,7 @@ def _merged_list(place: _Place, trust: _Trust) -> list[Obj]:
         if name not in rendered:
             order.insert(order.index(names[index - 1]) + 1 if index else 0, name)
     items = (
-        _Place(
+        _FieldVersions(
             name=place.name,
             rendered=rendered.get(name),
             live=live.get(name),

@@ -1,11 +1,11 @@
 """Turns a snapshot and the record into the fleet that the planner takes."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.observe.health import Health, ready_for
+from kubectl_lws.cluster.observe.health import SliceHealth, ready_for
 from kubectl_lws.cluster.observe.lws import LiveLws, Slot
 from kubectl_lws.cluster.observe.memory import GroupId
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import State
+from kubectl_lws.cluster.observe.unplaced import PlacementState
 from kubectl_lws.cluster.state.record import HISTORY_LENGTH, Record
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import annotations_of, labels_of
@@ -15,7 +15,7 @@ from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.runs import Run, Scheduling, merged, total
 
 # A group that help is coming for, or that room would not help, is left alone as if it had nodes.
-_SCHEDULING = {State.WAITING: Scheduling.PLACING, State.REFUSED: Scheduling.SHORT}
+_SCHEDULING = {PlacementState.WAITING: Scheduling.PLACING, PlacementState.REFUSED: Scheduling.SHORT}
 
 
 def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Fleet:
@@ -27,7 +27,7 @@ def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Flee
     returning = record.stable is not None and record.stable.revision == dset.revision
     members, complete = [], set()
     for lives in by_slice.values():
-        health = Health(dset, lives, snapshot, record)
+        health = SliceHealth(dset, lives, snapshot, record)
         complete |= health.complete
         graced = set() if returning else health.served
         protected = health.protected
@@ -53,7 +53,7 @@ def awaits_min_ready(live: LiveLws, slot: Slot, dset: DisaggregatedSet, snapshot
 
 
 def _member(
-    live: LiveLws, dset: DisaggregatedSet, snapshot: Snapshot, health: Health, graced: set[str]
+    live: LiveLws, dset: DisaggregatedSet, snapshot: Snapshot, health: SliceHealth, graced: set[str]
 ) -> Member:
     states = {entry.group: entry.state for entry in snapshot.memory.unplaced if entry.lws == live.name}
 
@@ -64,7 +64,7 @@ def _member(
             ready=slot.ready and not awaits_min_ready(live, slot, dset, snapshot),
             groups=1,
             protected=down is not None and not down.lasting and slot.revision in graced,
-            scheduling=_SCHEDULING.get(states.get(slot.group, State.HELPED), Scheduling.PLACED),
+            scheduling=_SCHEDULING.get(states.get(slot.group, PlacementState.HELPED), Scheduling.PLACED),
         )
 
     return Member(

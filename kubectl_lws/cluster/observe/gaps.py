@@ -7,7 +7,7 @@ from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Group, Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import ANSWER_SECONDS
+from kubectl_lws.cluster.observe.unplaced import ANSWER_SECONDS
 from kubectl_lws.model.types import group_size
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.lws import LiveLws, Slot
-from kubectl_lws.cluster.observe.memory import GroupId, Spell
+from kubectl_lws.cluster.observe.memory import GroupId, UnreadyPeriod
 from kubectl_lws.cluster.observe.pods import Group, Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.trouble import TroubleKind
@@ -28,32 +28,36 @@ class Downtime(NamedTuple):
     lasting: bool
 
 
-def spells_of(snapshot: Snapshot, before: Mapping[GroupId, Spell]) -> dict[GroupId, Spell]:
-    spells = {}
+def unready_periods(
+    snapshot: Snapshot, before: Mapping[GroupId, UnreadyPeriod]
+) -> dict[GroupId, UnreadyPeriod]:
+    periods = {}
     for live in snapshot.lws.values():
         for slot in live.slots:
             if not slot.ready:
                 key, pods = GroupId(lws=live.name, group=slot.group), live.pods_of(slot)
-                spell = before.get(key, Spell(since=snapshot.at))
+                period = before.get(key, UnreadyPeriod(since=snapshot.at))
                 if any(
                     pod.restarts or (pod.trouble and pod.trouble.kind is TroubleKind.CONTAINER_EXITED)
                     for pod in pods
                 ):
-                    spell = spell._replace(crashed=spell.crashed | {pod.uid for pod in pods if pod.is_leader})
-                spells[key] = spell
-    return spells
+                    period = period._replace(
+                        crashed=period.crashed | {pod.uid for pod in pods if pod.is_leader}
+                    )
+                periods[key] = period
+    return periods
 
 
-def downtime(pods: list[Pod], spell: Spell | None, now: float, deadline: float) -> Downtime:
+def downtime(pods: list[Pod], period: UnreadyPeriod | None, now: float, deadline: float) -> Downtime:
     """`deadline` is how long a group may take to start."""
     unready = [pod for pod in pods if not pod.ready]
-    since = min((seconds_of(pod.changed) for pod in unready), default=spell.since if spell else now)
-    if spell and spell.crashed:
-        since = min(since, spell.since)
+    since = min((seconds_of(pod.changed) for pod in unready), default=period.since if period else now)
+    if period and period.crashed:
+        since = min(since, period.since)
     crashing = any(pod.crash_looping or pod.given_up for pod in pods) or bool(
-        spell and len(spell.crashed) >= _CRASHES
+        period and len(period.crashed) >= _CRASHES
     )
-    starting = all(map(_is_starting, unready)) and not (spell and spell.crashed)
+    starting = all(map(_is_starting, unready)) and not (period and period.crashed)
     return Downtime(
         since=since, lasting=crashing or now - since >= (deadline if starting else PATIENCE_SECONDS)
     )
@@ -96,7 +100,7 @@ def _named(live: LiveLws, lives: list[LiveLws], dset: DisaggregatedSet) -> list[
     return [slot._replace(revision=name) if slot.revision == EARLIER else slot for slot in slots]
 
 
-class Health:
+class SliceHealth:
     """Of one slice."""
 
     def __init__(
@@ -117,8 +121,8 @@ class Health:
                     roles[role] = self._now
                     continue
                 key = GroupId(lws=live.name, group=slot.group)
-                spell, deadline = snapshot.memory.spells.get(key), dset.options.progress_deadline
-                down = self.downtimes[key] = downtime(live.pods_of(slot), spell, self._now, deadline)
+                period, deadline = snapshot.memory.unready.get(key), dset.options.progress_deadline
+                down = self.downtimes[key] = downtime(live.pods_of(slot), period, self._now, deadline)
                 roles[role] = max(down.since, roles.get(role, 0))
 
     def _roles(self, revision: str) -> set[str]:

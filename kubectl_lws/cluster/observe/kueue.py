@@ -3,10 +3,10 @@
 from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.pods import Pod
-from kubectl_lws.cluster.observe.verdicts import (
+from kubectl_lws.cluster.observe.unplaced import (
     ANSWER_SECONDS,
-    Cause,
-    Verdict,
+    Diagnosis,
+    Scarcity,
     helped,
     refused,
     stuck,
@@ -22,7 +22,7 @@ TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
 _NOT_ROOM = ("Inadmissible", "Misconfigured", "Suspended", "NoMatchingFlavor")
 
 
-def of_kueue(pod: Pod, evidence: Evidence, now: float) -> Verdict:
+def of_kueue(pod: Pod, evidence: Evidence, now: float) -> Diagnosis:
     name, queue = pod.placement.workload, pod.placement.queue
     overdue = now - seconds_of(pod.placement.created) > ANSWER_SECONDS
     if workload := evidence.workloads.get(name):
@@ -30,11 +30,11 @@ def of_kueue(pod: Pod, evidence: Evidence, now: float) -> Verdict:
     if overdue and (not name or name in evidence.workloads):
         return stuck(f"{pod.name} is scheduling-gated by {ADMISSION_GATE}, and Kueue has no Workload for it")
     if overdue and evidence.workloads_hidden:
-        return refused(Cause.QUEUE, f"the Kueue queue {queue} has not admitted it")
+        return refused(Scarcity.QUEUE, f"the Kueue queue {queue} has not admitted it")
     return waiting("Kueue has not answered yet")
 
 
-def _of_workload(workload: Obj, *, overdue: bool) -> Verdict:
+def _of_workload(workload: Obj, *, overdue: bool) -> Diagnosis:
     queue, status = f"the Kueue queue {dig(workload, 'spec', 'queueName')}", workload.get("status") or {}
     conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
     reserved = conditions.get("QuotaReserved", {})
@@ -46,19 +46,19 @@ def _of_workload(workload: Obj, *, overdue: bool) -> Verdict:
             check["name"] for check in status.get("admissionChecks") or () if check["state"] == "Pending"
         ]
         if checks and conditions.get("Admitted", {}).get("status") != "True":
-            return helped(Cause.QUEUE, f"{queue} waits for the admission check {series(checks)}")
+            return helped(Scarcity.QUEUE, f"{queue} waits for the admission check {series(checks)}")
         return waiting(f"{queue} has room for it")
     if reason in _NOT_ROOM:
         return stuck(f"{queue} cannot admit it: {message}")
     if reason == "WaitingForPreemptedWorkloads" or "Pending the preemption" in message:
-        return helped(Cause.QUEUE, f"{queue} is preempting other workloads for it")
+        return helped(Scarcity.QUEUE, f"{queue} is preempting other workloads for it")
     if reason in ("WaitingForPodsReady", "Waiting"):
         return waiting(f"{queue} admits it once other workloads are Ready")
     if reserved and reason != "PendingEvaluation":
-        return refused(Cause.QUEUE, f"{queue} has no room: {message}")
+        return refused(Scarcity.QUEUE, f"{queue} has no room: {message}")
     # Under StrictFIFO, Kueue does not look at a Workload until those ahead of it are admitted.
     return (
-        refused(Cause.QUEUE, f"{queue} has not admitted it")
+        refused(Scarcity.QUEUE, f"{queue} has not admitted it")
         if overdue
         else waiting("Kueue has not answered yet")
     )

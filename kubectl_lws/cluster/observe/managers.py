@@ -17,7 +17,7 @@ class Managers(NamedTuple):
     """The managers of one place in an object."""
 
     # For each entry of managedFields that reaches this place: its manager, and its fields from here on.
-    listed: tuple["_Entry", ...]
+    listed: tuple["_ManagedFields", ...]
     # Those that manage a list or a map around this place as a whole.
     around: frozenset[str] = frozenset()
 
@@ -49,14 +49,14 @@ class Managers(NamedTuple):
         )
 
 
-class _Entry(NamedTuple):
+class _ManagedFields(NamedTuple):
     manager: str
     fields: Obj
 
 
 def managers_of(obj: Obj) -> Managers:
     entries = tuple(
-        _Entry(manager=entry.get("manager", UNKNOWN), fields=entry["fieldsV1"])
+        _ManagedFields(manager=entry.get("manager", UNKNOWN), fields=entry["fieldsV1"])
         for entry in obj["metadata"].get("managedFields") or ()
         if entry.get("fieldsV1")
     )

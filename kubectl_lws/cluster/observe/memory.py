@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.pods import Readiness
-from kubectl_lws.cluster.observe.verdicts import Unplaced
+from kubectl_lws.cluster.observe.unplaced import Unplaced
 from kubectl_lws.rollout.rules.room import Shortage
 
 
@@ -18,7 +18,7 @@ class GroupId(NamedTuple):
     group: str
 
 
-class Spell(NamedTuple):
+class UnreadyPeriod(NamedTuple):
     """A time in which a group has not been Ready."""
 
     since: float
@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    spells: Mapping[GroupId, Spell] = field(default_factory=dict)
+    unready: Mapping[GroupId, UnreadyPeriod] = field(default_factory=dict)
     ready_since: Mapping[Readiness, float] = field(default_factory=dict)
     # The groups that have no nodes now.
     unplaced: tuple[Unplaced, ...] = ()

@@ -12,11 +12,11 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.placement import DETAIL_WIDTH
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import (
+from kubectl_lws.cluster.observe.unplaced import (
     ANSWER_SECONDS,
-    Cause,
+    Diagnosis,
+    Scarcity,
     Unplaced,
-    Verdict,
     help_for,
     may_get_node,
     of_failed_create,
@@ -50,12 +50,12 @@ def _explain(gap: Gap, evidence: Evidence, now: float) -> Unplaced:
         cause=worst.cause,
         detail=one_line(worst.detail, DETAIL_WIDTH),
         controller=failure.subject if failure else None,
-        may_get_nodes=worst.cause is Cause.NODES
+        may_get_nodes=worst.cause is Scarcity.NODES
         and any(may_get_node(pod, evidence, now) for pod in gap.pending),
     )
 
 
-def _of_pod(gap: Gap, pod: Pod, evidence: Evidence, now: float) -> Verdict | None:
+def _of_pod(gap: Gap, pod: Pod, evidence: Evidence, now: float) -> Diagnosis | None:
     placement = pod.placement
     if placement.gates:
         return _of_gates(pod, evidence, now)
@@ -65,7 +65,7 @@ def _of_pod(gap: Gap, pod: Pod, evidence: Evidence, now: float) -> Verdict | Non
         else None
     )
     # No new node helps a gang whose queue is full.
-    queued = of_gang and of_gang.cause is Cause.QUEUE and not of_gang.detail.endswith(volcano.UNSURE)
+    queued = of_gang and of_gang.cause is Scarcity.QUEUE and not of_gang.detail.endswith(volcano.UNSURE)
     if not queued and (help_coming := help_for(pod, evidence, now)):
         return help_coming
     if placement.reason not in ("Unschedulable", "Schedulable", "Undetermined"):
@@ -85,7 +85,7 @@ def _is_gang_incomplete(gap: Gap, pod: Pod) -> bool:
     return bool(pod.pod_group) and not leader_first
 
 
-def _of_gates(pod: Pod, evidence: Evidence, now: float) -> Verdict:
+def _of_gates(pod: Pod, evidence: Evidence, now: float) -> Diagnosis:
     gates = pod.placement.gates
     known = (kueue.ADMISSION_GATE, kueue.TOPOLOGY_GATE, volcano.QUEUE_GATE)
     if foreign := [gate for gate in gates if gate not in known and not gate.startswith(keys.LWS_PREFIX)]:
@@ -94,7 +94,7 @@ def _of_gates(pod: Pod, evidence: Evidence, now: float) -> Verdict:
         return kueue.of_kueue(pod, evidence, now)
     if volcano.QUEUE_GATE in gates and now - seconds_of(pod.placement.created) > ANSWER_SECONDS:
         return refused(
-            Cause.QUEUE, f"the Volcano queue {volcano.queue_of(pod, evidence)} has not admitted it"
+            Scarcity.QUEUE, f"the Volcano queue {volcano.queue_of(pod, evidence)} has not admitted it"
         )
     return waiting(f"{pod.name} is scheduling-gated by {', '.join(gates)}")
 
@@ -116,7 +116,7 @@ def _failed_create(gap: Gap, evidence: Evidence) -> Event | None:
         return None
     made = [pod for pod in live.pods if (pod.group == gap.group if gap.leader else pod.is_leader)]
     outdated = any(seconds_of(pod.placement.created) > last.at for pod in made)
-    return None if outdated and of_failed_create(last).cause is not Cause.QUOTA else last
+    return None if outdated and of_failed_create(last).cause is not Scarcity.QUOTA else last
 
 
 def _of_replica_sets(live: LiveLws, evidence: Evidence) -> list[Event]:

@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe.memory import Memory
 from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
 from kubectl_lws.cluster.observe.takeover import Takeover
 from kubectl_lws.cluster.state.codec import decode
-from kubectl_lws.cluster.state.record import Phase, PodHealth, Record, Trial
+from kubectl_lws.cluster.state.record import Analysis, Phase, PodHealth, Record
 from kubectl_lws.objects import Obj, annotations_of
 
 
@@ -52,7 +52,7 @@ class Snapshot:
     # No watch shows these two, so only a driver's snapshots have them.
     pod_groups: frozenset[str] = frozenset()
     written: Written = Written()
-    # On the groups that have no node. It is empty until an `Inquiry` adds it.
+    # On the groups that have no node. It is empty until an `EvidenceReader` adds it.
     evidence: Evidence = field(default_factory=Evidence)
     # Only a driver has one.
     memory: Memory = field(default_factory=Memory)
@@ -89,7 +89,7 @@ class Snapshot:
                 Phase.FAILED,
             ):
                 return Record(
-                    phase=phase, message=annotations_of(live.obj).get(keys.MESSAGE, ""), trial=Trial()
+                    phase=phase, message=annotations_of(live.obj).get(keys.MESSAGE, ""), analysis=Analysis()
                 )
         return Record()
 

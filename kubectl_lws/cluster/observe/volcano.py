@@ -6,7 +6,7 @@ both give only "pod group is not ready", and it takes the Queue or the PodGroup'
 
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.pods import Pod
-from kubectl_lws.cluster.observe.verdicts import Cause, Verdict, helped, of_nodes, refused, stuck
+from kubectl_lws.cluster.observe.unplaced import Diagnosis, Scarcity, helped, of_nodes, refused, stuck
 from kubectl_lws.manifests import quantity
 from kubectl_lws.model.resources import Requests
 from kubectl_lws.objects import Obj, dig
@@ -30,11 +30,11 @@ def queue_of(pod: Pod, evidence: Evidence) -> str:
     return dig(evidence.pod_groups.get(pod.pod_group or ""), "spec", "queue") or ""
 
 
-def of_volcano(pod: Pod, wanted: Requests, evidence: Evidence) -> Verdict | None:
+def of_volcano(pod: Pod, wanted: Requests, evidence: Evidence) -> Diagnosis | None:
     """`wanted` is what the pod's group asks for. None for a pod that only waits for the rest of its gang."""
     if _could_run(pod):
         released = "once resource is released" in pod.placement.message
-        return helped(Cause.NODES, "it gets the room of pods that are terminating") if released else None
+        return helped(Scarcity.NODES, "it gets the room of pods that are terminating") if released else None
     _, _, origin = pod.placement.message.partition("Origin reason is")
     if "nodes are unavailable" in origin:
         detail = origin.partition(": ")[2].removesuffix(".")
@@ -47,21 +47,21 @@ def of_volcano(pod: Pod, wanted: Requests, evidence: Evidence) -> Verdict | None
     if dig(evidence.pod_groups.get(pod.pod_group or ""), "status", "phase") == "Pending":
         for event in evidence.about("PodGroup", pod.pod_group or ""):
             if event.message.startswith("queue resource quota insufficient"):
-                return refused(Cause.QUEUE, f"{called} is at its limit")
+                return refused(Scarcity.QUEUE, f"{called} is at its limit")
             if event.message.startswith("resource in cluster is overused"):
-                return refused(Cause.NODES, "Volcano finds the cluster full")
-    return refused(Cause.QUEUE, f"{called} is at its limit{UNSURE}")
+                return refused(Scarcity.NODES, "Volcano finds the cluster full")
+    return refused(Scarcity.QUEUE, f"{called} is at its limit{UNSURE}")
 
 
-def _of_queue(queue: Obj, called: str, wanted: Requests) -> Verdict:
+def _of_queue(queue: Obj, called: str, wanted: Requests) -> Diagnosis:
     if (state := dig(queue, "status", "state")) != "Open":
         return stuck(f"{called} is {state or 'not open'}")
     allocated = dig(queue, "status", "allocated") or {}
     for resource, limit in (dig(queue, "spec", "capability") or {}).items():
         used = allocated.get(resource, 0)
         if resource in wanted and _nanos(used) + _asked(wanted, resource) > _nanos(limit):
-            return refused(Cause.QUEUE, f"{called} is at its limit ({used} of {limit} {resource} in use)")
-    return refused(Cause.NODES, f"the cluster is full, or {called} has had its share of it")
+            return refused(Scarcity.QUEUE, f"{called} is at its limit ({used} of {limit} {resource} in use)")
+    return refused(Scarcity.NODES, f"the cluster is full, or {called} has had its share of it")
 
 
 def _asked(wanted: Requests, resource: str) -> int:

@@ -67,7 +67,7 @@ def _by_name(naming: Callable[[str], str], otherwise: dict[str, str]) -> Callabl
     return lambda name: {"fieldSelector": f"metadata.name={naming(name)}"} if name else otherwise
 
 
-class _Kind(NamedTuple):
+class _WatchedKind(NamedTuple):
     resource: Resource
     # For a set's name, or for "" to select those of every set.
     selectors: Callable[[str], dict[str, str]]
@@ -77,16 +77,18 @@ class _Kind(NamedTuple):
 
 
 _OURS = {"labelSelector": f"{keys.NAME},{keys.MANAGED_BY}={keys.TOOL}"}
-_LWS = _Kind(resource=LWS, selectors=_by_label, optional=False)
-_PODS = _Kind(resource=PODS, selectors=_by_label, digest=digest_pod, optional=False)
+_LWS = _WatchedKind(resource=LWS, selectors=_by_label, optional=False)
+_PODS = _WatchedKind(resource=PODS, selectors=_by_label, digest=digest_pod, optional=False)
 _LWS_PODS = _PODS._replace(
     selectors=lambda name: {"labelSelector": keys.LWS_NAME},
     set_of=lambda pod: Key(namespace=namespace_of(pod), name=labels_of(pod)[keys.LWS_NAME]),
 )
-_LEADERS = _Kind(resource=STATEFUL_SETS, selectors=_all_leaders, digest=digest_leaders, set_of=_template_set)
-_STATES = _Kind(resource=CONFIG_MAPS, selectors=_by_name(keys.state_name, _OURS))
-_LEASES = _Kind(resource=LEASES, selectors=_by_name(keys.base_name, _OURS))
-_UPSTREAM = _Kind(resource=SETS, selectors=_by_name(str, {}), set_of=key_of)
+_LEADERS = _WatchedKind(
+    resource=STATEFUL_SETS, selectors=_all_leaders, digest=digest_leaders, set_of=_template_set
+)
+_STATES = _WatchedKind(resource=CONFIG_MAPS, selectors=_by_name(keys.state_name, _OURS))
+_LEASES = _WatchedKind(resource=LEASES, selectors=_by_name(keys.base_name, _OURS))
+_UPSTREAM = _WatchedKind(resource=SETS, selectors=_by_name(str, {}), set_of=key_of)
 
 
 class Watches:
@@ -95,7 +97,7 @@ class Watches:
         if sets:
             require_lws(api)
         self._api, self._access, self._sets = api, Access(api), sets
-        self._informers: dict[_Kind, dict[Key, Informer[Any]]] = {}
+        self._informers: dict[_WatchedKind, dict[Key, Informer[Any]]] = {}
         self._lock, self._watching = threading.Lock(), False
         self.sources = {
             key: Sources(
@@ -128,7 +130,7 @@ class Watches:
     def _all(self) -> list[Informer[Any]]:
         return [informer for by_scope in self._informers.values() for informer in by_scope.values()]
 
-    def _informer(self, kind: _Kind, key: Key) -> Informer[Any]:
+    def _informer(self, kind: _WatchedKind, key: Key) -> Informer[Any]:
         by_scope = self._informers.setdefault(kind, {})
         scope = next((wider for wider in self._wider(key) if self._may_watch(kind.resource, wider)), key)
         if scope not in by_scope:

@@ -13,22 +13,22 @@ from typing import TypeVar
 from kubectl_lws import keys
 from kubectl_lws.cluster.state.record import (
     HISTORY_LENGTH,
+    Analysis,
+    CheckResults,
     Condition,
     ConfigRef,
-    Entry,
     GroupFailures,
+    HistoryEntry,
     Phase,
     PodHealth,
     Record,
     Rejection,
-    Tally,
-    Trial,
 )
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of, without
 
 # The parts whose fields are all plain values, each stored under its own name.
-Flat = TypeVar("Flat", Trial, Tally, GroupFailures, Rejection)
+Flat = TypeVar("Flat", Analysis, CheckResults, GroupFailures, Rejection)
 
 FORMAT = "1"
 # A ConfigMap holds 1 MiB. A history that needs more than the first figure is compressed.
@@ -85,8 +85,8 @@ def _record(stored: Obj) -> Record:
         served={revision: bool(flag) for revision, flag in rest.pop("served", {}).items()},
         targets=_counts(rest.pop("targets", {})),
         thawed=_counts(rest.pop("thawed", {})),
-        trial=_flat(Trial, trial) if trial else None,
-        tallies=tuple(_flat(Tally, each) for each in rest.pop("tallies", ())),
+        analysis=_flat(Analysis, trial) if trial else None,
+        check_results=tuple(_flat(CheckResults, each) for each in rest.pop("tallies", ())),
         failures=tuple(_flat(GroupFailures, each) for each in rest.pop("groupFailures", ())),
         rejection=_flat(Rejection, rejection) if rejection else None,
         failure=_pod_health(failure) if failure else None,
@@ -130,11 +130,11 @@ def decode_condition(stored: Obj) -> Condition:
     )
 
 
-def _entry(stored: Obj) -> Entry:
+def _entry(stored: Obj) -> HistoryEntry:
     rest = {**stored}
     number, outcome = int(rest.pop("number")), rest.pop("outcome", "")
     completed_as = int(rest.pop("completedAs", 0))
-    entry = Entry(
+    entry = HistoryEntry(
         number=number,
         revision=rest.pop("revision"),
         strategy=rest.pop("strategy", ""),
@@ -158,7 +158,7 @@ def encode(record: Record, data: dict[str, str] | None = None, reserve: int = 0)
     # The oldest entries make room first. The stable revision is the way back, however many have failed since.
     expendable = sorted(history, key=lambda entry: (entry in last, entry is record.stable))
 
-    def data_with(plain: list[Entry], **compressed: str) -> dict[str, str]:
+    def data_with(plain: list[HistoryEntry], **compressed: str) -> dict[str, str]:
         return {**others, "format": FORMAT, "state": _json(_stored(record, plain)), **compressed}
 
     while True:
@@ -200,11 +200,11 @@ def _compressed(text: str) -> str:
     return base64.b85encode(lzma.compress(text.encode(), filters=_FILTERS)).decode()
 
 
-def _stored(record: Record, history: list[Entry]) -> Obj:
+def _stored(record: Record, history: list[HistoryEntry]) -> Obj:
     of_gates = {
         "thawed": record.thawed,
-        "trial": record.trial and _stored_flat(record.trial),
-        "tallies": list(map(_stored_flat, record.tallies)),
+        "trial": record.analysis and _stored_flat(record.analysis),
+        "tallies": list(map(_stored_flat, record.check_results)),
         "groupFailures": list(map(_stored_flat, record.failures)),
         "rejection": record.rejection and _stored_flat(record.rejection),
     }
@@ -237,7 +237,7 @@ def encode_condition(condition: Condition) -> Obj:
     return {"type": condition.type, "status": condition.status, **since, **condition.unknown}
 
 
-def encode_entry(entry: Entry) -> Obj:
+def encode_entry(entry: HistoryEntry) -> Obj:
     return {
         "number": entry.number,
         "revision": entry.revision,

@@ -9,10 +9,10 @@ from dataclasses import replace
 from enum import StrEnum
 
 from kubectl_lws.cluster.clock import timestamp
-from kubectl_lws.cluster.state.record import Condition, ConfigRef, Entry, Phase, PodHealth, Record
+from kubectl_lws.cluster.state.analysis import clear_failures
+from kubectl_lws.cluster.state.record import Condition, ConfigRef, HistoryEntry, Phase, PodHealth, Record
 from kubectl_lws.cluster.state.rejection import reject
 from kubectl_lws.cluster.state.steps import place_in_steps
-from kubectl_lws.cluster.state.trials import clear_failures
 from kubectl_lws.model.types import DisaggregatedSet
 
 Edit = Callable[[Record], Record]
@@ -20,7 +20,7 @@ Edit = Callable[[Record], Record]
 ABORTED = "it was aborted"
 
 
-class Request(StrEnum):
+class Steering(StrEnum):
     """What a person can ask of a rollout."""
 
     PAUSE = "pause"
@@ -60,7 +60,7 @@ def begin(
     # What is known of a revision, such as that it once completed, outlasts this attempt at it.
     entry = next(
         (earlier for earlier in record.history if is_of(earlier, dset)),
-        Entry(number=0, revision=dset.revision, strategy=dset.strategy, manifests=manifests),
+        HistoryEntry(number=0, revision=dset.revision, strategy=dset.strategy, manifests=manifests),
     )
     if entry is not last:
         entry = replace(entry, number=last.number + 1 if last else 1, time=timestamp(now))
@@ -83,7 +83,7 @@ def begin(
     )
 
 
-def is_of(entry: Entry, dset: DisaggregatedSet) -> bool:
+def is_of(entry: HistoryEntry, dset: DisaggregatedSet) -> bool:
     return entry.revision == dset.revision and entry.strategy == dset.strategy
 
 
@@ -118,7 +118,7 @@ def set_phase(
     record = replace(record, phase=phase, message=message, blocked=blocked, failure=failure)
     record = _with_outcome(record, phase)
     if phase == Phase.COMPLETE:
-        record = replace(record, trial=None, tallies=())
+        record = replace(record, analysis=None, check_results=())
     return replace(record, targets={}, thawed={}, failures=(), pause_since=0.0) if record.finished else record
 
 
@@ -144,14 +144,14 @@ def start_pause(record: Record, *, step: int, now: float) -> Record:
     return replace(record, pause_since=now) if due else record
 
 
-def steer(record: Record, request: Request, now: float) -> Record:
+def steer(record: Record, request: Steering, now: float) -> Record:
     """`promote` ends a pause of either kind, and `resume` only one by hand."""
-    if request is Request.ABORT:
+    if request is Steering.ABORT:
         return reject(record, ABORTED, now)
-    if request is Request.RETRY:
+    if request is Steering.RETRY:
         return replace(clear_failures(record), rejection=None, failure=None)
-    record = replace(record, paused=request is Request.PAUSE)
-    if request is Request.PROMOTE and record.pause_since:
+    record = replace(record, paused=request is Steering.PAUSE)
+    if request is Steering.PROMOTE and record.pause_since:
         return pass_steps(record, start=record.steps_passed, end=record.steps_passed + 1)
     return record
 

@@ -1,7 +1,7 @@
 """The revisions that were applied, and the way back to one of them."""
 
 from kubectl_lws.cluster.state.codec import encode_entry
-from kubectl_lws.cluster.state.record import Entry, Record
+from kubectl_lws.cluster.state.record import HistoryEntry, Record
 from kubectl_lws.errors import bad_input
 from kubectl_lws.model.types import pod_templates
 from kubectl_lws.objects import Obj, name_of, without
@@ -21,7 +21,7 @@ def history_entries(record: Record) -> list[Obj]:
     ]
 
 
-def _images(entry: Entry) -> list[str]:
+def _images(entry: HistoryEntry) -> list[str]:
     roles = entry.set_manifest["spec"]["roles"]
     templates = (template for role in roles for template in pod_templates(role["spec"]).values())
     return list(
@@ -29,7 +29,7 @@ def _images(entry: Entry) -> list[str]:
     )
 
 
-def entry_to_undo(record: Record, wanted: str | None) -> Entry:
+def entry_to_undo(record: Record, wanted: str | None) -> HistoryEntry:
     """`wanted` is a number or a hash. Without one, the answer is always a revision that has completed."""
     current = record.history[-1]
     name = name_of(current.set_manifest)

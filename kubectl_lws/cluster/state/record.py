@@ -46,7 +46,7 @@ class Condition:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class HistoryEntry:
     """One revision in the history. Applying it again moves it to the end, under a new number."""
 
     number: int
@@ -77,7 +77,7 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class Analysis:
     """A release that replaces groups, and so must pass its checks."""
 
     revision: str = ""
@@ -87,7 +87,7 @@ class Trial:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally:
+class CheckResults:
     """The measurements of one check at one share, at the pin or at the end."""
 
     stop: str = ""
@@ -155,8 +155,8 @@ class Record:
     targets: dict[str, int] = field(default_factory=dict)
     # While their autoscalers may add groups: each role's groups of all revisions, as last seen.
     thawed: dict[str, int] = field(default_factory=dict)
-    trial: Trial | None = None
-    tallies: tuple[Tally, ...] = ()
+    analysis: Analysis | None = None
+    check_results: tuple[CheckResults, ...] = ()
     # The worst first.
     failures: tuple[GroupFailures, ...] = ()
     # The release that was last aborted or rolled back, until another set is applied.
@@ -167,16 +167,16 @@ class Record:
     # What only the old groups under a pin still use, and we therefore keep from being pruned.
     kept: tuple[ConfigRef, ...] = ()
     # Oldest first. The last entry holds the set as last applied.
-    history: tuple[Entry, ...] = ()
+    history: tuple[HistoryEntry, ...] = ()
     unknown: Obj = field(default_factory=dict)
 
     @property
-    def completed(self) -> list[Entry]:
+    def completed(self) -> list[HistoryEntry]:
         """The revisions that have ever completed, in the order in which they last did."""
         return sorted((e for e in self.history if e.completed_as), key=lambda entry: entry.completed_as)
 
     @property
-    def stable(self) -> Entry | None:
+    def stable(self) -> HistoryEntry | None:
         """The revision that completed last."""
         return next(reversed(self.completed), None)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from kubectl_lws.cluster.clock import timestamp
-from kubectl_lws.cluster.state.record import Entry, Record, Rejection
+from kubectl_lws.cluster.state.record import HistoryEntry, Record, Rejection
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
@@ -25,7 +25,7 @@ def _digest(manifests: list[Obj]) -> str:
     return digest(manifests, 16)
 
 
-def has_way_back(record: Record) -> bool:
+def can_roll_back(record: Record) -> bool:
     """Whether there is a stable revision, and the set as last applied is another."""
     return record.stable is not None and record.stable is not record.history[-1]
 
@@ -41,7 +41,7 @@ def reject(record: Record, cause: str, now: float) -> Record:
         digest=_digest(last.manifests),
         cause=cause,
         time=timestamp(now),
-        settled=not has_way_back(record),
+        settled=not can_roll_back(record),
         sizes={role: size for name in hashes for role, size in record.sizes.get(name, {}).items()},
         slices=stable.set_manifest["spec"].get("slices", 1) if stable else 0,
     )
@@ -58,13 +58,13 @@ def is_rejected(record: Record, dset: DisaggregatedSet) -> bool:
     return record.rejection is not None and record.rejection.digest == _digest(dset.resolved())
 
 
-def stands(record: Record, dset: DisaggregatedSet, attempt: Attempt) -> bool:
+def is_refused(record: Record, dset: DisaggregatedSet, attempt: Attempt) -> bool:
     """Whether the rejection keeps this attempt from starting `dset`."""
     if not (record.rejection and is_rejected(record, dset)) or attempt is Attempt.RETRY:
         return False
     return attempt is Attempt.AUTOMATIC or not record.rejection.settled
 
 
-def rejected_entry(record: Record) -> Entry | None:
+def rejected_entry(record: Record) -> HistoryEntry | None:
     wanted = record.rejection and record.rejection.digest
     return next((entry for entry in record.history if _digest(entry.manifests) == wanted), None)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.observe.verdicts import State
+from kubectl_lws.cluster.observe.unplaced import PlacementState
 from kubectl_lws.cluster.state.record import GroupFailures, Record
 from kubectl_lws.cluster.status.outcome import Outcome
 from kubectl_lws.text import count
@@ -30,7 +30,7 @@ def causes(snapshot: Snapshot, record: Record, outcome: Outcome) -> list[Finding
         *failing,
         *groups,
         *stuck_pods(snapshot),
-        *([] if outcome.has_no_move else room_faults(snapshot)),
+        *([] if outcome.meaning.no_move else room_faults(snapshot)),
     ][:_MOST]
 
 
@@ -98,7 +98,9 @@ def group_faults(record: Record, snapshot: Snapshot) -> list[Finding]:
 
 def room_faults(snapshot: Snapshot) -> list[Finding]:
     memory = snapshot.memory
-    states = (State.STUCK, State.REFUSED) if memory.refusals_stand else (State.STUCK,)
+    states = (
+        (PlacementState.STUCK, PlacementState.REFUSED) if memory.refusals_stand else (PlacementState.STUCK,)
+    )
     by_cause: dict[str, list[str]] = {}
     for group in (group for group in memory.unplaced if group.state in states):
         by_cause.setdefault(f"{group.state} {group.cause}", []).append(group.detail)

@@ -1,66 +1,56 @@
 """How one pass of the driver ended. Code looks at the reason; the message is only for people."""
 
-from enum import Enum, auto
+from enum import Enum
 from typing import NamedTuple
 
 from kubectl_lws.cluster.state.record import Phase
 
 
+class Meaning(NamedTuple):
+    summary: str
+    phase: Phase = Phase.PROGRESSING
+    # The snapshot is out of date, so the next pass follows at once.
+    wrote: bool = False
+    # The wait is normally over before anyone could read about it.
+    momentary: bool = False
+    # The message is worth storing. Most change with every pod.
+    stored: bool = False
+    # Waiting will not give the planner a move.
+    no_move: bool = False
+    fails: bool = False
+    stops_deadline: bool = False
+    # Of the outcomes of several slices, the one with the highest rank stands for the set.
+    rank: int = 0
+
+
 class Reason(Enum):
-    # The pass issued or removed groups, or ended a timed pause.
-    MOVED = auto()
-    # It wrote something else that the next pass must see.
-    WROTE = auto()
-    # New groups are not Ready yet.
-    STARTING = auto()
-    # The scheduler has yet to place new groups, or to refuse them for long enough.
-    PLACING = auto()
-    # Other slices go first.
-    QUEUED = auto()
-    # Another set of the same `apply` has the room for now.
-    YIELDING = auto()
-    # A controller has yet to act on a write, which normally takes a moment.
-    SETTLING = auto()
-    # Removed groups or LWS are not gone yet.
-    TERMINATING = auto()
-    # No move keeps the budgets, and waiting will not help.
-    BLOCKED = auto()
-    # Some do, but none of them fits.
-    SHORT_OF_ROOM = auto()
-    # A write met a newer version of its object.
-    CONFLICT = auto()
-    # A request keeps failing.
-    RETRYING = auto()
-    # A watch broke, so the snapshot cannot be trusted.
-    WATCH_BROKEN = auto()
-    # New groups are Ready, but have not been so for `min-ready`.
-    MIN_READY = auto()
-    # Checks need more passes.
-    CHECKING = auto()
-    # A check can say nothing of the release, as when Prometheus has no data.
-    UNANSWERED = auto()
-    # The checks cannot run, since the new revision does not serve.
-    NOT_SERVING = auto()
-    CHECK_FAILED = auto()
-    ABORTED = auto()
-    PAUSED_BY_HAND = auto()
-    PAUSED_AT_STEP = auto()
-    PINNED = auto()
-    COMPLETE = auto()
-    # A gate has failed the rollout.
-    FAILED = auto()
-    # A request was refused or got no answer, or the driver has a bug.
-    ERROR = auto()
-
-
-_PHASES = {
-    Reason.PAUSED_BY_HAND: Phase.PAUSED,
-    Reason.PAUSED_AT_STEP: Phase.PAUSED,
-    Reason.PINNED: Phase.PINNED,
-    Reason.COMPLETE: Phase.COMPLETE,
-    Reason.FAILED: Phase.FAILED,
-    Reason.ERROR: Phase.FAILED,
-}
+    MOVED = Meaning("groups were issued or removed, or a timed pause ended", wrote=True, rank=2)
+    WROTE = Meaning("something else was written that the next pass must see", wrote=True, rank=1)
+    STARTING = Meaning("new groups are not Ready yet")
+    PLACING = Meaning("the scheduler has yet to place new groups, or to refuse them", momentary=True)
+    QUEUED = Meaning("other slices go first", rank=-3)
+    YIELDING = Meaning("another set of the same `apply` has the room for now", stops_deadline=True)
+    SETTLING = Meaning("a controller has yet to act on a write", momentary=True)
+    TERMINATING = Meaning("removed groups or LWS are not gone yet")
+    BLOCKED = Meaning("no move keeps the budgets", stored=True, no_move=True, rank=-2)
+    SHORT_OF_ROOM = Meaning("no move that keeps the budgets fits", stored=True, no_move=True, rank=-1)
+    CONFLICT = Meaning("a write met a newer version of its object", momentary=True)
+    RETRYING = Meaning("a request keeps failing")
+    WATCH_BROKEN = Meaning("a watch broke, so the snapshot cannot be trusted")
+    MIN_READY = Meaning("new groups are Ready, but have not been so for `min-ready`", stored=True)
+    CHECKING = Meaning("checks get answers, and need more passes", stored=True, stops_deadline=True)
+    UNANSWERED = Meaning("a check can say nothing, as when Prometheus has no data", stored=True)
+    NOT_SERVING = Meaning("the checks cannot run, since the new revision does not serve", stored=True)
+    CHECK_FAILED = Meaning("a check has failed more often than it may", fails=True)
+    ABORTED = Meaning("somebody has aborted the release", fails=True)
+    PAUSED_BY_HAND = Meaning("`rollout pause` is in effect", Phase.PAUSED, stored=True, stops_deadline=True)
+    PAUSED_AT_STEP = Meaning("the next step is a pause", Phase.PAUSED, stored=True, stops_deadline=True)
+    PINNED = Meaning("the set is at its pin", Phase.PINNED, stored=True)
+    COMPLETE = Meaning("the set is rolled out", Phase.COMPLETE, stored=True, rank=-4)
+    FAILED = Meaning("a gate has failed the rollout", Phase.FAILED, stored=True, fails=True)
+    ERROR = Meaning(
+        "a request failed for good, or the driver has a bug", Phase.FAILED, stored=True, fails=True
+    )
 
 
 class GroupCounts(NamedTuple):
@@ -91,37 +81,17 @@ class Outcome(NamedTuple):
     may_get_nodes: bool = False
 
     @property
-    def phase(self) -> Phase:
-        return _PHASES.get(self.reason, Phase.PROGRESSING)
+    def meaning(self) -> Meaning:
+        return self.reason.value
 
     @property
     def wrote(self) -> bool:
-        """Whether the snapshot is out of date, so that the next pass should follow at once."""
-        return self.reason in (Reason.MOVED, Reason.WROTE)
+        return self.meaning.wrote
 
     @property
     def finished(self) -> bool:
-        return self.reason in (Reason.PINNED, Reason.COMPLETE)
-
-    @property
-    def failed(self) -> bool:
-        return self.reason in (Reason.CHECK_FAILED, Reason.ABORTED, Reason.FAILED, Reason.ERROR)
+        return self.meaning.phase in (Phase.PINNED, Phase.COMPLETE)
 
     @property
     def blocked(self) -> bool:
-        return self.has_no_move and not self.may_get_nodes
-
-    @property
-    def has_no_move(self) -> bool:
-        return self.reason in (Reason.BLOCKED, Reason.SHORT_OF_ROOM)
-
-    @property
-    def lasting(self) -> bool:
-        """Whether the message is worth storing. Most change with every pod."""
-        at_gate = self.reason in (Reason.MIN_READY, Reason.CHECKING, Reason.UNANSWERED, Reason.NOT_SERVING)
-        return self.phase != Phase.PROGRESSING or self.has_no_move or at_gate
-
-    @property
-    def momentary(self) -> bool:
-        """Whether the wait is normally over before anyone could read about it."""
-        return self.reason in (Reason.SETTLING, Reason.PLACING, Reason.CONFLICT)
+        return self.meaning.no_move and not self.may_get_nodes

@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from kubectl_lws.cluster.observe.health import was_ready
+from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.status.desired import Desired, desired_of
-from kubectl_lws.cluster.status.outage import outage
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.text import series
 
@@ -41,7 +42,7 @@ class RoleStatus(NamedTuple):
     updated: int
 
 
-class Verdict(NamedTuple):
+class Availability(NamedTuple):
     reason: StatusReason
     message: str
 
@@ -51,7 +52,7 @@ class Summary(NamedTuple):
     record: Record
     desired: Desired
     roles: list[RoleStatus]
-    verdict: Verdict
+    verdict: Availability
 
     @property
     def available(self) -> bool:
@@ -79,24 +80,57 @@ def _count(snapshot: Snapshot, desired: Desired, name: str) -> RoleStatus:
     return RoleStatus(name=name, desired=wanted, replicas=replicas, ready=ready, updated=updated)
 
 
-def _verdict(snapshot: Snapshot, record: Record, desired: Desired, roles: list[RoleStatus]) -> Verdict:
+def _verdict(snapshot: Snapshot, record: Record, desired: Desired, roles: list[RoleStatus]) -> Availability:
     behind = [role.name for role in roles if not role.desired == role.replicas == role.ready == role.updated]
     # Ready pods do not make a release that is still to pass its gates, or that has failed one.
-    on_trial = record.trial is not None and bool(record.tallies or record.rejection or not record.generation)
-    if roles and not behind and not on_trial:
+    is_unproven = record.analysis is not None and bool(
+        record.check_results or record.rejection or not record.generation
+    )
+    if roles and not behind and not is_unproven:
         message = "every role has its desired groups, all Ready and updated"
-        return Verdict(reason=StatusReason.AVAILABLE, message=message)
-    if lost := outage(snapshot, record, desired):
-        return Verdict(reason=StatusReason.DEGRADED, message=lost)
-    waiting = f"waiting for {series(behind) or ('its checks' if on_trial else 'its LWS')}"
+        return Availability(reason=StatusReason.AVAILABLE, message=message)
+    if lost := _outage(snapshot, record, desired):
+        return Availability(reason=StatusReason.DEGRADED, message=lost)
+    waiting = f"waiting for {series(behind) or ('its checks' if is_unproven else 'its LWS')}"
     if snapshot.upstream:
         message = f"{waiting}; the upstream controller runs this set"
-        return Verdict(reason=StatusReason.IN_PROGRESS, message=message)
+        return Availability(reason=StatusReason.IN_PROGRESS, message=message)
     if record.phase in _STOPPED:
-        return Verdict(reason=_STOPPED[record.phase], message=record.message)
+        return Availability(reason=_STOPPED[record.phase], message=record.message)
     if record.blocked:
-        return Verdict(reason=StatusReason.BLOCKED, message=record.message)
+        return Availability(reason=StatusReason.BLOCKED, message=record.message)
     held = any(live.partition and not live.released for live in snapshot.lws.values())
     if record.finished and held and all(role.desired == role.ready for role in roles):
-        return Verdict(reason=StatusReason.PINNED, message="a partition holds groups on an earlier revision")
-    return Verdict(reason=StatusReason.IN_PROGRESS, message=waiting)
+        return Availability(
+            reason=StatusReason.PINNED, message="a partition holds groups on an earlier revision"
+        )
+    return Availability(reason=StatusReason.IN_PROGRESS, message=waiting)
+
+
+def _outage(snapshot: Snapshot, record: Record, desired: Desired) -> str | None:
+    """What is missing, if no rollout is under way and a role has lost groups."""
+    lives = [live for live in snapshot.lws.values() if not live.deleted]
+    # After a plain `kubectl apply`, LWS replaces the groups itself.
+    if not record.finished or snapshot.upstream or any(live.released for live in lives):
+        return None
+    lost = []
+    for name, role in desired.roles.items():
+        own = [live for live in lives if live.role == name]
+        ready = sum(group.ready for live in own for group in live.groups.values())
+        wanted = role.replicas * desired.slices
+        if missing := desired.slices - len({live.slice for live in own if live.slice < desired.slices}):
+            if record.generation:
+                where = f" in {missing} of the slices" if desired.slices > 1 else ""
+                lost.append(f"{name} has lost its LWS{where}")
+        elif ready < wanted and _has_lost(
+            own, ready, record.sizes.get(role.revision, {}).get(name, 0) * desired.slices
+        ):
+            lost.append(f"{name} has {ready} of {wanted} groups Ready")
+    return series(lost) or None
+
+
+def _has_lost(own: list[LiveLws], ready: int, rolled_out: int) -> bool:
+    """Groups that an autoscaler has added since the rollout may simply be starting."""
+    if any(pod.failing or was_ready(pod) for live in own for pod in live.pods):
+        return True
+    return ready < min(rolled_out, sum(live.replicas for live in own) or rolled_out)

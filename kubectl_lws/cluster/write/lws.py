@@ -22,7 +22,7 @@ MAKE_IT_STABLE = "have it leave a template alone that it has changed before, or 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change:
+class LwsChange:
     """One patch of an LWS. It is false if there is nothing to write."""
 
     # Replaces the spec whole: an apply or a merge would leave behind fields that git removed.
@@ -46,11 +46,11 @@ def change_of(
     annotations: Metadata | None = None,
     rendered: Obj | None = None,
     owners: list[Obj] | None = None,
-) -> Change:
+) -> LwsChange:
     """With `rendered`, the LWS also gets that object's labels and annotations."""
     labels = drift.metadata_changes(live.obj, rendered, "labels") if rendered else {}
     inherited = drift.metadata_changes(live.obj, rendered, "annotations") if rendered else {}
-    return Change(
+    return LwsChange(
         spec=spec,
         labels=_differing(labels, labels_of(live.obj)),
         annotations=_differing({**inherited, **(annotations or {})}, annotations_of(live.obj)),
@@ -89,7 +89,7 @@ def _metadata_operations(obj: Obj, name: str, changes: Metadata) -> list[Obj]:
     ]
 
 
-def _operations(live: LiveLws, change: Change) -> list[Obj]:
+def _operations(live: LiveLws, change: LwsChange) -> list[Obj]:
     # The controller's status writes move the resourceVersion all the time, so test the generation.
     operations: list[Obj] = [
         {"op": "test", "path": "/metadata/uid", "value": live.uid},
@@ -121,7 +121,7 @@ class LwsWriter:
     def create(self, obj: Obj) -> None:
         self._on_write(self._api.create(LWS, self._namespace, {**obj, "spec": _defaulted(obj["spec"])}))
 
-    def patch(self, live: LiveLws, change: Change, *, dry_run: bool = False) -> Obj:
+    def patch(self, live: LiveLws, change: LwsChange, *, dry_run: bool = False) -> Obj:
         if not change or (live.name in self._spared and change.only_reports):
             return live.obj
         operations = _operations(live, change)

@@ -10,8 +10,8 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import known_resource
-from kubectl_lws.cluster.observe.evidence import Subject
-from kubectl_lws.cluster.observe.verdicts import Unplaced
+from kubectl_lws.cluster.observe.evidence import InvolvedObject
+from kubectl_lws.cluster.observe.unplaced import Unplaced
 
 _INTERVAL_SECONDS = 2
 
@@ -19,7 +19,7 @@ _INTERVAL_SECONDS = 2
 class Retries:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
         self._api, self._namespace, self._warn = api, namespace, warn
-        self._due: dict[Subject, float] = {}
+        self._due: dict[InvolvedObject, float] = {}
         self._warned = False
 
     def retry(self, groups: Iterable[Unplaced]) -> None:
@@ -30,7 +30,7 @@ class Retries:
                 self._due[controller] = now + _INTERVAL_SECONDS
                 self._touch(controller)
 
-    def _touch(self, controller: Subject) -> None:
+    def _touch(self, controller: InvolvedObject) -> None:
         resource = known_resource("apps/v1", controller.kind)
         patch = {"metadata": {"annotations": {keys.RETRIED: f"{self._api.clock.now():.0f}"}}}
         try:

@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.takeover import Takeover, taken_over
 from kubectl_lws.cluster.write.autoscalers import live_autoscalers
-from kubectl_lws.cluster.write.lws import Change, LwsWriter
+from kubectl_lws.cluster.write.lws import LwsChange, LwsWriter
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.autoscalers import retarget, scale_target
 from kubectl_lws.model.types import DisaggregatedSet
@@ -58,7 +58,7 @@ def _claim(api: Api, dset: DisaggregatedSet, checked: Obj, rendered: Obj) -> Non
         raise ClusterError(f"{name_of(checked)} changed during the takeover; run the command again")
     wanted = taken_over(live, rendered)
     removed = dict.fromkeys(annotations_of(live).keys() - annotations_of(wanted).keys())
-    change = Change(
+    change = LwsChange(
         labels=dict(labels_of(wanted).items() - labels_of(live).items()),
         annotations={**dict(annotations_of(wanted).items() - annotations_of(live).items()), **removed},
         owners=wanted["metadata"]["ownerReferences"],

@@ -7,9 +7,9 @@ import pytest
 from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.analysis import add_measurement
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.cluster.state.trials import add_measurement
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.model.checks.check import Grade, Measurement
 from tests.cluster.driver.test_decide import A, both, decision, of_type
@@ -37,7 +37,7 @@ def after(record, stop, dset=B, **grades):
     """Each check's measurements, the last of them a minute ago."""
     for check in dset.options.checks:
         for grade in grades.get(check.name, ()):
-            at = max([NOW - 90, *(tally.at for tally in record.tallies)]) + 1
+            at = max([NOW - 90, *(tally.at for tally in record.check_results)]) + 1
             record = add_measurement(record, stop, check, Measurement(Grade(grade), "so it is"), at=at)
     return record
 
@@ -110,7 +110,7 @@ def test_the_end_has_only_the_checks_that_do_not_compare():
     ],
 )
 def test_what_runs_no_checks(dset, lives, record):
-    assert begun(dset, lives, record).trial is None
+    assert begun(dset, lives, record).analysis is None
 
 
 def test_a_pin_is_a_stop_and_a_lower_one_is_another():

@@ -7,7 +7,7 @@ from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.rendered import rendered_set
 from kubectl_lws.cluster.observe.snapshot import Written
-from kubectl_lws.cluster.state.edits import Request, note_served
+from kubectl_lws.cluster.state.edits import Steering, note_served
 from kubectl_lws.cluster.state.record import ConfigRef, Record
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.objects import dig, put
@@ -145,6 +145,13 @@ def test_the_end_waits_for_removed_groups_and_slices():
     assert decided.outcome.reason is Reason.TERMINATING
 
 
+def test_it_also_waits_for_the_pods_that_outlive_their_lws():
+    orphans = lws(version("a", strategy="side-by-side"), "decode", [terminating(A)]).pods
+    lives, wanted = rolled_out(A), rendered_set(A, render_set(A))
+    leftover = replace(snapshot(*lives), pods=[*snapshot(*lives).pods, *orphans])
+    assert "of a deleted LWS to terminate" in decide(wanted, leftover, Record(), NOW).outcome.message
+
+
 def test_a_timed_pause_follows_the_clock():
     new = version("b", steps="50%,pause=1m")
     half, record = both(new, [A, new], partition=1, initial=2), applied(new)
@@ -162,7 +169,7 @@ def test_a_request_is_recorded_before_its_annotation_goes():
         return decision(A, lws(A, "prefill", [A, A], annotations={keys.REQUEST: word})).actions
 
     recorded, removed = asked("pause")
-    assert recorded == actions.RecordRequest(request=Request.PAUSE)
+    assert recorded == actions.RecordRequest(request=Steering.PAUSE)
     assert removed.change.annotations == {keys.REQUEST: None}
     assert [type(action) for action in asked("nonsense")] == [actions.PatchLws]
 

@@ -1,9 +1,10 @@
 import pytest
 
-from kubectl_lws.cluster.driver.argocd import FailedBefore, Hook
+from kubectl_lws.cluster.argocd.hook import Hook
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.gates.deadline import Deadline
 from kubectl_lws.cluster.gates.gate import FailureReason
+from kubectl_lws.cluster.pod.mode import FailedBefore
 from kubectl_lws.cluster.status.outcome import GroupCounts, Outcome, Reason
 from tests.cluster.snapshots import broken, lws, snapshot, starting, version
 

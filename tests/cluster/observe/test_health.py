@@ -6,7 +6,7 @@ import pytest
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.observe.fleet import fleet_of
-from kubectl_lws.cluster.observe.health import spells_of
+from kubectl_lws.cluster.observe.health import unready_periods
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.memory import Memory
 from kubectl_lws.cluster.state.record import Record
@@ -59,7 +59,7 @@ def test_crashes_count_across_the_pods_that_lws_recreates():
         decode = taken.lws["llm-0-decode"]
         pods = [decode.pods[0]._replace(uid=uid, restarts=1), decode.pods[1]]
         taken = snapshot(taken.lws["llm-0-prefill"], LiveLws(decode.obj, decode.leaders, pods))
-        memory = Memory(spells=spells_of(taken, memory.spells))
+        memory = Memory(unready=unready_periods(taken, memory.unready))
         verdicts.append(decode_member(replace(taken, memory=memory)).groups[-1].protected)
     assert verdicts == [True, True, False]
 

@@ -8,7 +8,7 @@ import pytest
 
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.codec import decode, encode, has_room
-from kubectl_lws.cluster.state.record import Condition, Entry, Record
+from kubectl_lws.cluster.state.record import Condition, HistoryEntry, Record
 from kubectl_lws.cluster.status.summary import StatusReason, summarise
 from kubectl_lws.errors import ClusterError
 from tests.cluster.snapshots import applied, completed, snapshot, version
@@ -84,8 +84,8 @@ def test_the_fields_of_the_gates_open_whole(later):
     lists = {name: [{**GATES[name][0], **later}] for name in ("tallies", "groupFailures")}
     state = {**FORMAT_1, **GATES, **parts, **lists}
     record = decode(stored(json.dumps(state)))
-    assert (record.unknown, record.rejection.unknown, record.tallies[0].unknown) == ({}, later, later)
-    assert (record.trial.unknown, record.failures[0].unknown) == (later, later)
+    assert (record.unknown, record.rejection.unknown, record.check_results[0].unknown) == ({}, later, later)
+    assert (record.analysis.unknown, record.failures[0].unknown) == (later, later)
     assert json.loads(encode(record)["state"]) == state
 
 
@@ -112,7 +112,7 @@ def test_a_later_format_is_refused():
 
 def test_the_history_is_bounded_in_length_and_in_size():
     def numbers(entry):
-        record = Record(history=tuple(Entry(**{**entry, "number": number}) for number in range(1, 21)))
+        record = Record(history=tuple(HistoryEntry(**{**entry, "number": number}) for number in range(1, 21)))
         return [entry.number for entry in decode({"data": encode(record)}).history]
 
     assert numbers(ENTRY) == list(range(11, 21))
@@ -142,7 +142,7 @@ def test_what_a_later_release_added_is_written_back():
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda record: edits.steer(record, edits.Request.PROMOTE, 0),
+        lambda record: edits.steer(record, edits.Steering.PROMOTE, 0),
         lambda record: applied(version("a", 5), record),
         lambda record: completed(version("a"), completed(version("b"), record)),
         lambda record: edits.keep_configs(record, ()),

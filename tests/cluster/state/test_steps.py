@@ -62,7 +62,7 @@ def test_a_role_outside_lockstep_does_not_restart_the_steps():
 
 
 def test_a_promote_passes_one_pause_however_the_writes_interleave():
-    record = edits.steer(at_second_pause(version("b", steps=f"{STEPS},pause")), edits.Request.PROMOTE, 0)
-    assert edits.steer(record, edits.Request.PROMOTE, 0) == record
+    record = edits.steer(at_second_pause(version("b", steps=f"{STEPS},pause")), edits.Steering.PROMOTE, 0)
+    assert edits.steer(record, edits.Steering.PROMOTE, 0) == record
     assert edits.pass_steps(record, start=3, end=5) == record
     assert edits.start_pause(record, step=3, now=NOW) == record

@@ -1,8 +1,8 @@
 import pytest
 
+from kubectl_lws.cluster.pod.health import app_health
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.state.rejection import reject, settle
-from kubectl_lws.cluster.status.app_health import app_health
 from kubectl_lws.cluster.status.summary import summarise
 from tests.cluster.snapshots import NOW, applied, broken, completed, lws, rolled_out, snapshot, version
 

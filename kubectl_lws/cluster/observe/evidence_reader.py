@@ -49,7 +49,7 @@ class _Questions(NamedTuple):
     subjects: frozenset[str] = frozenset()
 
 
-class Inquiry:
+class EvidenceReader:
     def __init__(self, api: Api, warn: Callable[[str], None]) -> None:
         """One for each set. `warn` hears once of each permission that is lacking."""
         # A rollout goes on without evidence, so it must not wait long for any.

@@ -1,9 +1,9 @@
 import click
 
 from kubectl_lws.cli import flags
-from kubectl_lws.cli.going_again import restart, retry
-from kubectl_lws.cli.going_back import abort, undo
-from kubectl_lws.cli.rollout_status import status
+from kubectl_lws.cli.rollout.retry import restart, retry
+from kubectl_lws.cli.rollout.rollback import abort, undo
+from kubectl_lws.cli.rollout.status import status
 from kubectl_lws.cli.streams import emit, emit_lines, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.manifests.yaml.writer import to_json
@@ -32,10 +32,10 @@ def _steering_command(request: str, done: str, summary: str) -> None:
     def command(name: str, namespace: str, config: ConfigFlags) -> None:
         from kubectl_lws.cli.session import connect
         from kubectl_lws.cluster.commands.steer import steer
-        from kubectl_lws.cluster.state.edits import Request
+        from kubectl_lws.cluster.state.edits import Steering
 
         session = connect(config, namespace, name)
-        running = steer(session.api, session.namespace, name, Request(request))
+        running = steer(session.api, session.namespace, name, Steering(request))
         emit_lines([f"{name} {done}"])
         if not running:
             say("note: no driver is running; this takes effect with the next `kubectl lws apply`")

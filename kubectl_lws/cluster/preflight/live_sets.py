@@ -23,7 +23,7 @@ def key_of_set(dset: DisaggregatedSet) -> Key:
     return Key(namespace=dset.namespace, name=dset.name)
 
 
-class Survey:
+class LiveSets:
     def __init__(self, api: Api, sets: Sequence[DisaggregatedSet]) -> None:
         self._api, self._watches = api, Watches(api, [key_of_set(dset) for dset in sets])
         self._listed: dict[str, dict[str, Obj]] = {}
@@ -50,7 +50,7 @@ class Survey:
         for obj in filter(None, taken):
             if not is_ours(obj, dset.name):
                 cause = f"{obj['kind']} {name_of(obj)} exists and is not managed by {keys.TOOL}"
-                fix = "take it over with `kubectl lws import`, " * (obj.get("kind") == keys.LWS_KIND)
+                fix = "take it over with `kubectl lws import`, " if obj.get("kind") == keys.LWS_KIND else ""
                 raise ClusterError(f"{cause} for the set {dset.name}; {fix}delete it, or rename the set")
         return snapshot
 

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from kubectl_lws.cluster.clock import seconds_of
-from kubectl_lws.cluster.observe.evidence import Event, Evidence, Subject
+from kubectl_lws.cluster.observe.evidence import Event, Evidence, InvolvedObject
 from kubectl_lws.cluster.observe.pods import Pod
 
 # How long a controller or a scheduler may take to answer.
@@ -21,7 +21,7 @@ _NEW_NODE = re.compile(r"schedule on:? (nodeclaim|machine)/[^,\s]+$")
 _QUOTA = re.compile(r"exceeded quota: (?P<name>[^,]+), (?P<amounts>.*)")
 
 
-class State(Enum):
+class PlacementState(Enum):
     """From the best news to the worst."""
 
     # A preemption, a new node or an admission check is under way for it.
@@ -34,16 +34,16 @@ class State(Enum):
     STUCK = 4
 
 
-class Cause(Enum):
+class Scarcity(Enum):
     NODES = auto()
     QUOTA = auto()
     QUEUE = auto()
 
 
-class Verdict(NamedTuple):
-    state: State
+class Diagnosis(NamedTuple):
+    state: PlacementState
     detail: str
-    cause: Cause | None = None
+    cause: Scarcity | None = None
 
 
 class Unplaced(NamedTuple):
@@ -52,42 +52,42 @@ class Unplaced(NamedTuple):
     group: str
     # How many of its pods have no node, the missing ones included.
     pods: int
-    state: State
+    state: PlacementState
     # What is short, for REFUSED and HELPED. For STUCK, NODES if no node suits it.
-    cause: Cause | None
+    cause: Scarcity | None
     detail: str
     # The StatefulSet or ReplicaSet that failed to create one of its pods, and is now backing off.
-    controller: Subject | None = None
+    controller: InvolvedObject | None = None
     # Whether a node autoscaler may yet answer for it.
     may_get_nodes: bool = False
 
 
-def refused(cause: Cause, detail: str) -> Verdict:
-    return Verdict(state=State.REFUSED, cause=cause, detail=detail)
+def refused(cause: Scarcity, detail: str) -> Diagnosis:
+    return Diagnosis(state=PlacementState.REFUSED, cause=cause, detail=detail)
 
 
-def waiting(detail: str) -> Verdict:
-    return Verdict(state=State.WAITING, detail=detail)
+def waiting(detail: str) -> Diagnosis:
+    return Diagnosis(state=PlacementState.WAITING, detail=detail)
 
 
-def stuck(detail: str) -> Verdict:
-    return Verdict(state=State.STUCK, detail=detail)
+def stuck(detail: str) -> Diagnosis:
+    return Diagnosis(state=PlacementState.STUCK, detail=detail)
 
 
-def helped(cause: Cause, detail: str) -> Verdict:
-    return Verdict(state=State.HELPED, cause=cause, detail=detail)
+def helped(cause: Scarcity, detail: str) -> Diagnosis:
+    return Diagnosis(state=PlacementState.HELPED, cause=cause, detail=detail)
 
 
-def of_failed_create(event: Event) -> Verdict:
+def of_failed_create(event: Event) -> Diagnosis:
     if quota := _QUOTA.search(event.message):
-        return refused(Cause.QUOTA, f"the ResourceQuota {quota['name']} is used up ({quota['amounts']})")
+        return refused(Scarcity.QUOTA, f"the ResourceQuota {quota['name']} is used up ({quota['amounts']})")
     if "status unknown for quota" in event.message:
         return waiting("a new ResourceQuota has not been counted yet")
     why = re.sub(r"^.*?(failed error|Error creating): ", "", event.message)
     return stuck(f"the {event.subject.kind} {event.subject.name} cannot create a pod: {why}")
 
 
-def of_scheduler(pod: Pod) -> Verdict:
+def of_scheduler(pod: Pod) -> Diagnosis:
     """For a pod that is Unschedulable, and that nothing is helping."""
     # What follows the first sentence is about the remedies that the scheduler tried.
     message = re.split(r"\. (?:no new claims|still not schedulable|preemption:)", pod.placement.message)[0]
@@ -99,15 +99,19 @@ def of_scheduler(pod: Pod) -> Verdict:
     return of_nodes(message.partition("nodes are available: ")[2], message)
 
 
-def of_nodes(reasons: str, detail: str) -> Verdict:
+def of_nodes(reasons: str, detail: str) -> Diagnosis:
     """`reasons` is a scheduler's list, such as "2 Insufficient cpu, 1 node(s) were unschedulable"."""
     unsuited = all(map(_WRONG_NODE.search, re.split(r", (?=\d)", reasons)))
-    return Verdict(state=State.STUCK if unsuited else State.REFUSED, cause=Cause.NODES, detail=detail)
+    return Diagnosis(
+        state=PlacementState.STUCK if unsuited else PlacementState.REFUSED,
+        cause=Scarcity.NODES,
+        detail=detail,
+    )
 
 
-def help_for(pod: Pod, evidence: Evidence, now: float) -> Verdict | None:
+def help_for(pod: Pod, evidence: Evidence, now: float) -> Diagnosis | None:
     if node := pod.placement.nominated_node:
-        return helped(Cause.NODES, f"room is being made on the node {node}")
+        return helped(Scarcity.NODES, f"room is being made on the node {node}")
     for event in _events_of(pod, evidence):
         if _ends_scale_up(event):
             return None
@@ -115,7 +119,7 @@ def help_for(pod: Pod, evidence: Evidence, now: float) -> Verdict | None:
             event.reason == "Nominated" and _NEW_NODE.search(event.message)
         )
         if adds_node and now - event.at < _SCALE_UP_SECONDS:
-            return helped(Cause.NODES, f"a node is on its way: {event.message}")
+            return helped(Scarcity.NODES, f"a node is on its way: {event.message}")
     return None
 
 

@@ -3,10 +3,11 @@
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.fleet import external_targets
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.record import Entry, Rejection
+from kubectl_lws.cluster.state.record import HistoryEntry, Rejection
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.autoscalers import scale_target
+from kubectl_lws.model.options import DROPPED, OPTIONS, TODAYS
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import group_size
 from kubectl_lws.objects import Obj, annotations_of, dig, put, without
@@ -15,20 +16,14 @@ from kubectl_lws.render.core import Rendering, render
 _ROLLING = ("spec", *keys.ROLLING)
 _STRATEGY = ("spec", "rolloutStrategy")
 _ANNOTATIONS = ("metadata", "annotations")
-# These would stop the way back half way, or turn it around.
-_GATES = ("partition", "steps", "checks", "min-ready", "on-failure")
 _PACING = ("rolloutStrategy", "maxConcurrentSlices", "scalingPolicy")
-_BUDGETS = (
-    "max-unavailable",
-    "max-surge",
-    "max-skew",
-    "sliding-window",
-    "max-concurrent-slices",
-    "spare-gpus",
-)
 
 
-def way_back(snapshot: Snapshot, entry: Entry, *, todays_budgets: bool = False) -> Rendering:
+def _options(on_rollback: str) -> list[str]:
+    return [keys.PREFIX + name for name, option in OPTIONS.items() if option.on_rollback == on_rollback]
+
+
+def rollback_set(snapshot: Snapshot, entry: HistoryEntry, *, todays_budgets: bool = False) -> Rendering:
     """The set of `entry`, with no pin, steps or gates.
 
     A rollback takes today's budgets: they say what the cluster has room for now, and what its load can bear.
@@ -39,7 +34,7 @@ def way_back(snapshot: Snapshot, entry: Entry, *, todays_budgets: bool = False) 
     manifest = put(manifest, ("spec", "roles"), list(map(_unpinned, manifest["spec"]["roles"])))
     if strategy := dig(manifest, *_STRATEGY):
         manifest = put(manifest, _STRATEGY, without(strategy, "canary"))
-    annotations = without(annotations_of(manifest), *(keys.PREFIX + name for name in _GATES))
+    annotations = without(annotations_of(manifest), *_options(DROPPED))
     return rendering_of(snapshot, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
 
 
@@ -61,12 +56,12 @@ def at_stable_sizes(snapshot: Snapshot, rendering: Rendering, rejection: Rejecti
     return rendering_of(snapshot, record.stable, [{**manifest, "spec": spec}, *autoscalers])
 
 
-def rendering_of(snapshot: Snapshot, entry: Entry, objects: list[Obj]) -> Rendering:
+def rendering_of(snapshot: Snapshot, entry: HistoryEntry, objects: list[Obj]) -> Rendering:
     documents = [Document(data=obj, source=f"<history entry {entry.number}>") for obj in objects]
     return render(documents, Findings(), {}, snapshot.namespace, driven=True)
 
 
-def resized(snapshot: Snapshot, entry: Entry) -> list[Obj]:
+def resized(snapshot: Snapshot, entry: HistoryEntry) -> list[Obj]:
     """Whatever says how large it is comes from today's set: the slices, and each role's replicas, pools or
     autoscaler.
 
@@ -134,9 +129,10 @@ def _sized_like(role: Obj, today: Obj, live: dict[str, int]) -> Obj:
 
 
 def _budgeted_like(manifest: Obj, today: Obj) -> Obj:
-    names = (keys.PREFIX + name for name in _BUDGETS)
     manifest = put(
-        manifest, _ANNOTATIONS, _with_fields(annotations_of(manifest), annotations_of(today), *names)
+        manifest,
+        _ANNOTATIONS,
+        _with_fields(annotations_of(manifest), annotations_of(today), *_options(TODAYS)),
     )
     present = _roles(today)
     roles = [

@@ -24,9 +24,9 @@ def abort(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
       kubectl lws rollout abort small
     """
     from kubectl_lws.cli.session import connect, supervise
+    from kubectl_lws.cluster.argocd.background import mode_by_hand
     from kubectl_lws.cluster.commands.abort import abort
     from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.driver.background import mode_by_hand
 
     session = connect(config, namespace, name)
     snapshot = applied_set(session.api, session.namespace, name)
@@ -68,18 +68,18 @@ def undo(
     if output == "json" and not dry_run:
         raise click.UsageError("-o json goes with --dry-run; for a running rollout use `status -o json`")
     from kubectl_lws.cli.session import connect, drive
+    from kubectl_lws.cluster.argocd.background import background_by_hand
     from kubectl_lws.cluster.commands.apply import preview
     from kubectl_lws.cluster.commands.changed_configs import changed_configs
+    from kubectl_lws.cluster.commands.rollback import rollback_set
     from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.commands.way_back import way_back
-    from kubectl_lws.cluster.driver.background import background_by_hand
     from kubectl_lws.cluster.driver.mode import Mode
     from kubectl_lws.cluster.state.history import entry_to_undo
 
     session = connect(config, namespace, name)
     snapshot = applied_set(session.api, session.namespace, name)
     entry = entry_to_undo(snapshot.record(), to_revision)
-    rendering = way_back(snapshot, entry)
+    rendering = rollback_set(snapshot, entry)
     if not entry.completed_as:
         say(f"warning: revision {entry.revision} has never completed")
     for dset in rendering.sets:

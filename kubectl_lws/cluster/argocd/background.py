@@ -1,15 +1,13 @@
 """The driver beside Argo CD, with `driver=background`. No sync waits for it, and Argo CD writes no LWS."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.driver.argocd import FailedBefore, hook_by_hand
+from kubectl_lws.cluster.argocd.hook import hook_by_hand
+from kubectl_lws.cluster.argocd.owners import find_rbac_owners, rbac_owners_of
 from kubectl_lws.cluster.driver.mode import Mode
-from kubectl_lws.cluster.gates.gate import Gate
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, Key
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.cluster.write.keepers import find_keepers, keepers_of
+from kubectl_lws.cluster.pod.mode import InPod
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.types import DisaggregatedSet
@@ -36,9 +34,9 @@ class BesideArgoCD(Mode):
     # The input holds only the set and its autoscalers, which self-heal would put back under the driver.
     applies_other_objects = True
 
-    def __init__(self, source: Obj, keepers: list[Obj]) -> None:
-        """`source` is the Job's ConfigMap, and `keepers` are owner references."""
-        self._source, self.keepers = source, keepers
+    def __init__(self, source: Obj, rbac_owners: list[Obj]) -> None:
+        """`source` is the Job's ConfigMap, and `rbac_owners` are owner references."""
+        self._source, self.rbac_owners = source, rbac_owners
         self.input_hash: str | None = dig(source, "data", HASH_FILE)
         # Of the set in git. A rollback drives another, whose LWS Argo CD would prune at once.
         self.tracked = frozenset((dig(source, "data", TRACKED_FILE) or "").split())
@@ -53,7 +51,7 @@ class BesideArgoCD(Mode):
                 return self._tracked(
                     obj if NO_PRUNE in protections(obj) else with_sync_options(obj, PRUNE_LAST)
                 )
-        return put(obj, ("metadata", "ownerReferences"), self.keepers)
+        return put(obj, ("metadata", "ownerReferences"), self.rbac_owners)
 
     def _tracked(self, obj: Obj) -> Obj:
         """Marked as the app's, in whichever way Argo CD has marked the Job's ConfigMap."""
@@ -67,29 +65,23 @@ class BesideArgoCD(Mode):
         return annotate(obj, {keys.TRACKING_ID: tracking, **installation})
 
 
-class Background(BesideArgoCD):
+class Background(BesideArgoCD, InPod):
     """The Job, or its watcher."""
-
-    attempt = Attempt.AUTOMATIC
 
     def __init__(self, api: Api, key: Key) -> None:
         name = keys.base_name(key.name)
         if (source := api.get(CONFIG_MAPS, key.namespace, name)) is None:
             raise ClusterError(f"the Job's ConfigMap {name} is missing; sync the whole Application")
-        super().__init__(source, find_keepers(api, key.namespace, key.name))
-
-    def gates(self, record: Record) -> list[Gate]:
-        # Any sync replaces the Job, and a failed app should not look Progressing for another deadline.
-        return [FailedBefore(record.failure)] if record.failure and self.attempt is Attempt.AUTOMATIC else []
+        super().__init__(source, find_rbac_owners(api, key.namespace, key.name))
 
 
 def background_by_hand(api: Api, snapshot: Snapshot) -> Mode | None:
-    """None unless the background driver has the set. The record names the keepers, which a person's role may
-    not be allowed to read."""
-    if not (keepers := keepers_of(snapshot.state or {}, snapshot.name)):
+    """None unless the background driver has the set. The owners are taken from the record, since a
+    person's role may not be allowed to read them."""
+    if not (rbac_owners := rbac_owners_of(snapshot.state or {}, snapshot.name)):
         return None
     source = api.get(CONFIG_MAPS, snapshot.namespace, keys.base_name(snapshot.name))
-    return BesideArgoCD(source, keepers) if source and dig(source, "data", HASH_FILE) else None
+    return BesideArgoCD(source, rbac_owners) if source and dig(source, "data", HASH_FILE) else None
 
 
 def mode_by_hand(api: Api, snapshot: Snapshot) -> Mode:

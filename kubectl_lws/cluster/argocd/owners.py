@@ -1,7 +1,7 @@
 """With `driver=background`, owner references decide when a part of the fleet is deleted.
 
 Argo CD prunes nothing that has an owner, and Kubernetes deletes an object once all of its owners are gone.
-The *keepers* are the Job's ServiceAccount, Role and RoleBinding. They leave git together with the set, and
+The owners are the Job's ServiceAccount, Role and RoleBinding. They leave git together with the set, and
 deleting one of them by mistake deletes nothing else.
 """
 
@@ -18,7 +18,7 @@ from kubectl_lws.cluster.observe.pod_groups import live_gangs, stem_of
 from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import ConfigRef, Phase
-from kubectl_lws.cluster.write.lws import Change, LwsWriter, held
+from kubectl_lws.cluster.write.lws import LwsChange, LwsWriter, held
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of
@@ -26,7 +26,7 @@ from kubectl_lws.render.core import render_set
 from kubectl_lws.render.protection import listed
 
 _RBAC = "rbac.authorization.k8s.io/v1"
-_KEEPERS = {"ServiceAccount": "v1", "Role": _RBAC, "RoleBinding": _RBAC}
+_RBAC_KINDS = {"ServiceAccount": "v1", "Role": _RBAC, "RoleBinding": _RBAC}
 
 
 def _reference(obj: Obj) -> Obj:
@@ -38,29 +38,31 @@ def _reference(obj: Obj) -> Obj:
     }
 
 
-def find_keepers(api: Api, namespace: str, set_name: str) -> list[Obj]:
+def find_rbac_owners(api: Api, namespace: str, set_name: str) -> list[Obj]:
     """As owner references."""
     name = keys.base_name(set_name)
-    found = (api.get(known_resource(version, kind), namespace, name) for kind, version in _KEEPERS.items())
-    if keepers := [_reference(obj) for obj in found if obj and not dig(obj, "metadata", "deletionTimestamp")]:
-        return keepers
+    found = (api.get(known_resource(version, kind), namespace, name) for kind, version in _RBAC_KINDS.items())
+    if rbac_owners := [
+        _reference(obj) for obj in found if obj and not dig(obj, "metadata", "deletionTimestamp")
+    ]:
+        return rbac_owners
     raise ClusterError(
         f"the ServiceAccount, Role and RoleBinding {name} are missing; sync the whole Application"
     )
 
 
-def keepers_of(obj: Obj, set_name: str) -> list[Obj]:
+def rbac_owners_of(obj: Obj, set_name: str) -> list[Obj]:
     owners = dig(obj, "metadata", "ownerReferences") or ()
-    return [o for o in owners if o["kind"] in _KEEPERS and o["name"] == keys.base_name(set_name)]
+    return [o for o in owners if o["kind"] in _RBAC_KINDS and o["name"] == keys.base_name(set_name)]
 
 
 def claim(
-    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, keepers: list[Obj], tracked: Collection[str]
+    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, rbac_owners: list[Obj], tracked: Collection[str]
 ) -> None:
     """Gives everything of the set its owners, and deletes the ConfigMaps and Secrets that are obsolete.
 
     `tracked` are the LWS that Argo CD prunes itself. They have no owner, and what they need has them as one
-    more, so that it outlasts the keepers when the app goes on without a driver.
+    more, so that it outlasts the rbac_owners when the app goes on without a driver.
     """
     if _is_upstreams(snapshot):
         return
@@ -70,17 +72,17 @@ def claim(
         if name in tracked and not live.deleted
     }
     for live in snapshot.lws.values():
-        _set_lws_owners(api, dset, live, snapshot, [] if live.name in tracked else keepers)
+        _set_lws_owners(api, dset, live, snapshot, [] if live.name in tracked else rbac_owners)
     for resource, kind, obj in (
         (CONFIG_MAPS, "ConfigMap", snapshot.state),
         (LEASES, "Lease", snapshot.lease),
     ):
         # The items of a list of a built-in kind do not say what they are.
         if obj:
-            _set_owners(api, {**obj, "apiVersion": resource.api_version, "kind": kind}, snapshot, keepers)
+            _set_owners(api, {**obj, "apiVersion": resource.api_version, "kind": kind}, snapshot, rbac_owners)
     for gang in live_gangs(api, dset).values():
-        _set_owners(api, gang, snapshot, [*keepers, *fleet.get(stem_of(gang).lws, ())])
-    _claim_configs(api, dset, snapshot, keepers, next(iter(fleet.values()), []))
+        _set_owners(api, gang, snapshot, [*rbac_owners, *fleet.get(stem_of(gang).lws, ())])
+    _claim_configs(api, dset, snapshot, rbac_owners, next(iter(fleet.values()), []))
 
 
 def release(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
@@ -105,7 +107,7 @@ def _is_upstreams(snapshot: Snapshot) -> bool:
 
 
 def _claim_configs(
-    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, keepers: list[Obj], fleet: list[Obj]
+    api: Api, dset: DisaggregatedSet, snapshot: Snapshot, rbac_owners: list[Obj], fleet: list[Obj]
 ) -> None:
     record = snapshot.record()
     named = configs_in([role.template for role in dset.roles])
@@ -121,7 +123,7 @@ def _claim_configs(
         obsolete = complete and config not in running
         if config in named:
             private = annotations_of(obj).get(keys.ONLY_FOR) == dset.name
-            _set_owners(api, obj, snapshot, [*keepers, *fleet] if private else [])
+            _set_owners(api, obj, snapshot, [*rbac_owners, *fleet] if private else [])
         # Had it stayed in git with no set to mount it, the sync would have taken this mark off.
         elif dset.name not in listed(obj, keys.USED_BY):
             if obsolete:
@@ -129,7 +131,7 @@ def _claim_configs(
         elif obsolete:
             _let_go(api, obj, dset)
         else:
-            _set_owners(api, obj, snapshot, [*keepers, *fleet])
+            _set_owners(api, obj, snapshot, [*rbac_owners, *fleet])
 
 
 def _config(api: Api, dset: DisaggregatedSet, config: ConfigRef) -> Obj | None:
@@ -159,7 +161,7 @@ def _set_lws_owners(
     """
     if (wanted := _with_owners(live.obj, snapshot, owners)) is None:
         return
-    writer, change = LwsWriter(api, dset.namespace), Change(owners=wanted)
+    writer, change = LwsWriter(api, dset.namespace), LwsChange(owners=wanted)
     if drift.template_differs(writer.patch(live, change, dry_run=True), live.obj):
         if live.name in dset.lws_names:
             return
@@ -174,7 +176,7 @@ def _with_owners(obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -> list[Ob
     present = obj["metadata"].get("ownerReferences", [])
     fleet = {live.uid for live in snapshot.lws.values()}
     ours = [
-        *keepers_of(obj, snapshot.name),
+        *rbac_owners_of(obj, snapshot.name),
         *(o for o in present if o["uid"] in fleet and not o.get("controller")),
     ]
     wanted = [*(owner for owner in present if owner not in ours), *owners]

@@ -23,9 +23,9 @@ def retry(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
       kubectl lws rollout retry small
     """
     from kubectl_lws.cli.session import connect, drive
-    from kubectl_lws.cluster.commands.again import to_retry
+    from kubectl_lws.cluster.argocd.background import mode_by_hand
+    from kubectl_lws.cluster.commands.retry import to_retry
     from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.driver.background import mode_by_hand
     from kubectl_lws.cluster.state.rejection import Attempt
 
     session = connect(config, namespace, name)
@@ -52,11 +52,11 @@ def restart(name: str, dry_run: bool, namespace: str, color: str, config: Config
       kubectl lws rollout restart small
     """
     from kubectl_lws.cli.session import connect, drive
+    from kubectl_lws.cluster.argocd.hook import is_managed
     from kubectl_lws.cluster.clock import timestamp
-    from kubectl_lws.cluster.commands.again import RESTART, to_restart
     from kubectl_lws.cluster.commands.apply import preview
+    from kubectl_lws.cluster.commands.retry import RESTART, to_restart
     from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.driver.argocd import is_managed
     from kubectl_lws.cluster.driver.mode import Mode
     from kubectl_lws.cluster.observe.observer import Observer
 

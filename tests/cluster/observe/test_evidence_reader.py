@@ -4,7 +4,7 @@ import time
 
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.scheduling import unplaced
-from kubectl_lws.cluster.observe.verdicts import State
+from kubectl_lws.cluster.observe.unplaced import PlacementState
 from tests.cluster.client import until
 from tests.cluster.kueue import QUEUED
 from tests.cluster.pod_status import stamp
@@ -74,12 +74,12 @@ def test_a_loop_reads_events_only_while_a_group_is_unplaced(lab):
     lab.apply(pair(1, 1, each=EIGHT))
     assert (states(), reads()) == ([], 0)
     lab.kubectl("scale", "leaderworkerset", "llm-0-decode", "--replicas=2")
-    until(lambda: states() == [State.REFUSED], "the quota's refusal")
+    until(lambda: states() == [PlacementState.REFUSED], "the quota's refusal")
     # Events can be on an etcd of their own, and so be down alone.
     proxy.before = lambda method, path: 503 if "/events" in path else None
     failed_from = reads()
     until(lambda: states() and reads() >= failed_from + 2)
-    assert states() == [State.REFUSED]
+    assert states() == [PlacementState.REFUSED]
     (warning,) = room.warnings
     assert warning.startswith("cannot find out why some groups have no node: GET")
     lab.kubectl("scale", "leaderworkerset", "llm-0-decode", "--replicas=1")

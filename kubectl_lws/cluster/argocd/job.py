@@ -7,8 +7,8 @@ from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Stale
 from kubectl_lws.cluster.kube.resources import JOBS
-from kubectl_lws.cluster.state.edits import Request
-from kubectl_lws.cluster.status.app_health import Health
+from kubectl_lws.cluster.pod.health import Health
+from kubectl_lws.cluster.state.edits import Steering
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
 from kubectl_lws.render.job import START_SECONDS
@@ -59,7 +59,7 @@ class OwnJob:
         """Whether the action `retry` was run on the Job, which then forgets it."""
         if (request := annotations_of(self._obj).get(keys.REQUEST)) is not None:
             self._patch({"metadata": {"annotations": {keys.REQUEST: None}}})
-        return request == Request.RETRY
+        return request == Steering.RETRY
 
     def extend_deadline(self) -> None:
         now = self._api.clock.now()

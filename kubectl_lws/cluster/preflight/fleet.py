@@ -1,10 +1,10 @@
 """The live fleet for a check or a forecast: without the server's own changes, and with edits by hand."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.review import Review
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.preflight.dry_runs import Review
 from kubectl_lws.model.revision.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig, labels_of, put

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.review import Review
 from kubectl_lws.cluster.kube.access import Access, Attributes
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.takeover import Takeover, is_upstream_set
+from kubectl_lws.cluster.preflight.dry_runs import Review
 from kubectl_lws.diff.takeover import EDITED, IMPORT_AGAIN, is_edited, set_differences
 from kubectl_lws.errors import ClusterError, Fault, InputError
 from kubectl_lws.importing.upstream import as_manifest
@@ -61,7 +61,7 @@ def fleet_faults(dset: DisaggregatedSet, snapshot: Snapshot) -> list[Fault]:
         _of_owners(dset, takeover),
         _of_upstream(dset, takeover.upstream),
         _of_names(dset, takeover),
-        (mid_rollout(cause) for live in pending if (cause := _unrest(live))),
+        (mid_rollout(cause) for live in pending if (cause := _why_rolling(live))),
         _of_sizes(dset, snapshot),
     )
     return next(filter(None, map(list, kinds)), [])
@@ -114,7 +114,7 @@ def _of_names(dset: DisaggregatedSet, takeover: Takeover) -> Iterator[Fault]:
         yield Fault(cause=f"{_CHANGED}: it has no LWS {series(missing, 'or', 3)}", fix=IMPORT_AGAIN)
 
 
-def _unrest(live: LiveLws) -> str | None:
+def _why_rolling(live: LiveLws) -> str | None:
     """A group that is merely not Ready is none, since a large fleet always has one."""
     if live.unsettled:
         return f"it is {live.unsettled}"

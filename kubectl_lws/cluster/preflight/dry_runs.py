@@ -6,9 +6,9 @@ differs from its render. Only a server that would change a running template is a
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.live_updates import check_updates
 from kubectl_lws.cluster.kube.access import Access, Attributes
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
@@ -18,6 +18,7 @@ from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.preflight.updates import check_updates
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.write.lws import MAKE_IT_STABLE, ON_EVERY_WRITE, LwsWriter, change_of
 from kubectl_lws.errors import Fault
@@ -92,7 +93,7 @@ class Reviewer:
         try:
             updated = self._updated(first, wanted)
             altered = drift.template_differs(updated, wanted)
-            restless = altered and drift.template_differs(self._updated(first, updated), updated)
+            changes_every_time = altered and drift.template_differs(self._updated(first, updated), updated)
             rewritten = [
                 live
                 for live in (slices if altered else ())
@@ -104,12 +105,12 @@ class Reviewer:
                 review.error = review.error or error
             return
         answers.append(updated)
-        for live in slices if restless else rewritten:
+        for live in slices if changes_every_time else rewritten:
             wanted = expected(renders[live.name], live.obj, answers)
             if not _needs_write(live, wanted):
                 review.spared.add(live.name)
                 review.warnings.append(f"{_rewritten(live)}, so the next write to it will restart its pods")
-            elif restless:
+            elif changes_every_time:
                 review.refusals.append(Fault(cause=ON_EVERY_WRITE.format(live.name), fix=MAKE_IT_STABLE))
             else:
                 cause = f"{_rewritten(live)}, so this change would restart its pods outside the budgets"
@@ -176,3 +177,22 @@ def _differs(live: LiveLws, wanted: Obj) -> bool:
 def _needs_write(live: LiveLws, wanted: Obj) -> bool:
     unfinished = annotations_of(live.obj).get(keys.PHASE) in (Phase.PROGRESSING, Phase.PAUSED, Phase.FAILED)
     return unfinished or _differs(live, wanted) or bool(drift.replicas_let_go(live.obj, wanted))
+
+
+def check_creation(api: Api, dset: DisaggregatedSet, rendered: list[Obj], review: Review) -> None:
+    """So that the server cannot refuse one role with another half rolled.
+
+    `review` has tried the LWS that exist. Of the rest only the first slice is tried, since the others
+    differ only in their names.
+    """
+    if review.error:
+        raise review.error
+
+    def attempt(wanted: Obj) -> None:
+        if api.get(LWS, dset.namespace, name_of(wanted)) is None:
+            api.create(LWS, dset.namespace, wanted, dry_run=True)
+
+    for wanted in rendered:
+        first = wanted["kind"] == keys.LWS_KIND and labels_of(wanted)[keys.SLICE] == "0"
+        if first and name_of(wanted) not in review.expected:
+            api.despite_conflicts(partial(attempt, wanted))

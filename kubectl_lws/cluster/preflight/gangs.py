@@ -1,4 +1,4 @@
-"""Checks the gang policy by what it does to a pod, since a namespaced Role cannot read it."""
+"""Whether the cluster can gang-schedule the set: it needs the provider's API, and our policy."""
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
@@ -16,7 +16,21 @@ _KEY = "00000"
 _LIMITS = (" quota: ", " per Container ", " per Pod ")
 
 
-def probe_policy(api: Api, dset: DisaggregatedSet) -> None:
+def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:
+    provider = PROVIDERS.get(dset.options.gang)
+    for kind in provider.kinds if provider else ():
+        if provider and api.resource(provider.api_version, kind) is None:
+            cause = (
+                f"gang {dset.options.gang} needs {kind} in {provider.api_version}, "
+                "which the cluster does not serve"
+            )
+            raise ClusterError(f"{cause}; install its CRD or enable the API, or choose another gang")
+
+
+def check_gang_policy(api: Api, dset: DisaggregatedSet) -> None:
+    """By what it does to a pod, since a namespaced Role cannot read it."""
+    if dset.options.gang not in PROVIDERS:
+        return
     family = PROVIDERS[dset.options.gang].family
     pod = _probe_pod(dset, family)
     try:
@@ -27,7 +41,7 @@ def probe_policy(api: Api, dset: DisaggregatedSet) -> None:
         if not in_effect and not any(words in str(error) for words in _LIMITS):
             raise ClusterError(f"cannot probe the gang policy with a dry-run pod: {error}") from None
     if not in_effect:
-        gate = ", and enable the GenericWorkload feature gate" * (family == "kubernetes")
+        gate = ", and enable the GenericWorkload feature gate" if family == "kubernetes" else ""
         fix = f"run `kubectl lws install gang-policy | kubectl apply -f -` once as a cluster admin{gate}"
         raise ClusterError(f"the gang policy is not in effect, so pods would join no PodGroup; {fix}")
 

@@ -1,7 +1,7 @@
 """The sets that `rollout retry` and `rollout restart` apply."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.way_back import rendering_of, resized
+from kubectl_lws.cluster.commands.rollback import rendering_of, resized
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.state.rejection import rejected_entry

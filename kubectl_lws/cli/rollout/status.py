@@ -3,7 +3,7 @@
 import click
 
 from kubectl_lws.cli import flags
-from kubectl_lws.cli.habits import KubectlCommand, timeout
+from kubectl_lws.cli.kubectl_flags import KubectlCommand, timeout
 from kubectl_lws.cli.streams import emit_lines
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 
@@ -29,7 +29,7 @@ def status(
     """
     from kubectl_lws.cli.progress import RetryNotes
     from kubectl_lws.cli.session import connect
-    from kubectl_lws.cluster.commands.rollout_status import standing_of, wait_for_rollout
+    from kubectl_lws.cluster.commands.rollout_status import rollout_state, wait_for_rollout
     from kubectl_lws.cluster.observe.observer import Observer
 
     session = connect(config, namespace, name)
@@ -39,5 +39,5 @@ def status(
             session.api, observer, revision, timeout, lambda line: notes.say(f"{name}: {line}")
         )
     else:
-        text = standing_of(observer.snapshot(), revision).text
+        text = rollout_state(observer.snapshot(), revision).text
     emit_lines([f"{name}: {text}"])

@@ -5,24 +5,25 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.driver.argocd import Hook
-from kubectl_lws.cluster.driver.background import Background
+from kubectl_lws.cluster.argocd import owners
+from kubectl_lws.cluster.argocd.background import Background
+from kubectl_lws.cluster.argocd.hook import Hook
+from kubectl_lws.cluster.argocd.job import OwnJob, find_job
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.pod.health import Health, Status, while_driven
+from kubectl_lws.cluster.pod.watcher import Watcher
 from kubectl_lws.cluster.state.rejection import Attempt
-from kubectl_lws.cluster.status.app_health import Health, Status, while_driven
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import Summary
-from kubectl_lws.cluster.write import keepers
-from kubectl_lws.cluster.write.job import OwnJob, find_job
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
 
 
-class Run(NamedTuple):
+class JobRun(NamedTuple):
     api: Api
     dset: DisaggregatedSet
     # Applies the set in a mode, and returns the exit code. Only a signal makes that other than 0.
@@ -34,8 +35,8 @@ class Run(NamedTuple):
     def find_job(self) -> OwnJob:
         name = (keys.background_job_name if self.input_hash else keys.job_name)(self.dset.name)
         # A report is never worth holding up the rollout.
-        hasty = self.api.variant(patience=2, timeout=10)
-        return find_job(hasty, self.dset.namespace, name, self.input_hash)
+        impatient = self.api.variant(patience=2, timeout=10)
+        return find_job(impatient, self.dset.namespace, name, self.input_hash)
 
     def background(self) -> Background:
         mode = Background(self.api, Key(namespace=self.dset.namespace, name=self.dset.name))
@@ -47,7 +48,7 @@ class Run(NamedTuple):
         def attempt() -> None:
             snapshot = Observer(self.api, self.dset.namespace, self.dset.name).snapshot()
             mode = self.background()
-            keepers.claim(self.api, self.dset, snapshot, mode.keepers, mode.tracked)
+            owners.claim(self.api, self.dset, snapshot, mode.rbac_owners, mode.tracked)
 
         self.api.despite_conflicts(attempt)
 
@@ -61,7 +62,7 @@ class Run(NamedTuple):
 class Reporting:
     """Copies a running driver's news to its Job."""
 
-    def __init__(self, run: Run, job: OwnJob, *, watched: bool = False) -> None:
+    def __init__(self, run: JobRun, job: OwnJob, *, watched: bool = False) -> None:
         self._run, self._job, self._watched, self._warned = run, job, watched, ""
         # Whether the driver has got past its checks.
         self.begun = False
@@ -97,7 +98,7 @@ class _ReportingHook(Hook):
 
 
 class _ReportingBackground(Background):
-    def __init__(self, run: Run, reporting: Reporting) -> None:
+    def __init__(self, run: JobRun, reporting: Reporting) -> None:
         super().__init__(run.api, Key(namespace=run.dset.namespace, name=run.dset.name))
         self._run, self._reporting, self._claimed = run, reporting, False
 
@@ -109,7 +110,7 @@ class _ReportingBackground(Background):
             self._run.warn_on_error(self._run.claim)
 
 
-def run_hook(run: Run) -> int:
+def run_hook(run: JobRun) -> int:
     api, dset, reporting = run.api, run.dset, None
     # `apply --hook` also runs where there is no Job.
     with suppress(ClusterError):
@@ -117,14 +118,14 @@ def run_hook(run: Run) -> int:
         reporting.start()
 
     def release() -> None:
-        keepers.release(api, dset, Observer(api, dset.namespace, dset.name).snapshot())
+        owners.release(api, dset, Observer(api, dset.namespace, dset.name).snapshot())
 
     if (code := run.drive(_ReportingHook(reporting) if reporting else Hook())) == 0:
         run.warn_on_error(lambda: api.despite_conflicts(release))
     return code
 
 
-def drive_in_background(run: Run, reporting: Reporting, attempt: Attempt = Attempt.AUTOMATIC) -> int:
+def drive_in_background(run: JobRun, reporting: Reporting, attempt: Attempt = Attempt.AUTOMATIC) -> int:
     # First of all, since a sync may be waiting to prune what this gives an owner.
     run.claim()
     mode = _ReportingBackground(run, reporting)
@@ -134,7 +135,7 @@ def drive_in_background(run: Run, reporting: Reporting, attempt: Attempt = Attem
     return code
 
 
-def run_background(run: Run, watcher: Obj | None) -> int:
+def run_background(run: JobRun, watcher: Obj | None) -> int:
     job = run.find_job()
     reporting = Reporting(run, job)
     reporting.start()
@@ -154,3 +155,42 @@ def run_background(run: Run, watcher: Obj | None) -> int:
     if code == 0:
         run.warn_on_error(start_watcher)
     return code
+
+
+class _WatchedJob:
+    """Argo CD leaves the LWS out of the app's health, since it does not apply them, and an action can only
+    annotate its object. So the ended Job is where the watcher reports, and where it finds a retry."""
+
+    def __init__(self, run: JobRun) -> None:
+        self._run, self._job, self._begun = run, run.find_job(), False
+
+    @property
+    def failure(self) -> str:
+        return self._job.failure
+
+    @property
+    def never_began(self) -> bool:
+        return self._job.failed_to_begin and not self._begun
+
+    def exists(self) -> bool:
+        return self._job.refresh()
+
+    def take_retry(self) -> bool:
+        return self._job.take_retry()
+
+    def drive(self, attempt: Attempt) -> None:
+        reporting = Reporting(self._run, self._job, watched=True)
+        try:
+            drive_in_background(self._run, reporting, attempt)
+        finally:
+            self._begun |= reporting.begun
+
+    def keep_owners(self) -> None:
+        self._run.warn_on_error(self._run.claim)
+
+    def report(self, health: Health) -> None:
+        self._job.report(health, watched=True)
+
+
+def run_watcher(run: JobRun) -> None:
+    Watcher(run.api, run.dset, _WatchedJob(run), run.say).watch()

@@ -1,6 +1,6 @@
 """What `undo` goes back to, and at which size."""
 
-from kubectl_lws.cluster.commands.way_back import way_back
+from kubectl_lws.cluster.commands.rollback import rollback_set
 from kubectl_lws.cluster.state.codec import encode
 from kubectl_lws.cluster.state.record import Phase
 from tests.cluster.snapshots import applied, completed, rolled_out, snapshot, version
@@ -9,7 +9,7 @@ from tests.support import both_strategies, hpa, make_set, pair, parsed, role
 
 def back(first, today, *lives, ending=Phase.FAILED):
     record = applied(today, completed(first), ending=ending)
-    (dset,) = way_back(snapshot(*lives, state={"data": encode(record)}), record.history[0]).sets
+    (dset,) = rollback_set(snapshot(*lives, state={"data": encode(record)}), record.history[0]).sets
     assert dset.revision == first.revision
     return dset
 

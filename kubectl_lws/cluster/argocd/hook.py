@@ -1,0 +1,74 @@
+"""The driver as Argo CD's Sync hook.
+
+Argo CD prunes an object that it tracks once git no longer has it, unless the object has an owner. So the hook
+makes its ConfigMap `<set>-lws` the owner of whatever must outlive a sync, and yet go when the set does.
+"""
+
+from contextlib import suppress
+
+from kubectl_lws import keys
+from kubectl_lws.cluster.argocd.job import find_job
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.kube.resources import CONFIG_MAPS
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.pod.mode import InPod
+from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj, annotations_of, dig
+from kubectl_lws.render.waves import mark_own
+
+
+class Hook(InPod):
+    """The driver as a Sync hook. Argo CD starts no other sync, not even a revert, until it has ended."""
+
+    applies_other_objects = False
+    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.CHECKING})
+
+    def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
+        return mark_own(obj, dset)
+
+    def owner(self, api: Api, dset: DisaggregatedSet) -> Obj:
+        name = keys.base_name(dset.name)
+        if (found := api.get(CONFIG_MAPS, dset.namespace, name)) is None:
+            raise ClusterError(f"the hook's ConfigMap {name} is missing; sync the whole Application")
+        return {"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": found["metadata"]["uid"]}
+
+    def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:
+        with suppress(ClusterError):
+            job = find_job(api, dset.namespace, keys.job_name(dset.name))
+            # Argo CD never prunes a hook, so without an owner a failed Job would outlive its set.
+            with suppress(ClusterError):
+                job.set_owner(self.owner(api, dset))
+            job.fail(message)
+
+
+class HookByHand(Mode):
+    """A person's command on a set that the hook drives. It writes what the Job would, and is no Job."""
+
+    applies_other_objects = False
+    # Once a pin has synced, self-heal would apply the LWS from git again, without the driver.
+    aborts_at_pin = False
+
+    def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
+        return Hook().mark(obj, dset)
+
+    def owner(self, api: Api, dset: DisaggregatedSet) -> Obj:
+        return Hook().owner(api, dset)
+
+
+def _job_owners(snapshot: Snapshot) -> set[str]:
+    """The kinds of the Job's objects that own the record."""
+    owners = dig(snapshot.state, "metadata", "ownerReferences") or ()
+    return {owner["kind"] for owner in owners if owner["name"] == keys.base_name(snapshot.name)}
+
+
+def hook_by_hand(snapshot: Snapshot) -> Mode | None:
+    return HookByHand() if "ConfigMap" in _job_owners(snapshot) else None
+
+
+def is_managed(snapshot: Snapshot) -> bool:
+    """With either driver, and also with `driver=false`, where Argo CD applies the LWS itself."""
+    tracked = any(keys.TRACKING_ID in annotations_of(live.obj) for live in snapshot.lws.values())
+    return tracked or bool(_job_owners(snapshot))

@@ -1,0 +1,1 @@
+"""What a driver needs when it runs unattended in a pod, whoever started it."""

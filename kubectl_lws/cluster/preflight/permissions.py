@@ -1,0 +1,40 @@
+"""Whether we may do all that the rollout will do."""
+
+from kubectl_lws.cluster.driver.start import start_of
+from kubectl_lws.cluster.gates.measure import permissions_of
+from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.render.permissions import driver_permissions
+from kubectl_lws.text import series
+
+
+def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
+    lacking = []
+    for needed in driver_permissions(dset):
+        attributes = Attributes(
+            verb="", group=needed.group, resource=needed.resource, namespace=dset.namespace, name=needed.name
+        )
+        if denied := [verb for verb in needed.verbs if not access.allows(attributes._replace(verb=verb))]:
+            lacking.append(f"{'/'.join(denied)} {needed.resource}")
+    if lacking:
+        fix = "ask for a Role like the one that `kubectl lws render --argocd` prints"
+        raise ClusterError(f"no permission in the namespace {dset.namespace} to {series(lacking)}; {fix}")
+
+
+def check_permissions_of_checks(access: Access, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
+    """Only where checks will run, so that a missing permission never is_refused in the way of a revert."""
+    record = snapshot.record()
+    if not (
+        dset.options.checks
+        and start_of(dset, snapshot, record, snapshot.at, Attempt.BY_HAND)(record).analysis
+    ):
+        return
+    for check in dset.options.checks:
+        for needed in permissions_of(check, dset.namespace):
+            if not access.allows(needed):
+                resource = "/".join(filter(None, (needed.resource, needed.subresource)))
+                what = f"{needed.verb} {resource} {needed.name} in the namespace {needed.namespace}"
+                raise ClusterError(f"no permission to {what}, which the check {check.name} needs; ask for it")

@@ -36,7 +36,7 @@ class Slot(NamedTuple):
     # The reason for which its container waits.
     waiting: str = ""
     terminating: bool = False
-    # When it became Ready or stopped being so.
+    # When it became Ready or stopped being so, or if it is terminating, when its grace period ends.
     since: str = CREATED
 
 
@@ -49,7 +49,7 @@ def broken(dset, reason="ImagePullBackOff"):
 
 
 def terminating(dset):
-    return Slot(dset=dset, terminating=True)
+    return Slot(dset=dset, terminating=True, since=timestamp(NOW + 30))
 
 
 def _rendered(dset, role, slice_index):
@@ -66,7 +66,7 @@ def _pod(lws_name, ordinal, slot, role, slice_index):
         "uid": f"{lws_name}-{ordinal}-{slot.dset.revision}",
         "creationTimestamp": CREATED,
         "labels": {**labels_of(template), **own},
-        **({"deletionTimestamp": timestamp(NOW + 30)} if slot.terminating else {}),
+        **({"deletionTimestamp": slot.since} if slot.terminating else {}),
     }
     status = {
         "phase": "Running",

@@ -24,7 +24,7 @@ class Rules:
     at_once: frozenset = frozenset()
 
 
-class Census:
+class GroupCounts:
     def __init__(self, lwses, rules):
         self.rules, self.groups, self.served = rules, {}, set(rules.served)
         for lws in lwses:
@@ -40,9 +40,9 @@ class Census:
     def count(self, revision, role):
         return len(self.of(revision, role))
 
-    def ready(self, revision, role, hopeful=False):
-        """If `hopeful`, with the old groups whose trouble may pass."""
-        passing = hopeful and revision != self.rules.new and revision in self.served
+    def ready(self, revision, role, assume_recovery=False):
+        """If `assume_recovery`, with the old groups whose trouble may pass."""
+        passing = assume_recovery and revision != self.rules.new and revision in self.served
         return sum(ready or (passing and not dead) for ready, dead in self.of(revision, role).values())
 
     def olds(self, role):
@@ -51,7 +51,7 @@ class Census:
     def total(self, role):
         return self.olds(role) + self.count(self.rules.new, role)
 
-    def complete(self, hopeful=False):
+    def complete(self, assume_recovery=False):
         """Any pool of a role, such as `decode-long` of `decode`, will do."""
 
         def parents(roles):
@@ -60,11 +60,14 @@ class Census:
         return {
             name
             for name, sizes in self.rules.sizes.items()
-            if parents(sizes) <= parents(role for role in self.roles if self.ready(name, role, hopeful))
+            if parents(sizes)
+            <= parents(role for role in self.roles if self.ready(name, role, assume_recovery))
         }
 
-    def usable(self, role, hopeful=False, also=()):
-        return sum(self.ready(name, role, hopeful) for name in self.complete(hopeful).union(also))
+    def usable(self, role, assume_recovery=False, also=()):
+        return sum(
+            self.ready(name, role, assume_recovery) for name in self.complete(assume_recovery).union(also)
+        )
 
     def initial(self, role):
         return max((self.rules.sizes[name].get(role, 0) for name in self.old), default=0)
@@ -94,8 +97,8 @@ def budget_violations(before, after):
         least = (min(before.initial(role), target) if before.old else target) - rules.unavailable[role]
         # As things are, as if a served revision had all its roles, and as if passing trouble had passed.
         found["availability", role] = max(
-            min(least, before.usable(role, hopeful, also)) - after.usable(role, hopeful, also)
-            for hopeful, also in ((False, ()), (False, down), (True, down))
+            min(least, before.usable(role, assume_recovery, also)) - after.usable(role, assume_recovery, also)
+            for assume_recovery, also in ((False, ()), (False, down), (True, down))
         )
     return {key: amount for key, amount in found.items() if amount > 0}
 
@@ -106,9 +109,9 @@ def violations(before, after):
     for role, target in rules.target.items():
         was, now = before.of(rules.new, role), after.of(rules.new, role)
         allowance = ceil(Fraction(before.size(role) * (rules.surge[role] + rules.unavailable[role]), largest))
-        limits = [allowance + before.added(role)] * (after.olds(role) > rules.pin[role]) + [
-            rules.window
-        ] * bool(rules.window and before.old)
+        limits = [rules.window] if rules.window and before.old else []
+        if after.olds(role) > rules.pin[role]:
+            limits.append(allowance + before.added(role))
         if len(now) > len(was):
             found["pipelining", role] = (
                 len(now) - after.ready(rules.new, role) - min(limits, default=len(now))
@@ -125,7 +128,8 @@ def violations(before, after):
     for name in after.old:
         shrunk = [role for role in before.roles if after.count(name, role) < before.count(name, role)]
         found.update({("whole-revisions", role): 1 for role in shrunk if not after.count(name, role)})
-        draining += [shrunk] * bool(shrunk)
+        if shrunk:
+            draining.append(shrunk)
     if len(draining) > 1 and not any(rules.pin.values()):
         found["drain-order", None] = 1
     for name in [*after.old, rules.new] if after.old else ():

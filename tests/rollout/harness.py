@@ -14,7 +14,7 @@ from kubectl_lws.rollout.planner.batches import due_step
 from kubectl_lws.rollout.planner.decide import Limits, decide
 from kubectl_lws.rollout.planner.decision import Verdict
 from kubectl_lws.rollout.planner.learning import Request, learn
-from tests.rollout.checker import Census, Rules, budget_violations, undeclared, violations
+from tests.rollout.checker import GroupCounts, Rules, budget_violations, undeclared, violations
 from tests.rollout.world import Group, Lws
 from tests.support import gpus, make_set, parsed, role, rolling
 
@@ -104,7 +104,7 @@ class Rollout:
     def census(self, index=0, world=None):
         pin = {r.name: self.dset.pinned(index, r, r.replicas) for r in self.dset.roles}
         rules = replace(self.rules, pin=dict.fromkeys(pin, 0) if self._is_reverting_a_canary() else pin)
-        return Census([lws for lws in (world or self.world).values() if lws.slice == index], rules)
+        return GroupCounts([lws for lws in (world or self.world).values() if lws.slice == index], rules)
 
     def _is_reverting_a_canary(self):
         return self.dset.canary and self.dset.revision == self.stable
@@ -224,7 +224,7 @@ class Rollout:
             if r.name in decision.moves
         )
         for name, setting in (settings if in_place else draining or settings).items():
-            self.world[name].set(setting.replicas, setting.partition, setting.recall)
+            self.world[name].set(setting.replicas, setting.partition, setting.recreate)
             self.world[name].extra = extra.get(name, False)
         for name in decision.moves.keys() & self.world.keys():
             assert self.world[name].slice >= self.dset.slices

@@ -4,16 +4,8 @@ import pytest
 
 from kubectl_lws import api
 from tests.rollout.exhaustive import fewest_startups
+from tests.rollout.plans import column, plan
 from tests.support import both_strategies, gpus, hpa, make_set, pair, role, rolling, text
-
-
-def plan(new, old=None, **flags):
-    options = {name.replace("_", "-"): value for name, value in flags.items()}
-    return api.plan(text(new), old=old and text(old), options=options)["sets"][0]
-
-
-def column(result, name, field):
-    return [step["roles"][name][field] for step in result["steps"]]
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_blips_and_evictions_cost_no_ready_group_beyond_the_budget(strategy):
 
 @both_strategies
 def test_scale_changes_and_changed_roles(strategy):
-    bent = 0
+    waived = 0
     for seed in seeds():
         with seed as rng:
             roles, options = random_roles(rng), random_options(rng, strategy)
@@ -56,8 +56,8 @@ def test_scale_changes_and_changed_roles(strategy):
                 rollout.begin(shaped(random_shape(rng, after), "b", **options))
             assert drive(rollout, rng)
             rollout.assert_finished()
-            bent += any(waiver.rule is not Rule.SURGE for waiver in rollout.waivers)
-    assert bent <= RUNS / 100
+            waived += any(waiver.rule is not Rule.SURGE for waiver in rollout.waivers)
+    assert waived <= RUNS / 100
 
 
 @both_strategies

@@ -87,8 +87,8 @@ def test_a_revert_or_a_newer_revision_finishes_from_any_state_along_the_way(stra
 
 
 @both_strategies
-def test_what_a_driver_that_ignores_room_has_wedged_is_finished(strategy):
-    wedged = 0
+def test_what_a_driver_that_ignores_room_left_stuck_is_finished(strategy):
+    stuck = 0
     for seed in seeds(SHARE):
         with seed as rng:
             fleet = Fleet(rng, strategy)
@@ -96,12 +96,12 @@ def test_what_a_driver_that_ignores_room_has_wedged_is_finished(strategy):
                 continue
             fleet.rollout.begin(fleet.version("b"))
             fleet.rollout.learns = False
-            wedged += fleet.rollout.run() != DONE
+            stuck += fleet.rollout.run() != DONE
             fleet.rollout.learns = True
             fleet.rollout.begin(fleet.version(rng.choice("abc")))
             assert fleet.rollout.run() == DONE
             fleet.rollout.assert_finished()
-    assert wedged > FLEETS / 20
+    assert stuck > FLEETS / 20
 
 
 @both_strategies

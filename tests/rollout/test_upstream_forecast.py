@@ -5,7 +5,7 @@ import pytest
 from kubectl_lws import api
 from kubectl_lws.rollout.forecast.costs import forecast
 from kubectl_lws.rollout.groups.fleet import NO_FLEET
-from tests.rollout.test_forecast import column, plan
+from tests.rollout.plans import column, plan
 from tests.support import both_strategies, canary, hpa, make_set, pair, parsed, pools, role, text
 
 EXCLUSIVE = {"type": "ExclusiveTopology", "topology": "rack"}

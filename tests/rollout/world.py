@@ -37,7 +37,7 @@ class Lws:
             else newest_first
         )
 
-    def set(self, replicas, partition=None, recall=()):
+    def set(self, replicas, partition=None, recreate=()):
         going = self.removal_order()[: max(0, len(self.groups) - replicas)]
         groups = [group for group in self.groups if group not in going]
         groups += [
@@ -47,7 +47,7 @@ class Lws:
             groups[partition:] = [
                 g if g.revision == self.revision else Group(self.revision) for g in groups[partition:]
             ]
-        for ordinal in recall:
+        for ordinal in recreate:
             assert ordinal < partition
             groups[ordinal] = Group(self.held)
         self.groups = groups

@@ -77,7 +77,7 @@ def _set(
     lane, before, after = move.lane, move.before, move.after
     is_current = live.name == lane.name
     in_place = is_current and any(run.revision != NEW for run in before.current)
-    actions: list[Action] = [Recall(pod=pod) for pod in map(live.leader_at, setting.recall) if pod]
+    actions: list[Action] = [Recall(pod=pod) for pod in map(live.leader_at, setting.recreate) if pod]
     if setting.replicas == live.replicas and not (in_place and after.new != before.new):
         return actions
     if after.old > before.old:

@@ -25,7 +25,7 @@ from kubectl_lws.rollout.planner.waves import wave_size
 from kubectl_lws.rollout.routes.shortfall import least_spare
 from kubectl_lws.rollout.rules.availability import serving
 from kubectl_lws.rollout.rules.relief import Waiver
-from kubectl_lws.rollout.rules.room import fleets, gpus, holdings, larger_fleet, removed_holdings
+from kubectl_lws.rollout.rules.room import fleets, gpus, larger_fleet, removed_usage, usage_of
 from kubectl_lws.rollout.rules.waivers import describe, largest
 
 _ALL = Amount(value=100, percent=True)
@@ -73,7 +73,7 @@ class Forecast(NamedTuple):
     gates: Gates
 
 
-class _Kind(NamedTuple):
+class _AlikeCohorts(NamedTuple):
     """Cohorts that roll alike, and so are simulated once."""
 
     cohort: Cohort
@@ -100,7 +100,9 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     waivers = largest(waiver for each in rounds for waiver in each.waivers)
     warnings = [*cautions(cohorts), *map(describe, waivers)]
     if capacity.downtime and any(role.target for cohort in cohorts for role in cohort.state.roles):
-        fix = "Use max-surge 1 and max-unavailable 0" + ", or fewer concurrent slices," * (dset.slices > 1)
+        fix = "Use max-surge 1 and max-unavailable 0"
+        if dset.slices > 1:
+            fix += ", or fewer concurrent slices,"
         warnings.insert(0, f"downtime: for a time no revision has every role Ready. {fix} to keep serving")
     busiest = max(cohorts, key=lambda cohort: sum(role.old for role in cohort.state.roles)).slice
     shown = [index for index, kind in enumerate(kinds) if in_turns or busiest in kind.slices]
@@ -118,21 +120,21 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
         replaced=together(replaced.values()),
         replaced_by_role={name: size.groups for name, size in replaced.items() if size.groups},
         waivers=waivers,
-        refusals=refusals(dset, fleet, cohorts) or _dead_ends(dset, simulation, spare),
+        refusals=refusals(dset, fleet, cohorts) or _why_unfinished(dset, simulation, spare),
         warnings=warnings,
         gates=gates_of(options, rounds),
     )
 
 
-def _kinds(cohorts: list[Cohort], *, in_turns: bool) -> list[_Kind]:
-    alike: dict[object, _Kind] = {}
+def _kinds(cohorts: list[Cohort], *, in_turns: bool) -> list[_AlikeCohorts]:
+    alike: dict[object, _AlikeCohorts] = {}
     for index, cohort in enumerate(cohorts):
         key = index if in_turns else cohort.state
-        alike.setdefault(key, _Kind(cohort=cohort, slices=[])).slices.append(cohort.slice)
+        alike.setdefault(key, _AlikeCohorts(cohort=cohort, slices=[])).slices.append(cohort.slice)
     return list(alike.values())
 
 
-def _dead_ends(dset: DisaggregatedSet, simulation: Simulation, spare: Spare | None) -> list[Fault]:
+def _why_unfinished(dset: DisaggregatedSet, simulation: Simulation, spare: Spare | None) -> list[Fault]:
     if Verdict.BLOCKED in simulation.verdicts:
         state = simulation.rounds[-1].states[simulation.verdicts.index(Verdict.BLOCKED)]
         return [Fault(cause=f"the rollout would be blocked: {blocked_cause(state)}", fix=BLOCKED_FIX)]
@@ -143,14 +145,18 @@ def _dead_ends(dset: DisaggregatedSet, simulation: Simulation, spare: Spare | No
 
 
 def _spare(
-    cohorts: list[Cohort], kinds: list[_Kind], options: Options, simulation: Simulation, peak: Footprint
+    cohorts: list[Cohort],
+    kinds: list[_AlikeCohorts],
+    options: Options,
+    simulation: Simulation,
+    peak: Footprint,
 ) -> Spare | None:
     if not peak.accelerators or not any(cohort.state.order for cohort in cohorts):
         return None
     base = larger_fleet(cohorts)
     held = max(
         sum(
-            gpus(holdings(state) + removed_holdings(state)) * len(kind.slices)
+            gpus(usage_of(state) + removed_usage(state)) * len(kind.slices)
             for kind, state in zip(kinds, each.states, strict=True)
         )
         for each in simulation.rounds
@@ -159,10 +165,10 @@ def _spare(
     short = Verdict.SHORT in simulation.verdicts
     enough = 2 * base if short else wanted
     needed = max(least_spare(state, enough) for state in {cohort.state for cohort in cohorts})
-    # That is exact for cohorts that take turns from start to end, each within its own larger fleet.
-    trading = cohorts[0].state.removed or base != sum(max(map(gpus, fleets(c.state))) for c in cohorts)
-    if short or trading or options.steps:
-        needed = _least_that_works(cohorts, options, enough, 0 if trading else needed)
+    # That is exact unless steps stop a cohort half way, or room moves from one cohort to another for good.
+    shifts_room = cohorts[0].state.removed or base != sum(max(map(gpus, fleets(c.state))) for c in cohorts)
+    if short or shifts_room or options.steps:
+        needed = _least_that_works(cohorts, options, enough, 0 if shifts_room else needed)
     return Spare(wanted=max(wanted, needed), needed=needed, noun=accelerator_noun(peak))
 
 
@@ -175,15 +181,13 @@ def _least_that_works(cohorts: list[Cohort], options: Options, enough: int, leas
 
     if works(least):
         return least
-    demands = (
-        h.demand for c in cohorts for held in (*fleets(c.state), removed_holdings(c.state)) for h in held
-    )
+    demands = (h.demand for c in cohorts for held in (*fleets(c.state), removed_usage(c.state)) for h in held)
     unit = gcd(*(demand.gpus for demand in demands))
     larger = range(least + unit, enough + unit, unit)
     return larger[bisect_left(larger, True, key=works)]
 
 
-def _step(dset: DisaggregatedSet, kinds: list[_Kind], shown: list[int], now: Round) -> PlanStep:
+def _step(dset: DisaggregatedSet, kinds: list[_AlikeCohorts], shown: list[int], now: Round) -> PlanStep:
     alike: dict[str, list[RoleState]] = {}
     for index in shown:
         for role in now.states[index].roles:
@@ -203,12 +207,12 @@ def _step(dset: DisaggregatedSet, kinds: list[_Kind], shown: list[int], now: Rou
 class _Capacity:
     """Of the whole set: a role's usable groups are summed over the slices."""
 
-    def __init__(self, kinds: list[_Kind], rounds: list[Round]) -> None:
+    def __init__(self, kinds: list[_AlikeCohorts], rounds: list[Round]) -> None:
         moments = [self._usable(kinds, each) for each in rounds]
-        teams = {frozenset(role.name for role in kind.cohort.state.roles) for kind in kinds}
+        role_sets = {frozenset(role.name for role in kind.cohort.state.roles) for kind in kinds}
         self.downtime = any(
-            any(moments[0][name] for name in team) and not any(moment[name] for name in team)
-            for team in teams
+            any(moments[0][name] for name in names) and not any(moment[name] for name in names)
+            for names in role_sets
             for moment in moments
         )
         baselines: Counter[str] = Counter()
@@ -225,7 +229,7 @@ class _Capacity:
         self.lowest = 0 if self.downtime else min([100, *shares])
 
     @staticmethod
-    def _usable(kinds: list[_Kind], now: Round) -> Counter[str]:
+    def _usable(kinds: list[_AlikeCohorts], now: Round) -> Counter[str]:
         groups: Counter[str] = Counter()
         for kind, state in zip(kinds, now.states, strict=True):
             view = serving(state)
@@ -241,7 +245,7 @@ def _old_group(lane: Lane, role: RoleState) -> Footprint:
     return footprint(lane.current.spec if lane.current and index == IN_PLACE else lane.draining[index].spec)
 
 
-def _replaced(kinds: list[_Kind], end: Round) -> dict[str, Footprint]:
+def _replaced(kinds: list[_AlikeCohorts], end: Round) -> dict[str, Footprint]:
     """By role: the old groups that go and have a successor."""
     replaced: dict[str, list[Footprint]] = {}
     for kind, state in zip(kinds, end.states, strict=True):
@@ -252,7 +256,7 @@ def _replaced(kinds: list[_Kind], end: Round) -> dict[str, Footprint]:
     return {name: together(parts) for name, parts in replaced.items()}
 
 
-def _peak(kinds: list[_Kind], rounds: list[Round], fleet: Fleet) -> Footprint:
+def _peak(kinds: list[_AlikeCohorts], rounds: list[Round], fleet: Fleet) -> Footprint:
     specs = {member.name: member.spec for member in fleet.members}
     moments = [
         [footprint(specs[lws.name], len(lws.groups)) for lws in each.states[0].removed] for each in rounds

@@ -88,7 +88,9 @@ def gate_words(gates: Gates) -> str:
         parts.append(f"pauses of {duration(gates.pause_seconds)}")
     if parts and gates.seconds:
         parts.append(f"they add at least {duration(gates.seconds)}")
-    return "; ".join([*parts, *["a failure rolls back"] * gates.rolls_back])
+    if gates.rolls_back:
+        parts.append("a failure rolls back")
+    return "; ".join(parts)
 
 
 def gates_json(gates: Gates) -> Obj:

@@ -119,7 +119,7 @@ def _ignored_canary(cohorts: list[Cohort]) -> list[str]:
     if not ignoring:
         return []
     slices = series(str(cohort.slice) for cohort in ignoring)
-    where = f" in slice {slices}" * any(cohort.slice for cohort in cohorts)
+    where = f" in slice {slices}" if any(cohort.slice for cohort in cohorts) else ""
     warning = f"the canary has no earlier revision to keep{where}, so every group gets this one"
     if ignoring[0].strategy == SIDE_BY_SIDE:
         warning += (

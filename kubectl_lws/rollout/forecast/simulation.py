@@ -6,19 +6,19 @@ from typing import NamedTuple
 from kubectl_lws.model.values import Amount, Pause, Step
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.pinning import pinned
-from kubectl_lws.rollout.groups.state import State, once_ready
+from kubectl_lws.rollout.groups.state import CohortState, once_ready
 from kubectl_lws.rollout.planner.batches import due_step, share_reached
 from kubectl_lws.rollout.planner.decide import Limits, decide
 from kubectl_lws.rollout.planner.decision import Decision, Verdict
-from kubectl_lws.rollout.routes.course import Known
 from kubectl_lws.rollout.routes.search import only_waiting_is_left
+from kubectl_lws.rollout.routes.selection import RouteCache
 from kubectl_lws.rollout.rules.relief import Waiver
 
 
 class Round(NamedTuple):
     """Each cohort's state just after a step was issued."""
 
-    states: tuple[State, ...]
+    states: tuple[CohortState, ...]
     # The pauses that come before this step.
     pauses: tuple[Pause, ...] = ()
     waivers: tuple[Waiver, ...] = ()
@@ -39,13 +39,18 @@ class Simulation(NamedTuple):
 
 def simulate(cohorts: Sequence[Cohort], steps: Sequence[Step], limits: Limits) -> Simulation:
     rounds = [Round(states=tuple(cohort.state for cohort in cohorts))]
-    known: Known = {}
+    route_cache: RouteCache = {}
     passed = 0
     pauses: list[Pause] = []
     cohorts = _started(cohorts, rounds[0])
     while True:
         due = due_step(
-            steps, passed, cohorts, limits.concurrent_slices, spare_gpus=limits.spare_gpus, known=known
+            steps,
+            passed,
+            cohorts,
+            limits.concurrent_slices,
+            spare_gpus=limits.spare_gpus,
+            route_cache=route_cache,
         )
         if due.passed > passed:
             rounds[-1] = rounds[-1]._replace(share=share_reached(steps, due.passed))
@@ -54,7 +59,7 @@ def simulate(cohorts: Sequence[Cohort], steps: Sequence[Step], limits: Limits) -
             pauses.append(due.step)
             passed += 1
             continue
-        issued = _issue(cohorts, due.step, limits, known)
+        issued = _issue(cohorts, due.step, limits, route_cache)
         if not issued.rounds:
             return issued._replace(rounds=rounds)
         rounds.append(issued.rounds[0]._replace(pauses=tuple(pauses)))
@@ -62,12 +67,14 @@ def simulate(cohorts: Sequence[Cohort], steps: Sequence[Step], limits: Limits) -
         cohorts = _started(cohorts, rounds[-1])
 
 
-def _issue(cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, known: Known) -> Simulation:
+def _issue(
+    cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, route_cache: RouteCache
+) -> Simulation:
     """Everything that the driver would issue before it has to wait, as one round or none."""
     waivers: list[Waiver] = []
     rounds: list[Round] = []
     while True:
-        decisions = decide(cohorts, share, limits, known)
+        decisions = decide(cohorts, share, limits, route_cache)
         if not any(decision.moves for decision in decisions):
             return Simulation(rounds=rounds, verdicts=[decision.verdict for decision in decisions])
         before = cohorts
@@ -85,8 +92,8 @@ def _issue(cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, know
             return Simulation(rounds=rounds, verdicts=[])
 
 
-def _after(decision: Decision) -> State:
-    return pinned(decision.after) if decision.state.retreating else decision.after
+def _after(decision: Decision) -> CohortState:
+    return pinned(decision.after) if decision.state.consolidating else decision.after
 
 
 def _started(cohorts: Sequence[Cohort], issued: Round) -> list[Cohort]:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role, ScalingPolicy
-from kubectl_lws.rollout.groups.demand import Demand, Holding, demand_of
+from kubectl_lws.rollout.groups.demand import Demand, Usage, demand_of
+from kubectl_lws.rollout.groups.drain_order import drain_order, drain_ranks
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.pinning import pinned
-from kubectl_lws.rollout.groups.role_state import Fallback, Revision, RoleState
+from kubectl_lws.rollout.groups.role_state import OldGroupSource, Revision, RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Scheduling, merged, total
-from kubectl_lws.rollout.groups.seniority import drain_order, seniorities
-from kubectl_lws.rollout.groups.state import RemovedLws, State
+from kubectl_lws.rollout.groups.state import CohortState, RemovedLws
 
 
 class Lane(NamedTuple):
@@ -30,7 +30,7 @@ class Lane(NamedTuple):
 class Cohort(NamedTuple):
     slice: int
     lanes: tuple[Lane, ...]
-    state: State
+    state: CohortState
     strategy: str
     # Whether a canary asks it to keep old groups, and it has none to keep or is on its way back.
     ignores_canary: bool = False
@@ -80,7 +80,7 @@ def _added(cohort: Cohort) -> Cohort:
 def _removed(member: Member) -> RemovedLws:
     own = member.demands.get(member.revision, Demand())
     groups = tuple(
-        Holding(
+        Usage(
             demand=member.demands.get(run.revision, own), groups=1, placed=run.scheduling is Scheduling.PLACED
         )
         for run in member.groups
@@ -115,7 +115,7 @@ class _Builder(NamedTuple):
 
     def cohort(self, lanes: list[Lane]) -> Cohort:
         members = [member for lane in lanes for member in lane.members]
-        ranks = seniorities(self.fleet, members)
+        ranks = drain_ranks(self.fleet, members)
         lanes = [
             lane._replace(
                 draining=tuple(sorted(lane.draining, key=lambda m: ranks[m.revision], reverse=True))
@@ -145,7 +145,7 @@ class _Builder(NamedTuple):
                 for role in roles
             ]
         protected = {name for member in members for name in member.protected}
-        state = State(
+        state = CohortState(
             roles=tuple(roles),
             order=order,
             rolling=bool(order) or any(lane.current and lane.current.initial is not None for lane in lanes),
@@ -193,7 +193,7 @@ class _Builder(NamedTuple):
             removed = RoleState(
                 name=name, parent=self.dset.parent_of(name), target=0, surge=0, unavailable=1, demand=Demand()
             )
-            return removed.holding(current, draining)
+            return removed.with_groups(current, draining)
         target = target_of(role, self.fleet)
         budget = role.budget(target)
         window = self.dset.options.sliding_window if role.lockstep else None
@@ -209,7 +209,7 @@ class _Builder(NamedTuple):
             sliding_window=max(1, window.up(target)) if window else None,
             grows_at_once=policy.up_at_once,
             shrinks_at_once=policy.down_at_once,
-        ).holding(current, draining)
+        ).with_groups(current, draining)
         return state._replace(pin=pin if state.old else 0)
 
     def _located(self, demand: Demand) -> Demand:
@@ -227,7 +227,7 @@ class _Builder(NamedTuple):
             )
             for name, size in sorted(sizes.items())
         )
-        return role._replace(revisions=revisions, fallback=_fallback(role, lane)).holding(
+        return role._replace(revisions=revisions, old_source=_old_source(role, lane)).with_groups(
             role.current, role.draining
         )
 
@@ -260,10 +260,14 @@ def _successors(removed: RoleState, roles: list[RoleState]) -> tuple[str, ...]:
     )
 
 
-def _fallback(role: RoleState, lane: Lane) -> Fallback | None:
+def _old_source(role: RoleState, lane: Lane) -> OldGroupSource | None:
     """Old groups are added to the LWS that drains last: on its template, or in place below the partition."""
     if not role.old:
         return None
     if (index := role.old_runs[-1].lws) != IN_PLACE:
-        return Fallback(revision=lane.draining[index].revision, lws=index)
-    return Fallback(revision=lane.current.held, lws=IN_PLACE) if lane.current and lane.current.held else None
+        return OldGroupSource(revision=lane.draining[index].revision, lws=index)
+    return (
+        OldGroupSource(revision=lane.current.held, lws=IN_PLACE)
+        if lane.current and lane.current.held
+        else None
+    )

@@ -27,7 +27,7 @@ class Demand(NamedTuple):
         return self.gpus * GPU + self.pods
 
 
-class Holding(NamedTuple):
+class Usage(NamedTuple):
     demand: Demand
     groups: int
     placed: bool = True

@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import NamedTuple, Self
 
 from kubectl_lws.rollout.groups.demand import Demand
-from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Fate, Run, Runs, total
+from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Run, Runs, Treatment, total
 
 
 class Revision(NamedTuple):
@@ -16,7 +16,7 @@ class Revision(NamedTuple):
     demand: Demand
 
 
-class Fallback(NamedTuple):
+class OldGroupSource(NamedTuple):
     """The revision that added old groups would have, and the LWS that they would be in."""
 
     revision: str
@@ -38,17 +38,17 @@ class RoleState(NamedTuple):
     shrinks_at_once: bool = False
     # Of a removed role or pool: the new pools, or the role without pools, that take over its requests.
     successors: tuple[str, ...] = ()
-    # The old groups that the pin asks for, and how many of them it can have.
+    # The old groups that the pin asks for, and how many of those can be kept or added.
     pin: int = 0
     keep: int = 0
-    fallback: Fallback | None = None
+    old_source: OldGroupSource | None = None
     # Whether a waiver has given it one group beyond its surge, which it may then keep.
     extra: bool = False
     # The groups of the LWS that the role ends in, and those of its other LWS.
     current: Runs = ()
     draining: Runs = ()
 
-    # `holding` works out the fields from here on.
+    # `with_groups` works out the fields from here on.
     old: int = 0
     new: int = 0
     new_ready: int = 0
@@ -58,16 +58,17 @@ class RoleState(NamedTuple):
     size: int = 0
     baseline: int = 0
 
-    def holding(self, current: Runs, draining: Runs) -> Self:
+    def with_groups(self, current: Runs, draining: Runs) -> Self:
         old = new = new_ready = 0
         leaving: list[Run] = []
         for run in current + draining:
             if run.revision == NEW:
-                new, new_ready = new + run.groups, new_ready + run.groups * run.ready
+                new += run.groups
+                new_ready += run.groups if run.ready else 0
                 continue
             old += run.groups
-            if run.fate is not Fate.KEEP:
-                leaving.insert(0 if run.fate is Fate.RECALL else len(leaving), run)
+            if run.treatment is not Treatment.KEEP:
+                leaving.insert(0 if run.treatment is Treatment.RECREATE else len(leaving), run)
         initial = max([revision.size for revision in self.revisions], default=0)
         return self._replace(
             current=current,
@@ -108,7 +109,7 @@ class RoleState(NamedTuple):
         """Old groups to add, because the pin keeps more than there are."""
         if not self.keep:
             return 0
-        return self.keep - total(run for run in self.old_runs if run.fate is not Fate.LEAVE)
+        return self.keep - total(run for run in self.old_runs if run.treatment is not Treatment.REMOVE)
 
     @property
     def top_new(self) -> Runs:
@@ -123,7 +124,9 @@ class RoleState(NamedTuple):
     @property
     def top_old(self) -> int:
         """The leaving groups with no other above them. Only these can go without being replaced."""
-        return total(takewhile(lambda run: run.revision != NEW and run.fate is Fate.LEAVE, self.current))
+        return total(
+            takewhile(lambda run: run.revision != NEW and run.treatment is Treatment.REMOVE, self.current)
+        )
 
     def initial(self, revision: str) -> int:
         for entry in self.revisions:
@@ -137,12 +140,16 @@ class RoleState(NamedTuple):
                 return entry.demand
         return self.demand
 
-    def recalled(self, remove: int) -> int:
+    def recreated(self, remove: int) -> int:
         """How many of the next so many leaving groups come back on the baseline revision."""
-        return min(remove, total(run for run in self.leaving if run.fate is Fate.RECALL)) if self.keep else 0
+        return (
+            min(remove, total(run for run in self.leaving if run.treatment is Treatment.RECREATE))
+            if self.keep
+            else 0
+        )
 
     def released(self, remove: int) -> int:
         """How many of the next so many leaving groups give their ordinal to a new group."""
-        return min(remove, total([run for run in self.leaving if run.lws == IN_PLACE])) - self.recalled(
+        return min(remove, total([run for run in self.leaving if run.lws == IN_PLACE])) - self.recreated(
             remove
         )

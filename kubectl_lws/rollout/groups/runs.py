@@ -10,13 +10,13 @@ IN_PLACE = -1
 NEW = ""
 
 
-class Fate(StrEnum):
+class Treatment(StrEnum):
     """What the rollout does with an old group."""
 
-    LEAVE = "leave"
+    REMOVE = "remove"
     KEEP = "keep"
-    # Restart it where it is, below the partition, which brings it back on the baseline revision.
-    RECALL = "recall"
+    # Restart it where it is, below the partition, so that it comes back on the oldest revision.
+    RECREATE = "recreate"
 
 
 class Scheduling(StrEnum):
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     # Of an unready old group: its trouble may pass, so the budget treats it as if it were Ready.
     protected: bool = False
     scheduling: Scheduling = Scheduling.PLACED
-    fate: Fate = Fate.LEAVE
+    treatment: Treatment = Treatment.REMOVE
 
 
 # In the order in which an LWS loses groups: the highest ordinal first.
@@ -66,7 +66,7 @@ def _alike(one: Run, other: Run) -> bool:
         and one.lws == other.lws
         and one.protected == other.protected
         and one.scheduling is other.scheduling
-        and one.fate is other.fate
+        and one.treatment is other.treatment
     )
 
 
@@ -92,7 +92,4 @@ def total(runs: Iterable[Run]) -> int:
 
 
 def ready(runs: Iterable[Run]) -> int:
-    groups = 0
-    for run in runs:
-        groups += run.groups * run.ready
-    return groups
+    return total(run for run in runs if run.ready)

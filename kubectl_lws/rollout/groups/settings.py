@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.cohorts import Lane
 from kubectl_lws.rollout.groups.role_state import RoleState
-from kubectl_lws.rollout.groups.runs import NEW, Fate, Runs, total
+from kubectl_lws.rollout.groups.runs import NEW, Runs, Treatment, total
 
 
 class Setting(NamedTuple):
     replicas: int
     # None for an LWS that only drains, whose partition stays.
     partition: int | None = None
-    # The ordinals below the partition whose groups must restart, which brings them back on the baseline.
-    recall: tuple[int, ...] = ()
+    # The ordinals below the partition whose groups must restart, so that they get the oldest revision.
+    recreate: tuple[int, ...] = ()
 
 
 def settings_for(lane: Lane, before: RoleState, after: RoleState) -> dict[str, Setting]:
@@ -22,11 +22,11 @@ def settings_for(lane: Lane, before: RoleState, after: RoleState) -> dict[str, S
         for index, member in enumerate(lane.draining)
     }
     if lane.role:
-        recall = _to_recall(before.current)
+        recreate = _to_recreate(before.current)
         settings[lane.name] = Setting(
             replicas=total(after.current),
             partition=partition_of(after.current),
-            recall=recall[: len(recall) - len(_to_recall(after.current))],
+            recreate=recreate[: len(recreate) - len(_to_recreate(after.current))],
         )
     return settings
 
@@ -41,11 +41,11 @@ def partition_of(groups: Runs) -> int:
     return top
 
 
-def _to_recall(groups: Runs) -> tuple[int, ...]:
+def _to_recreate(groups: Runs) -> tuple[int, ...]:
     ordinals: list[int] = []
     start = 0
     for run in reversed(groups):
-        if run.fate is Fate.RECALL:
+        if run.treatment is Treatment.RECREATE:
             ordinals += range(start, start + run.groups)
         start += run.groups
     return tuple(ordinals)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from kubectl_lws.rollout.groups.demand import Holding
+from kubectl_lws.rollout.groups.demand import Usage
 from kubectl_lws.rollout.groups.role_state import RoleState
-from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Fate, Run, Runs, Scheduling, merged, split
+from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Run, Runs, Scheduling, Treatment, merged, split
 
 
 class RemovedLws(NamedTuple):
@@ -17,10 +17,10 @@ class RemovedLws(NamedTuple):
     # What it held before the rollout.
     initial_gpus: int
     # One entry for each group, the first to go at the front.
-    groups: tuple[Holding, ...]
+    groups: tuple[Usage, ...]
 
 
-class State(NamedTuple):
+class CohortState(NamedTuple):
     roles: tuple[RoleState, ...]
     # The old revisions that still have groups, the one to drain first at the front.
     order: tuple[str, ...]
@@ -31,8 +31,8 @@ class State(NamedTuple):
     max_skew: int = 0
     # Whether the set's `steps` apply.
     stepped: bool = True
-    # Whether the fates are those of a retreat, in which later old revisions go back to the baseline.
-    retreating: bool = False
+    # Whether groups of later old revisions are going back to the oldest, to make a place for the new one.
+    consolidating: bool = False
     # Whether its slice comes with this release, and so has no old groups to replace.
     added: bool = False
     # These belong to the whole set, so only its first cohort has them.
@@ -60,7 +60,7 @@ STAY = Move()
 Moves = Mapping[str, Move]
 
 
-def advance(state: State, moves: Moves) -> State:
+def advance(state: CohortState, moves: Moves) -> CohortState:
     """The state just after `moves` were issued."""
     if state.removed:
         removed = (
@@ -71,7 +71,7 @@ def advance(state: State, moves: Moves) -> State:
     left = {run.revision for role in roles for run in role.runs}
     if not left.issuperset(state.order):
         roles = [
-            role._replace(revisions=tuple(r for r in role.revisions if r.name in left)).holding(
+            role._replace(revisions=tuple(r for r in role.revisions if r.name in left)).with_groups(
                 role.current, role.draining
             )
             for role in roles
@@ -80,36 +80,36 @@ def advance(state: State, moves: Moves) -> State:
 
 
 def _moved(role: RoleState, move: Move) -> RoleState:
-    recalled, released = role.recalled(move.remove), role.released(move.remove)
+    recreated, released = role.recreated(move.remove), role.released(move.remove)
     replaced = min(released, move.add)
     fresh = Run(revision=NEW, ready=False, groups=move.add - replaced, scheduling=Scheduling.PLACING)
     current = split(role.current, move.withdraw + released - replaced).rest
-    current = tuple(_swapped(current, Fate.LEAVE, replaced, fresh))
+    current = tuple(_swapped(current, Treatment.REMOVE, replaced, fresh))
     draining = role.draining
-    if drained := move.remove - recalled - released:
-        draining = tuple(_swapped(draining, Fate.LEAVE, drained, None))
-    if role.fallback and (recalled or move.regrow):
+    if drained := move.remove - recreated - released:
+        draining = tuple(_swapped(draining, Treatment.REMOVE, drained, None))
+    if role.old_source and (recreated or move.regrow):
         back = fresh._replace(
-            revision=role.fallback.revision,
+            revision=role.old_source.revision,
             groups=move.regrow,
-            lws=role.fallback.lws,
+            lws=role.old_source.lws,
             protected=True,
-            fate=Fate.KEEP,
+            treatment=Treatment.KEEP,
         )
         if back.lws == IN_PLACE:
-            current = (back, *reversed(list(_swapped(current[::-1], Fate.RECALL, recalled, back))))
+            current = (back, *reversed(list(_swapped(current[::-1], Treatment.RECREATE, recreated, back))))
         else:
             draining = tuple(sorted((back, *draining), key=lambda run: run.lws))
     # New groups go above any old ones that are added with them, since the partition lies between the two.
-    after = role.holding(merged((fresh, *current)), merged(draining))
+    after = role.with_groups(merged((fresh, *current)), merged(draining))
     waived = after.old + after.new > max(role.ceiling, role.old + role.new)
     return after._replace(extra=True) if waived else after
 
 
-def _swapped(runs: Runs, fate: Fate, groups: int, successor: Run | None) -> Iterator[Run]:
-    """`runs`, with the first so many old groups of that fate replaced, or with no successor dropped."""
+def _swapped(runs: Runs, treatment: Treatment, groups: int, successor: Run | None) -> Iterator[Run]:
+    """`runs`, with the first so many old groups of that treatment replaced by `successor` or dropped."""
     for run in runs:
-        taken = min(groups, run.groups) if run.revision != NEW and run.fate is fate else 0
+        taken = min(groups, run.groups) if run.revision != NEW and run.treatment is treatment else 0
         groups -= taken
         if taken and successor:
             yield successor._replace(groups=taken)
@@ -121,19 +121,19 @@ def _is_starting(run: Run) -> bool:
     return not run.ready and (run.protected or run.revision == NEW)
 
 
-def once_ready(state: State, *, all_fit: bool = True) -> State:
+def once_ready(state: CohortState, *, all_fit: bool = True) -> CohortState:
     """The state one start-up later. Without `all_fit`, groups that have no nodes yet stay as they are."""
 
     def started(runs: Runs) -> Runs:
         return merged(
-            Run(revision=run.revision, ready=True, groups=run.groups, lws=run.lws, fate=run.fate)
+            Run(revision=run.revision, ready=True, groups=run.groups, lws=run.lws, treatment=run.treatment)
             if _is_starting(run) and (all_fit or run.scheduling is Scheduling.PLACED)
             else run
             for run in runs
         )
 
     roles = (
-        role.holding(started(role.current), started(role.draining))
+        role.with_groups(started(role.current), started(role.draining))
         if any(map(_is_starting, role.runs))
         else role
         for role in state.roles

@@ -7,26 +7,31 @@ from itertools import product
 from math import prod
 
 from kubectl_lws.rollout.groups.runs import IN_PLACE
-from kubectl_lws.rollout.groups.state import STAY, Moves, State, advance
+from kubectl_lws.rollout.groups.state import STAY, CohortState, Moves, advance
 from kubectl_lws.rollout.moves.solver import Solver
-from kubectl_lws.rollout.moves.withdrawal import affordable, shed, trim, withdrawing
+from kubectl_lws.rollout.moves.withdrawal import (
+    affordable,
+    withdrawing,
+    withdrawing_over_ceiling,
+    withdrawing_surplus,
+)
 from kubectl_lws.rollout.rules.availability import removal_limits
 from kubectl_lws.rollout.rules.goals import Goal, reached
 from kubectl_lws.rollout.rules.pace import new_caps, new_window
-from kubectl_lws.rollout.rules.relief import STRICT, Relaxation, Relief, Slack
+from kubectl_lws.rollout.rules.relief import STRICT, Relaxation, RelaxationKind, Relaxations
 from kubectl_lws.rollout.rules.room import UNLIMITED, Room
 
 # With at most this many ways to start fewer groups than the furthest move does, all are tried.
-_FEW = 40
+_MAX_VARIANTS = 40
 
 
-def furthest(state: State, goals: Sequence[Goal], slack: Slack = STRICT) -> Moves:
+def furthest(state: CohortState, goals: Sequence[Goal], relaxations: Relaxations = STRICT) -> Moves:
     """The one step that a rollout with no obstacle takes."""
-    solver = Solver(state, goals, slack)
-    return max(map(solver.furthest, removal_limits(state)), key=_length) or trim(state, goals)
+    solver = Solver(state, goals, relaxations)
+    return max(map(solver.furthest, removal_limits(state)), key=_length) or withdrawing_surplus(state, goals)
 
 
-def scaling_down(state: State, goals: Sequence[Goal]) -> Moves:
+def scaling_down(state: CohortState, goals: Sequence[Goal]) -> Moves:
     """An Immediate scale-down, which comes before any other step. Old groups go if they can, and else new."""
     over = [role.excess for role in state.roles]
     if not (state.order and any(over)):
@@ -34,19 +39,21 @@ def scaling_down(state: State, goals: Sequence[Goal]) -> Moves:
     solver, nothing = Solver(state, goals, STRICT), [0] * len(over)
     drains = (solver.furthest(list(map(min, most, over)), nothing) for most in removal_limits(state))
     return max(drains, key=_length) or {
-        role.name: move for role in state.roles if role.excess and (move := shed(state).get(role.name))
+        role.name: move
+        for role in state.roles
+        if role.excess and (move := withdrawing_over_ceiling(state).get(role.name))
     }
 
 
-def draining(state: State, goals: Sequence[Goal]) -> Moves:
+def draining(state: CohortState, goals: Sequence[Goal]) -> Moves:
     """The furthest step that starts no group."""
     solver, nothing = Solver(state, goals, STRICT), [0] * len(state.roles)
     return max((solver.furthest(most, nothing) for most in removal_limits(state)), key=_length)
 
 
-def batch_is_over(state: State, goals: Sequence[Goal]) -> bool:
+def batch_is_over(state: CohortState, goals: Sequence[Goal]) -> bool:
     """A share can be out of reach: in place, 90% of 4 groups is all of them, and the old revision must keep
-    one. The batch then ends as near as the rules allow, since no waiver is worth a rounder number."""
+    one. The batch then ends as near to the share as it can get without waiving a rule."""
     if reached(state, goals):
         return True
     return (
@@ -56,26 +63,32 @@ def batch_is_over(state: State, goals: Sequence[Goal]) -> bool:
         and not furthest(
             state,
             goals,
-            Slack([Relaxation(relief=Relief.FINISHED_ROLES), Relaxation(relief=Relief.ANY_ORDER)]),
+            Relaxations(
+                [Relaxation(kind=RelaxationKind.FINISHED_ROLES), Relaxation(kind=RelaxationKind.ANY_ORDER)]
+            ),
         )
     )
 
 
-def choices(state: State, goals: Sequence[Goal], room: Room, slack: Slack, *, snug: bool) -> Iterator[Moves]:
+def choices(
+    state: CohortState, goals: Sequence[Goal], room: Room, relaxations: Relaxations, *, keep_gaps: bool
+) -> Iterator[Moves]:
     """The best guess first. They may repeat, and need not fit. No moves at all means waiting."""
-    if moves := shed(state):
+    if moves := withdrawing_over_ceiling(state):
         yield moves
         return
     limits = list(removal_limits(state))
-    for allowed in (STRICT, slack) if slack else (STRICT,):
-        solver = Solver(state, goals, allowed, frugal=state.retreating or room != UNLIMITED, snug=snug)
+    for allowed in (STRICT, relaxations) if relaxations else (STRICT,):
+        solver = Solver(
+            state, goals, allowed, remove_early=state.consolidating or room != UNLIMITED, keep_gaps=keep_gaps
+        )
         best = {index: solver.furthest(removable) for index, removable in enumerate(limits)}
         for index in sorted(best, key=lambda index: -_length(best[index])):
             yield from filter(None, _variants(solver, limits[index], best[index], room))
-    if moves := trim(state, goals):
+    if moves := withdrawing_surplus(state, goals):
         yield moves
     if room != UNLIMITED:
-        yield from _making_room(state, room, slack)
+        yield from _making_room(state, room, relaxations)
     yield {}
 
 
@@ -87,12 +100,12 @@ def _variants(solver: Solver, removable: list[int], most: Moves, room: Room) -> 
     """The furthest move, and where it could lead into a dead end, shorter ones."""
     state = solver.state
     starts = [move.add + move.regrow for move in (most.get(role.name, STAY) for role in state.roles)]
-    if not is_even(state, most):
-        yield solver.furthest(removable, _evened(solver, removable, starts))
+    if not has_even_surge(state, most):
+        yield solver.furthest(removable, _caps_for_even_surge(solver, removable, starts))
     yield most
     if room == UNLIMITED:
         return
-    if prod(number + 1 for number in starts) <= _FEW:
+    if prod(number + 1 for number in starts) <= _MAX_VARIANTS:
         fewer = sorted(product(*(range(number, -1, -1) for number in starts)), key=sum, reverse=True)
         yield from (solver.furthest(removable, addable) for addable in fewer[1:])
         return
@@ -103,7 +116,7 @@ def _variants(solver: Solver, removable: list[int], most: Moves, room: Room) -> 
     yield from (solver.furthest(removable, addable) for addable in _some_of(state, starts, fits))
 
 
-def _some_of(state: State, starts: list[int], fits: Callable[[list[int]], bool]) -> Iterator[list[int]]:
+def _some_of(state: CohortState, starts: list[int], fits: Callable[[list[int]], bool]) -> Iterator[list[int]]:
     """For large fleets: spend the room on the roles that are furthest behind, or start one group."""
     indexes = range(len(starts))
     by_progress: dict[Fraction, list[int]] = {}
@@ -118,16 +131,19 @@ def _some_of(state: State, starts: list[int], fits: Callable[[list[int]], bool])
     fitting = bisect_left(range(1, len(turns) + 1), True, key=lambda number: not fits(first(number)))
     fair = first(fitting)
     filled = fair
-    for index in turns[fitting + 1 : fitting + _FEW]:
+    for index in turns[fitting + 1 : fitting + _MAX_VARIANTS]:
         more = [number + (index == other) for other, number in enumerate(filled)]
         filled = more if fits(more) else filled
     yield from (filled, fair, first(fitting // 2))
     yield from ([int(other == index) for other in indexes] for index in indexes if starts[index])
 
 
-def _surge_limits(state: State) -> dict[str, int]:
-    """In place, a role's surge stays between its old and its new side until the end. If it is a much larger
-    share than another role's, no later step may fit both windows. These totals are safe from that."""
+def _surge_limits(state: CohortState) -> dict[str, int]:
+    """The most groups that each role may have without blocking a later step.
+
+    In place, a role with a surge has added more groups than it has removed, until the end. If the surge is
+    60% in one role and 0% in another, a window of 25% cannot be kept for both added and removed groups.
+    """
     window = new_window(state)
     in_place = {
         index: role for index, role in enumerate(state.roles) if any(r.lws == IN_PLACE for r in role.leaving)
@@ -144,7 +160,7 @@ def _surge_limits(state: State) -> dict[str, int]:
     return limits
 
 
-def is_even(state: State, moves: Moves) -> bool:
+def has_even_surge(state: CohortState, moves: Moves) -> bool:
     """Whether each role is within `_surge_limits` after `moves`."""
     surging = {
         role.name: groups
@@ -156,7 +172,7 @@ def is_even(state: State, moves: Moves) -> bool:
     return all(groups <= limits.get(name, groups) for name, groups in surging.items())
 
 
-def _evened(solver: Solver, removable: list[int], starts: list[int]) -> list[int]:
+def _caps_for_even_surge(solver: Solver, removable: list[int], starts: list[int]) -> list[int]:
     """Caps on the groups to start that add no surge beyond `_surge_limits`."""
     limits = _surge_limits(solver.state)
     while True:
@@ -172,10 +188,10 @@ def _evened(solver: Solver, removable: list[int], starts: list[int]) -> list[int
         starts = fewer
 
 
-def _making_room(state: State, room: Room, slack: Slack) -> Iterator[Moves]:
+def _making_room(state: CohortState, room: Room, relaxations: Relaxations) -> Iterator[Moves]:
     """A new group that is still starting may be withdrawn as soon as it is in another's way."""
-    anything = slack.allows(Relief.WITHDRAWAL)
-    if anything or room.is_news or room.exceeded(state) or not room.fits(state):
+    anything = relaxations.allows(RelaxationKind.WITHDRAWAL)
+    if anything or room.just_learned or room.exceeded(state) or not room.fits(state):
         for role in state.roles:
             most = affordable(state, role, role.new) if anything else role.top_starting
             yield from (withdrawing({role.name: 2**power}) for power in range(most.bit_length()))

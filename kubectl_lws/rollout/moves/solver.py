@@ -8,28 +8,36 @@ from collections.abc import Sequence
 
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, total
-from kubectl_lws.rollout.groups.state import Move, Moves, State
+from kubectl_lws.rollout.groups.state import CohortState, Move, Moves
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.pace import allowances, new_caps, old_window
 from kubectl_lws.rollout.rules.packing import has_larger_pods
-from kubectl_lws.rollout.rules.relief import Relief, Slack
+from kubectl_lws.rollout.rules.relief import RelaxationKind, Relaxations
 
 
 class Solver:
     def __init__(
-        self, state: State, goals: Sequence[Goal], slack: Slack, *, frugal: bool = False, snug: bool = False
+        self,
+        state: CohortState,
+        goals: Sequence[Goal],
+        relaxations: Relaxations,
+        *,
+        remove_early: bool = False,
+        keep_gaps: bool = False,
     ) -> None:
-        """If `frugal`, an old group at the top of its LWS may go before there is room for its successor.
-        If `snug`, none with larger pods than another role's may."""
-        self.state, self.roles, self.goals, self.slack = state, state.roles, goals, slack
+        """With `remove_early`, an old group at the top of its LWS may go before its successor is issued.
+        With `keep_gaps`, a role that has larger pods than another is excepted from that."""
+        self.state, self.roles, self.goals, self.relaxations = state, state.roles, goals, relaxations
         self.allowances = allowances(state)
-        self.wider = slack.allows(Relief.WIDER_WINDOW)
-        self.ignores_finished = slack.allows(Relief.FINISHED_ROLES)
+        self.wider = relaxations.allows(RelaxationKind.WIDER_WINDOW)
+        self.ignores_finished = relaxations.allows(RelaxationKind.FINISHED_ROLES)
         self.leaving = [total(role.leaving) for role in self.roles]
         self.wanted = [max(0, n - goal.leaving) for n, goal in zip(self.leaving, goals, strict=True)]
-        self.snug = [index for index, role in enumerate(self.roles) if snug and has_larger_pods(state, role)]
+        self.keep_gaps = [
+            index for index, role in enumerate(self.roles) if keep_gaps and has_larger_pods(state, role)
+        ]
         self.droppable = [
-            role.top_old if frugal else max(0, min(role.top_old, total(role.current) - role.target))
+            role.top_old if remove_early else max(0, min(role.top_old, total(role.current) - role.target))
             for role in self.roles
         ]
 
@@ -43,10 +51,10 @@ class Solver:
             add = self._cap_new_side([move.add for move in moves])
             # In place, an old group cannot go without a new one starting.
             remove = [
-                n if role.released(n) <= added + droppable else role.recalled(n) + added + droppable
+                n if role.released(n) <= added + droppable else role.recreated(n) + added + droppable
                 for role, n, added, droppable in zip(self.roles, remove, add, self.droppable, strict=True)
             ]
-            for index in self.snug:
+            for index in self.keep_gaps:
                 role = self.roles[index]
                 if role.new + add[index] < self.goals[index].new:
                     surplus = max(0, role.old + role.new - role.target - role.surge)
@@ -70,7 +78,7 @@ class Solver:
                 list(map(int.__add__, gone, taken)),
                 list(map(int.__ge__, taken, all_of_it)) if self.ignores_finished else (),
             )
-            keeps_one = taken != have and not self.slack.allows(Relief.PARTIAL_REVISIONS)
+            keeps_one = taken != have and not self.relaxations.allows(RelaxationKind.PARTIAL_REVISIONS)
             most = [
                 0 if out_of_turn else min(n - keeps_one, n if cap is None else cap + self.wider - already)
                 for n, cap, already in zip(have, caps, gone, strict=True)
@@ -79,7 +87,7 @@ class Solver:
                 n if k <= max(0, limit) else _reach(role, max(0, limit), revision)
                 for role, n, k, limit in zip(self.roles, remove, taken, most, strict=True)
             ]
-            if len(self.state.order) > 1 and not self.slack.allows(Relief.ANY_ORDER):
+            if len(self.state.order) > 1 and not self.relaxations.allows(RelaxationKind.ANY_ORDER):
                 out_of_turn |= any(
                     _taken(role, n, revision) < _taken(role, everything, revision)
                     for role, n, everything in zip(self.roles, remove, self.leaving, strict=True)
@@ -103,10 +111,12 @@ class Solver:
     def _most(self, index: int, remove: int, addable: Sequence[int] | None) -> Move:
         """The surge and pipelining rules: what one role may start if it removes so many."""
         role, goal = self.roles[index], self.goals[index]
-        free = role.ceiling - (role.old + role.new - remove + role.recalled(remove))
-        if self.slack:
-            first = not role.new and free <= 0 and self.slack.allows(Relief.BOOTSTRAP, role.name)
-            free += self.slack.allows(Relief.EXTRA_GROUP, role.name) or first
+        free = role.ceiling - (role.old + role.new - remove + role.recreated(remove))
+        if self.relaxations:
+            first = (
+                not role.new and free <= 0 and self.relaxations.allows(RelaxationKind.BOOTSTRAP, role.name)
+            )
+            free += self.relaxations.allows(RelaxationKind.EXTRA_GROUP, role.name) or first
             # Old groups alone can exceed a lowered surge. Taking the place of one adds nothing to that.
             free = max(free, 1) if first and role.released(remove) else free
         regrow = max(0, min(role.missing, free, free if addable is None else addable[index]))
@@ -121,7 +131,7 @@ class Solver:
         if addable is not None:
             add = min(add, addable[index] - regrow)
         # A partition can add old groups only below every new one.
-        if role.missing > regrow and role.fallback and role.fallback.lws == IN_PLACE:
+        if role.missing > regrow and role.old_source and role.old_source.lws == IN_PLACE:
             add = 0
         return Move(remove=remove, add=max(0, add), regrow=regrow)
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling, ready, split, total
-from kubectl_lws.rollout.groups.state import Move, Moves, State, advance
+from kubectl_lws.rollout.groups.state import CohortState, Move, Moves, advance
 from kubectl_lws.rollout.rules.availability import keeps_floors, serving
 from kubectl_lws.rollout.rules.goals import Goal
 
@@ -18,7 +18,7 @@ def withdraws(moves: Moves) -> bool:
     return any(move.withdraw for move in moves.values())
 
 
-def is_briefly_down(state: State) -> bool:
+def is_briefly_down(state: CohortState) -> bool:
     """Whether the new revision has served and has nodes for every role, but lacks a Ready group of one. Its
     Ready groups then only seem to be worth nothing."""
     return (
@@ -32,7 +32,7 @@ def is_briefly_down(state: State) -> bool:
     )
 
 
-def affordable(state: State, role: RoleState, most: int) -> int:
+def affordable(state: CohortState, role: RoleState, most: int) -> int:
     """How many new groups of the role, up to `most`, can be withdrawn within the availability rule."""
     down = is_briefly_down(state)
     for groups in range(min(most, total(role.top_new)), 0, -1):
@@ -43,7 +43,7 @@ def affordable(state: State, role: RoleState, most: int) -> int:
     return 0
 
 
-def shed(state: State) -> Moves:
+def withdrawing_over_ceiling(state: CohortState) -> Moves:
     """Takes back a surge that `max-surge` no longer allows, except for a role's first new group."""
     return withdrawing(
         {
@@ -54,7 +54,7 @@ def shed(state: State) -> Moves:
     )
 
 
-def trim(state: State, goals: Sequence[Goal]) -> Moves:
+def withdrawing_surplus(state: CohortState, goals: Sequence[Goal]) -> Moves:
     """Drops the surplus in the last batch. In a rollout it serves until the groups that stay are Ready."""
     surplus = {
         role.name: min(role.new - goal.new, total(role.top_new))
@@ -78,7 +78,7 @@ def trim(state: State, goals: Sequence[Goal]) -> Moves:
     )
 
 
-def withdrawing_idle(state: State) -> Moves:
+def withdrawing_idle(state: CohortState) -> Moves:
     """Of a cohort in a rollout, every new group that serves nothing and can go."""
     all_idle = NEW not in serving(state).revisions and not is_briefly_down(state)
     return withdrawing(
@@ -86,7 +86,7 @@ def withdrawing_idle(state: State) -> Moves:
     )
 
 
-def withdrawing_short(state: State) -> Moves:
+def withdrawing_short(state: CohortState) -> Moves:
     """Of a cohort in a rollout, every new group that is short of room and can go."""
     return withdrawing(
         {
@@ -97,7 +97,7 @@ def withdrawing_short(state: State) -> Moves:
     )
 
 
-def withdrawing_surge(state: State) -> Moves:
+def withdrawing_surge(state: CohortState) -> Moves:
     """Of the first role that can spare them, the groups beyond its size."""
     for role in state.roles:
         if groups := affordable(state, role, min(role.old + role.new - role.size, role.new - 1)):
@@ -105,7 +105,7 @@ def withdrawing_surge(state: State) -> Moves:
     return {}
 
 
-def withdrawing_one(state: State) -> Moves:
+def withdrawing_one(state: CohortState) -> Moves:
     """One new group that availability can spare, of the role that is furthest beyond its old size."""
     roles = sorted(state.roles, key=lambda role: role.baseline - role.old - role.new) if state.order else []
     return next((withdrawing({role.name: 1}) for role in roles if affordable(state, role, 1)), {})

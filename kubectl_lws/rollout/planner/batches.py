@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from kubectl_lws.model.values import Amount, Pause, Step
 from kubectl_lws.rollout.groups.cohorts import Cohort
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import CohortState
 from kubectl_lws.rollout.moves.choices import batch_is_over
 from kubectl_lws.rollout.planner.decide import Limits, needs_a_later_batch
 from kubectl_lws.rollout.planner.waves import shares_of, takes_steps, wave_size
-from kubectl_lws.rollout.routes.course import Known
+from kubectl_lws.rollout.routes.selection import RouteCache
 from kubectl_lws.rollout.rules.goals import Goal, goals_for
 from kubectl_lws.rollout.rules.room import Shortage
 
@@ -21,10 +21,10 @@ class Due(NamedTuple):
     step: Step | None
 
 
-class _Batch(NamedTuple):
+class _CohortGoals(NamedTuple):
     """One cohort's part."""
 
-    state: State
+    state: CohortState
     goals: tuple[Goal, ...]
 
 
@@ -36,7 +36,7 @@ def due_step(
     *,
     spare_gpus: int | None = None,
     shortages: tuple[Shortage, ...] = (),
-    known: Known | None = None,
+    route_cache: RouteCache | None = None,
 ) -> Due:
     """The first `passed` steps are over. So is a share after them that is Ready, but never a pause: only the
     caller can know that someone promoted it, or that its time has run out."""
@@ -50,7 +50,7 @@ def due_step(
             return Due(passed=index, step=None)
         if isinstance(step, Pause) or not (
             all(batch_is_over(batch.state, batch.goals) for batch in batches)
-            or needs_a_later_batch(cohorts, step, limits, known)
+            or needs_a_later_batch(cohorts, step, limits, route_cache)
         ):
             return Due(passed=index, step=step)
     return Due(passed=max(passed, len(steps)), step=None)
@@ -71,16 +71,18 @@ def is_short_of(cohorts: Sequence[Cohort], share: Amount, concurrent_slices: Amo
     )
 
 
-def _batches(cohorts: Sequence[Cohort], share: Amount, concurrent_slices: Amount | None) -> list[_Batch]:
+def _batches(
+    cohorts: Sequence[Cohort], share: Amount, concurrent_slices: Amount | None
+) -> list[_CohortGoals]:
     shares = shares_of(cohorts, share, wave_size(cohorts, concurrent_slices))
     return [
-        _Batch(state=cohort.state, goals=goals_for(cohort.state, own))
+        _CohortGoals(state=cohort.state, goals=goals_for(cohort.state, own))
         for cohort, own in zip(cohorts, shares, strict=True)
         if takes_steps(cohort.state)
     ]
 
 
-def _pin_comes_first(batch: _Batch) -> bool:
+def _pin_comes_first(batch: _CohortGoals) -> bool:
     roles = batch.state.roles
     return any(role.keep for role in roles) and all(
         goal.new >= role.target - role.keep for role, goal in zip(roles, batch.goals, strict=True)

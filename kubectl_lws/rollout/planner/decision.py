@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.runs import ready
-from kubectl_lws.rollout.groups.state import Moves, State, advance
+from kubectl_lws.rollout.groups.state import CohortState, Moves, advance
 from kubectl_lws.rollout.rules.relief import Waiver
 from kubectl_lws.text import count, series
 
@@ -25,29 +25,30 @@ class Verdict(StrEnum):
 
 class Decision(NamedTuple):
     verdict: Verdict
-    # What the moves start from: the cohort's state, though in a retreat with other fates.
-    state: State
+    # What the moves start from: the cohort's state, or the one that `consolidating` made of it.
+    state: CohortState
     moves: Moves = MappingProxyType({})
     waivers: tuple[Waiver, ...] = ()
 
     @property
-    def after(self) -> State:
+    def after(self) -> CohortState:
         return advance(self.state, self.moves)
 
 
 BLOCKED_FIX = "raise max-surge or max-unavailable, or change the pin"
 
 
-def blocked_cause(state: State) -> str:
+def blocked_cause(state: CohortState) -> str:
     broken = [
         f"{count(n, 'old group')} of {role.name}"
         for role in state.roles
         if (n := role.old - ready(role.old_runs))
     ]
-    return f"with {series(broken)} not Ready, " * bool(broken) + "no move keeps the budgets"
+    cause = "no move keeps the budgets"
+    return f"with {series(broken)} not Ready, {cause}" if broken else cause
 
 
-def waiting_words(state: State, verdict: Verdict) -> str:
+def waiting_words(state: CohortState, verdict: Verdict) -> str:
     """For the verdicts where waiting helps."""
     if verdict is Verdict.PLACING:
         return "waiting for the scheduler to place new groups"

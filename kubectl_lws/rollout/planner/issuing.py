@@ -1,34 +1,34 @@
-"""How a step is put to a real scheduler: in which order, and around the requests that are already pending."""
+"""The order in which a step is put to a real scheduler, and what becomes of requests that are pending."""
 
 from collections.abc import Sequence
 
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling
-from kubectl_lws.rollout.groups.state import STAY, Move, Moves, State, advance
+from kubectl_lws.rollout.groups.state import STAY, CohortState, Move, Moves, advance
 from kubectl_lws.rollout.moves.solver import Solver
 from kubectl_lws.rollout.moves.withdrawal import withdrawing
-from kubectl_lws.rollout.routes.course import best_route
-from kubectl_lws.rollout.routes.search import Problem, Step
+from kubectl_lws.rollout.routes.search import RouteStep, SearchProblem
+from kubectl_lws.rollout.routes.selection import best_route
 from kubectl_lws.rollout.rules.goals import Goal
-from kubectl_lws.rollout.rules.relief import Relaxation, Relief, Rule, Slack
-from kubectl_lws.rollout.rules.room import Room, fleets, holdings, weight
+from kubectl_lws.rollout.rules.relief import Relaxation, RelaxationKind, Relaxations, Rule
+from kubectl_lws.rollout.rules.room import Room, fleets, usage_of, weight
 from kubectl_lws.rollout.rules.waivers import measure
 
 
-def growth_only(step: Step, goals: Sequence[Goal]) -> Step:
+def growth_only(step: RouteStep, goals: Sequence[Goal]) -> RouteStep:
     """The part of a step that needs no old group to go."""
     state = step.state
     waived = (waiver.role for waiver in step.waivers if waiver.rule is Rule.SURGE)
-    slack = Slack(Relaxation(relief=Relief.EXTRA_GROUP, role=role) for role in waived)
+    relaxations = Relaxations(Relaxation(kind=RelaxationKind.EXTRA_GROUP, role=role) for role in waived)
     addable = [
         move.regrow + max(0, move.add - role.released(move.remove))
         for role in state.roles
         for move in [step.moves.get(role.name, STAY)]
     ]
-    moves = Solver(state, goals, slack).furthest([0] * len(state.roles), addable)
-    return Step(state=state, moves=moves, waivers=measure(state, moves, advance(state, moves), goals))
+    moves = Solver(state, goals, relaxations).furthest([0] * len(state.roles), addable)
+    return RouteStep(state=state, moves=moves, waivers=measure(state, moves, advance(state, moves), goals))
 
 
-def needs_a_probe(step: Step, goals: tuple[Goal, ...]) -> bool:
+def must_test_the_room(step: RouteStep, goals: tuple[Goal, ...]) -> bool:
     """Whether a first step gives up old groups although it is not known that the rest would fit. Its growth
     then goes first, since the scheduler answers in seconds and a lost group takes a start-up to replace."""
     state = step.state
@@ -36,11 +36,13 @@ def needs_a_probe(step: Step, goals: tuple[Goal, ...]) -> bool:
         m.remove for m in step.moves.values()
     ):
         return False
-    proven = max(map(weight, [[holding for holding in holdings(state) if holding.placed], *fleets(state)]))
-    return best_route(Problem(state=state, goals=goals, room=Room(limit=proven), hasty=True)) is None
+    proven = max(map(weight, [[usage for usage in usage_of(state) if usage.placed], *fleets(state)]))
+    return (
+        best_route(SearchProblem(state=state, goals=goals, room=Room(limit=proven), any_length=True)) is None
+    )
 
 
-def largest_pods_first(state: State, moves: Moves, placing: int) -> Moves:
+def largest_pods_first(state: CohortState, moves: Moves, placing: int) -> Moves:
     """A small pod can land on the node that a large one has just freed, and leave no gap for its successor.
     So smaller pods wait until larger ones have nodes. `placing` is the largest pod that waits for one."""
     sizes = {role.name: role.demand.largest_pod for role in state.roles}
@@ -57,7 +59,7 @@ def largest_pods_first(state: State, moves: Moves, placing: int) -> Moves:
     return {name: move for name, move in staged.items() if move != STAY}
 
 
-def _for_pending_small_pods(state: State, moves: Moves) -> Moves:
+def _for_pending_small_pods(state: CohortState, moves: Moves) -> Moves:
     """A pending pod that cannot be withdrawn takes the first gap that opens, which must be its own role's."""
     return {
         role.name: Move(remove=remove)
@@ -72,7 +74,7 @@ def _for_pending_small_pods(state: State, moves: Moves) -> Moves:
     }
 
 
-def largest_placing(states: Sequence[State]) -> int:
+def largest_placing(states: Sequence[CohortState]) -> int:
     return max(
         (
             role.demand_of(run.revision).largest_pod
@@ -85,7 +87,7 @@ def largest_placing(states: Sequence[State]) -> int:
     )
 
 
-def around(pending: Moves, state: State, moves: Moves) -> Moves:
+def reusing_pending(pending: Moves, state: CohortState, moves: Moves) -> Moves:
     """`moves` were planned from `state`, which leaves out the requests that `pending` would withdraw.
 
     Those that `moves` would issue anyway stay. The others go, before room is freed that they could take.

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kubectl_lws.rollout.groups.demand import Demand, Holding
-from kubectl_lws.rollout.groups.state import State
-from kubectl_lws.rollout.rules.room import Shortage, holdings, removed_holdings, weight
+from kubectl_lws.rollout.groups.demand import Demand, Usage
+from kubectl_lws.rollout.groups.state import CohortState
+from kubectl_lws.rollout.rules.room import Shortage, removed_usage, usage_of, weight
 
 
 class Request(NamedTuple):
@@ -17,18 +17,18 @@ class Request(NamedTuple):
     by_quota: bool = False
 
     @property
-    def placed(self) -> Holding:
+    def placed(self) -> Usage:
         demand, pods = self.demand, self.placed_pods
         # Which of its pods they are is not known, so count the least that they can hold.
         gpus = max(0, demand.gpus - (demand.pods - pods) * demand.largest_pod)
-        return Holding(demand=demand._replace(gpus=gpus, pods=pods), groups=1)
+        return Usage(demand=demand._replace(gpus=gpus, pods=pods), groups=1)
 
 
 def learn(
-    known: Sequence[Shortage], states: Sequence[State], short: Sequence[Request]
+    known: Sequence[Shortage], states: Sequence[CohortState], short: Sequence[Request]
 ) -> tuple[Shortage, ...]:
     """`known`, with what is `short` now, and without what the groups that have nodes disprove."""
-    held = [h for state in states for h in holdings(state) + removed_holdings(state) if h.placed]
+    held = [h for state in states for h in usage_of(state) + removed_usage(state) if h.placed]
     shortages = [shortage for shortage in known if not shortage.refuses(held)]
     for shortage in _shortages(held, short):
         if not any(other.implies(shortage) for other in shortages):
@@ -36,11 +36,11 @@ def learn(
     return tuple(shortages)
 
 
-def _shortages(held: list[Holding], short: Sequence[Request]) -> list[Shortage]:
+def _shortages(held: list[Usage], short: Sequence[Request]) -> list[Shortage]:
     shortages = []
     for index, request in enumerate(short):
         parts = [other.placed for place, other in enumerate(short) if other.placed_pods and place != index]
-        asked = [*held, *parts, Holding(demand=request.demand, groups=1)]
+        asked = [*held, *parts, Usage(demand=request.demand, groups=1)]
         pool = None if request.by_quota else request.demand.pool
         largest_pod = 0 if request.by_quota else request.demand.largest_pod
         shortages.append(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import CohortState
 from kubectl_lws.rollout.moves.choices import batch_is_over
 from kubectl_lws.rollout.rules.availability import floor, serving
 from kubectl_lws.rollout.rules.goals import goals_for
@@ -20,7 +20,7 @@ def wave_size(cohorts: Sequence[Cohort], option: Amount | None) -> int | None:
     return size if size < slices else None
 
 
-def _may_stop_serving(state: State) -> bool:
+def _may_stop_serving(state: CohortState) -> bool:
     roles = [role for role in state.roles if role.baseline]
     return bool(roles) and all(floor(state, role) <= 0 for role in roles)
 
@@ -43,7 +43,7 @@ def shares_of(cohorts: Sequence[Cohort], share: Amount | None, size: int | None)
     return shares
 
 
-def takes_steps(state: State) -> bool:
+def takes_steps(state: CohortState) -> bool:
     """Steps apply until the rollout ends or rests at its pin, even after its last old group has gone."""
     at_pin = any(role.keep for role in state.roles) and all(
         not role.leaving and role.new >= role.target - role.keep for role in state.roles
@@ -66,9 +66,9 @@ def queued(cohorts: Sequence[Cohort], shares: Sequence[Amount | None], option: A
     return later if option else later.intersection(c.slice for c in unfinished if _may_serve(c.state))
 
 
-def _may_serve(state: State) -> bool:
+def _may_serve(state: CohortState) -> bool:
     return bool(serving(state).revisions or state.protected.intersection(state.order))
 
 
-def has_begun(state: State) -> bool:
+def has_begun(state: CohortState) -> bool:
     return any(role.new or role.old < role.baseline for role in state.roles)

@@ -11,42 +11,42 @@ from itertools import count
 from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.runs import total
-from kubectl_lws.rollout.groups.state import Moves, State, advance, once_ready
+from kubectl_lws.rollout.groups.state import CohortState, Moves, advance, once_ready
 from kubectl_lws.rollout.moves.choices import choices
 from kubectl_lws.rollout.moves.withdrawal import withdrawing, withdraws
 from kubectl_lws.rollout.rules.goals import Goal, reached
 from kubectl_lws.rollout.rules.packing import fills_a_gap
-from kubectl_lws.rollout.rules.relief import Slack, Waiver
+from kubectl_lws.rollout.rules.relief import Relaxations, Waiver
 from kubectl_lws.rollout.rules.room import UNLIMITED, Room
 from kubectl_lws.rollout.rules.waivers import measure
 
-# The states that are followed at once: _EFFORT divided by the fleet's groups and roles, at most _WIDEST.
-_EFFORT, _WIDEST = 400, 16
-# The steps that may be tried after the first dead end, divided by the roles.
-_PATIENCE = 4000
+# How many states are followed at once: this budget divided by the fleet's groups and roles, up to a maximum.
+_WIDTH_BUDGET, _MAX_WIDTH = 400, 16
+# Divided by the number of roles.
+_TRIES_AFTER_DEAD_END = 4000
 
 
-class Problem(NamedTuple):
-    state: State
+class SearchProblem(NamedTuple):
+    state: CohortState
     goals: tuple[Goal, ...]
     room: Room = UNLIMITED
-    is_solved: Callable[[State, Sequence[Goal]], bool] = reached
+    is_solved: Callable[[CohortState, Sequence[Goal]], bool] = reached
     # Whether any route will do, however long.
-    hasty: bool = False
+    any_length: bool = False
     # Whether to keep small pods out of the gaps that large ones need.
-    snug: bool = False
+    keep_gaps: bool = False
 
 
-class Step(NamedTuple):
-    state: State
+class RouteStep(NamedTuple):
+    state: CohortState
     # Empty for a wait of one start-up.
     moves: Moves
     waivers: tuple[Waiver, ...] = ()
 
 
 class Route(NamedTuple):
-    steps: tuple[Step, ...]
-    end: State
+    steps: tuple[RouteStep, ...]
+    end: CohortState
 
     @property
     def startups(self) -> int:
@@ -57,10 +57,10 @@ class Route(NamedTuple):
         return {waiver for step in self.steps for waiver in step.waivers}
 
 
-class _Detour(NamedTuple):
-    """A step that passed over the best guess. A later one, or a better guess, sorts first."""
+class _Deviation(NamedTuple):
+    """A step that was not the first choice. A later one, or a higher choice, sorts first."""
 
-    earliness: int
+    negated_depth: int
     rank: int
 
 
@@ -69,52 +69,54 @@ class _Cost(NamedTuple):
 
     waived: int = 0
     withdrawn: int = 0
-    detours: tuple[_Detour, ...] = ()
+    deviations: tuple[_Deviation, ...] = ()
 
 
-class _Node(NamedTuple):
+class _SearchNode(NamedTuple):
     cost: _Cost
     # Unique, so that the comparison of two nodes ends here.
     serial: int
-    state: State
+    state: CohortState
     depth: int = 0
-    steps: tuple[Step, ...] = ()
-    parent: "_Node | None" = None
+    steps: tuple[RouteStep, ...] = ()
+    parent: "_SearchNode | None" = None
 
     @property
     def waited(self) -> bool:
         return not self.steps[-1].moves
 
 
-def find_route(problem: Problem, slack: Slack) -> Route | None:
-    return _Search(problem, slack).run()
+def find_route(problem: SearchProblem, relaxations: Relaxations) -> Route | None:
+    return _Search(problem, relaxations).run()
 
 
 class _Search:
-    def __init__(self, problem: Problem, slack: Slack) -> None:
-        self.problem, self.slack, self.serials = problem, slack, count()
+    def __init__(self, problem: SearchProblem, relaxations: Relaxations) -> None:
+        self.problem, self.relaxations, self.serials = problem, relaxations, count()
         roles = problem.state.roles
         work = len(roles) * sum(max(total(role.leaving), role.target - role.new) for role in roles)
-        self.width = 1 if problem.hasty else max(1, min(_WIDEST, _EFFORT // max(1, work)))
-        self.seen: set[State] = set()
+        self.width = 1 if problem.any_length else max(1, min(_MAX_WIDTH, _WIDTH_BUDGET // max(1, work)))
+        self.seen: set[CohortState] = set()
         self.tried = 0
 
     def run(self) -> Route | None:
-        untried = [[_Node(cost=_Cost(), serial=next(self.serials), state=self.problem.state)]]
+        untried = [[_SearchNode(cost=_Cost(), serial=next(self.serials), state=self.problem.state)]]
         give_up: int | None = None
         while untried and (give_up is None or self.tried < give_up):
             batch, untried[-1] = sorted(untried[-1][: self.width]), untried[-1][self.width :]
             if not batch:
                 untried.pop()
-                give_up = give_up or self.tried + _PATIENCE // len(self.problem.state.roles)
+                give_up = give_up or self.tried + _TRIES_AFTER_DEAD_END // len(self.problem.state.roles)
                 continue
-            later: dict[State, _Node] = {}
+            later: dict[CohortState, _SearchNode] = {}
             if last := self._issue(batch, later):
                 return _route_to(last, self.problem.goals)
-            untried += [batch] * bool(batch) + [self._most_promising_first(list(later.values()))]
+            if batch:
+                untried.append(batch)
+            untried.append(self._most_promising_first(list(later.values())))
         return None
 
-    def _issue(self, heap: list[_Node], later: dict[State, _Node]) -> _Node | None:
+    def _issue(self, heap: list[_SearchNode], later: dict[CohortState, _SearchNode]) -> _SearchNode | None:
         """Tries what can be issued before the next start-up, and returns any node that ends the route.
 
         The states one start-up on go into `later`. What there was no time for stays in `heap`.
@@ -135,60 +137,62 @@ class _Search:
                     later[child.state] = min(child, later.get(child.state, child))
         return None
 
-    def _children(self, node: _Node) -> Iterator[_Node]:
+    def _children(self, node: _SearchNode) -> Iterator[_SearchNode]:
         problem, before = self.problem, node.state
         room, tried = problem.room, []
-        for moves in choices(before, problem.goals, room, self.slack, snug=problem.snug):
+        for moves in choices(before, problem.goals, room, self.relaxations, keep_gaps=problem.keep_gaps):
             if moves in tried:
                 continue
             tried.append(moves)
             self.tried += 1
             state = advance(before, moves)
             fits = room.fits(state)
-            if (not fits and _starts(before, moves)) or (problem.snug and fills_a_gap(moves, state)):
+            if (not fits and _starts(before, moves)) or (problem.keep_gaps and fills_a_gap(moves, state)):
                 continue
             waivers = measure(before, moves, state, problem.goals)
-            steps = [Step(state=before, moves=moves, waivers=waivers)] * bool(moves)
+            steps = [RouteStep(state=before, moves=moves, waivers=waivers)] if moves else []
             if not moves or only_waiting_is_left(before, moves, state):
                 if room.exceeded(state) and any(role.top_starting for role in state.roles):
                     continue
-                steps.append(Step(state=state, moves={}))
+                steps.append(RouteStep(state=state, moves={}))
                 state = once_ready(state, all_fit=fits)
-            detour = _Detour(earliness=-node.depth, rank=len(tried) - 1)
+            deviation = _Deviation(negated_depth=-node.depth, rank=len(tried) - 1)
             cost = _Cost(
                 waived=node.cost.waived + sum(waiver.amount for waiver in waivers),
                 withdrawn=node.cost.withdrawn + _withdrawn(moves, state, problem.goals),
-                detours=node.cost.detours + (detour,) * bool(detour.rank),
+                deviations=(*node.cost.deviations, deviation) if deviation.rank else node.cost.deviations,
             )
             serial, depth = next(self.serials), node.depth + 1
-            yield _Node(cost=cost, serial=serial, state=state, depth=depth, steps=tuple(steps), parent=node)
+            yield _SearchNode(
+                cost=cost, serial=serial, state=state, depth=depth, steps=tuple(steps), parent=node
+            )
 
-    def _most_promising_first(self, nodes: list[_Node]) -> list[_Node]:
+    def _most_promising_first(self, nodes: list[_SearchNode]) -> list[_SearchNode]:
         """The route of best guesses always goes on, so that looking ahead never makes a rollout longer."""
         nodes.sort(key=lambda node: (-_progress(node.state), node))
         if self.width > 1 and nodes:
-            plainest = min(nodes, key=lambda node: node.cost.detours)
-            return [plainest, *(node for node in nodes if node is not plainest)]
+            best_guesses = min(nodes, key=lambda node: node.cost.deviations)
+            return [best_guesses, *(node for node in nodes if node is not best_guesses)]
         return nodes
 
 
-def _starts(state: State, moves: Moves) -> bool:
+def _starts(state: CohortState, moves: Moves) -> bool:
     return any(
-        move.add or move.regrow or role.recalled(move.remove)
+        move.add or move.regrow or role.recreated(move.remove)
         for role in state.roles
         if (move := moves.get(role.name))
     )
 
 
-def only_waiting_is_left(before: State, moves: Moves, after: State) -> bool:
-    """After most steps, that is so. These make a further step possible at once."""
+def only_waiting_is_left(before: CohortState, moves: Moves, after: CohortState) -> bool:
+    """False for a step that starts nothing or frees a place, since another may follow it at once."""
     frees = len(after.order) < len(before.order) or any(
         move.withdraw or move.regrow for move in moves.values()
     )
     return _starts(before, moves) and not frees
 
 
-def _withdrawn(moves: Moves, after: State, goals: Sequence[Goal]) -> int:
+def _withdrawn(moves: Moves, after: CohortState, goals: Sequence[Goal]) -> int:
     """Groups that will have to be started again."""
     return sum(
         min(moves[role.name].withdraw, max(0, goal.new - role.new))
@@ -197,7 +201,7 @@ def _withdrawn(moves: Moves, after: State, goals: Sequence[Goal]) -> int:
     )
 
 
-def _progress(state: State) -> int:
+def _progress(state: CohortState) -> int:
     """In millionths of each role. The slowest role counts most, since it holds the others back."""
     shares = [
         10**6 * (min(role.new, role.target) - total(role.leaving)) // role.size
@@ -207,18 +211,18 @@ def _progress(state: State) -> int:
     return sum(shares) + min(shares, default=0)
 
 
-def _route_to(last: _Node, goals: Sequence[Goal]) -> Route:
+def _route_to(last: _SearchNode, goals: Sequence[Goal]) -> Route:
     """Withdrawals that follow one another become one step."""
-    backwards: list[Step] = []
-    node: _Node | None = last
+    backwards: list[RouteStep] = []
+    node: _SearchNode | None = last
     while node:
         backwards += reversed(node.steps)
         node = node.parent
-    steps: list[Step] = []
+    steps: list[RouteStep] = []
     for step in reversed(backwards):
         if steps and withdraws(steps[-1].moves) and withdraws(step.moves):
             start, end = steps.pop().state, advance(step.state, step.moves)
             moves = withdrawing({a.name: a.new - b.new for a, b in zip(start.roles, end.roles, strict=True)})
-            step = Step(state=start, moves=moves, waivers=measure(start, moves, end, goals))
+            step = RouteStep(state=start, moves=moves, waivers=measure(start, moves, end, goals))
         steps.append(step)
     return Route(steps=tuple(steps), end=last.state)

@@ -4,32 +4,35 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from math import gcd
 
-from kubectl_lws.rollout.groups.state import State, advance
+from kubectl_lws.rollout.groups.state import CohortState, advance
 from kubectl_lws.rollout.moves.withdrawal import withdrawing_short
-from kubectl_lws.rollout.routes.course import best_route
-from kubectl_lws.rollout.routes.search import Problem
+from kubectl_lws.rollout.routes.search import SearchProblem
+from kubectl_lws.rollout.routes.selection import best_route
 from kubectl_lws.rollout.rules.goals import goals_for
 from kubectl_lws.rollout.rules.room import (
     Room,
     Shortage,
     fleets,
     gpus,
-    holdings,
     limit_of,
     old_fleets,
-    removed_holdings,
+    removed_usage,
+    usage_of,
     weight,
 )
 
 
-def finishes(state: State, room: Room) -> bool:
-    return best_route(Problem(state=state, goals=goals_for(state, None), room=room, hasty=True)) is not None
+def finishes(state: CohortState, room: Room) -> bool:
+    return (
+        best_route(SearchProblem(state=state, goals=goals_for(state, None), room=room, any_length=True))
+        is not None
+    )
 
 
-def least_spare(state: State, enough: int) -> int:
+def least_spare(state: CohortState, enough: int) -> int:
     """The fewest accelerators beyond the larger fleet with which the cohort finishes. `enough` will do."""
     held = fleets(state)
-    unit = gcd(*(holding.demand.gpus for fleet in held for holding in fleet))
+    unit = gcd(*(usage.demand.gpus for fleet in held for usage in fleet))
     if not (enough and unit and state.order):
         return 0
     base = max(map(gpus, held))
@@ -40,21 +43,21 @@ def least_spare(state: State, enough: int) -> int:
     return 0 if will_do(0) else unit + unit * bisect_left(range(unit, enough, unit), True, key=will_do)
 
 
-def needs_spare(state: State) -> bool:
+def needs_spare(state: CohortState) -> bool:
     """Whether the cohort needs more than the larger fleet, also where its accelerators cannot be counted."""
     return bool(state.order) and not finishes(state, Room(limit=max(map(weight, fleets(state)))))
 
 
-def enough_unavailable(states: Sequence[State], shortages: Sequence[Shortage]) -> int | None:
+def enough_unavailable(states: Sequence[CohortState], shortages: Sequence[Shortage]) -> int | None:
     """The smallest max-unavailable with which every cohort finishes in the room that it has had."""
     bare = [advance(state, withdrawing_short(state)) for state in states]
-    placed = [[holding for holding in holdings(state) if holding.placed] for state in bare]
+    placed = [[usage for usage in usage_of(state) if usage.placed] for state in bare]
     resting = [min([own, *old_fleets(state)], key=weight) for state, own in zip(bare, placed, strict=True)]
-    freed = weight(removed_holdings(states[0]))
+    freed = weight(removed_usage(states[0]))
 
     def will_do(unavailable: int) -> bool:
         for index, state in enumerate(bare):
-            others = [holding for other, own in enumerate(resting) if other != index for holding in own]
+            others = [usage for other, own in enumerate(resting) if other != index for usage in own]
             room = Room(
                 limit=max(map(weight, [placed[index], *old_fleets(state)])) + freed,
                 shortages=tuple(shortage.beside(others) for shortage in shortages),

@@ -2,7 +2,7 @@
 
 A group is usable while it is Ready and its revision is complete, that is, has a Ready group of every role.
 By that alone, a three-second blip of the last old decode group would make every old prefill group free to
-remove. So a move must also keep the floor in two more hopeful views, in which such trouble has passed.
+remove. So a move must also keep the floor in two more views, which assume that the trouble passes.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Run, total
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import CohortState
 
 
 class View(NamedTuple):
@@ -18,45 +18,47 @@ class View(NamedTuple):
 
     revisions: frozenset[str]
     # Whether protected unready groups count as Ready.
-    hopeful: bool = False
+    assume_recovery: bool = False
 
     def counts(self, run: Run) -> bool:
-        return (run.ready or (self.hopeful and run.protected)) and run.revision in self.revisions
+        return (run.ready or (self.assume_recovery and run.protected)) and run.revision in self.revisions
 
     def usable(self, role: RoleState) -> int:
         return total(filter(self.counts, role.runs))
 
 
-def serving(state: State, *, hopeful: bool = False) -> View:
+def serving(state: CohortState, *, assume_recovery: bool = False) -> View:
     """The view of the complete revisions. One pool that is down does not stop the others of its role."""
     complete = {NEW, *state.order}
     by_parent: dict[str, set[str]] = {}
     for role in state.roles:
-        revisions = [run.revision for run in role.runs if run.ready or (hopeful and run.protected)]
+        revisions = [run.revision for run in role.runs if run.ready or (assume_recovery and run.protected)]
         by_parent.setdefault(role.parent, set()).update(revisions)
     for role in state.roles:
         up = by_parent[role.parent]
         complete.difference_update([r.name for r in role.revisions if r.size and r.name not in up])
         if role.target and NEW not in up:
             complete.discard(NEW)
-    return View(revisions=frozenset(complete), hopeful=hopeful)
+    return View(revisions=frozenset(complete), assume_recovery=assume_recovery)
 
 
-def _views(state: State) -> list[View]:
+def _views(state: CohortState) -> list[View]:
     now = serving(state)
     views = [now]
     if down := state.protected.intersection(state.order) - now.revisions:
         views.append(View(revisions=now.revisions | down))
     if any(run.protected for role in state.roles for run in role.runs):
-        views.append(View(revisions=serving(state, hopeful=True).revisions | down, hopeful=True))
+        views.append(
+            View(revisions=serving(state, assume_recovery=True).revisions | down, assume_recovery=True)
+        )
     return views
 
 
-def floor(state: State, role: RoleState) -> int:
+def floor(state: CohortState, role: RoleState) -> int:
     return (role.baseline if state.order else role.target) - role.unavailable
 
 
-def removal_limits(state: State) -> Iterator[list[int]]:
+def removal_limits(state: CohortState) -> Iterator[list[int]]:
     """How many leaving groups each role can afford to lose.
 
     A revision that stops serving costs all of its groups at once, after which they are all free. So there is
@@ -65,7 +67,10 @@ def removal_limits(state: State) -> Iterator[list[int]]:
     views = _views(state)
     floors = {view: [min(view.usable(role), floor(state, role)) for role in state.roles] for view in views}
     counted = [name for name in state.order if name in views[-1].revisions]
-    for given_up in ([], *([name] for name in counted), *[counted] * (len(counted) > 1)):
+    choices = [[], *([name] for name in counted)]
+    if len(counted) > 1:
+        choices.append(counted)
+    for given_up in choices:
         limits = [total(role.leaving) for role in state.roles]
         for view in views:
             rest = view._replace(revisions=view.revisions.difference(given_up))
@@ -95,7 +100,7 @@ def _removable(role: RoleState, view: View, spare: int) -> int:
     return groups
 
 
-def _following_new_roles(state: State, now: View, limits: list[int]) -> list[int]:
+def _following_new_roles(state: CohortState, now: View, limits: list[int]) -> list[int]:
     """When every role was renamed, no floor protects the old ones, so they go as the new ones get Ready."""
     if any(role.baseline for role in state.roles):
         return limits
@@ -108,7 +113,7 @@ def _following_new_roles(state: State, now: View, limits: list[int]) -> list[int
     return limits
 
 
-def _following_successors(state: State, views: list[View], limits: list[int]) -> list[int]:
+def _following_successors(state: CohortState, views: list[View], limits: list[int]) -> list[int]:
     """A role that is split into pools, or the reverse, has no floor of its own. So it goes as they get Ready,
     and ahead of them only by their maxUnavailable."""
     limits = list(limits)
@@ -122,7 +127,7 @@ def _following_successors(state: State, views: list[View], limits: list[int]) ->
     return limits
 
 
-def keeps_floors(before: State, after: State) -> bool:
+def keeps_floors(before: CohortState, after: CohortState) -> bool:
     """For a move that takes new groups away."""
     for view in _views(before):
         broken = {NEW} - serving(after).revisions

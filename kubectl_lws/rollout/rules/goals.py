@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.runs import total
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import CohortState
 
 
 class Goal(NamedTuple):
@@ -18,7 +18,7 @@ class Goal(NamedTuple):
     last: bool = True
 
 
-def goals_for(state: State, share: Amount | None) -> tuple[Goal, ...]:
+def goals_for(state: CohortState, share: Amount | None) -> tuple[Goal, ...]:
     if share is None:
         return tuple(Goal(new=max(0, role.target - role.keep)) for role in state.roles)
     goals = []
@@ -30,7 +30,7 @@ def goals_for(state: State, share: Amount | None) -> tuple[Goal, ...]:
     return tuple(goals)
 
 
-def reached(state: State, goals: Sequence[Goal]) -> bool:
+def reached(state: CohortState, goals: Sequence[Goal]) -> bool:
     return all(
         role.new_ready >= goal.new
         and not (goal.last and (role.leaving or role.missing or role.new > goal.new))
@@ -38,6 +38,6 @@ def reached(state: State, goals: Sequence[Goal]) -> bool:
     )
 
 
-def drained(state: State, goals: Sequence[Goal]) -> bool:
+def drained(state: CohortState, goals: Sequence[Goal]) -> bool:
     """Whether the old groups that the batch removes are gone, whatever has become of the new ones."""
     return all(total(role.leaving) <= goal.leaving for role, goal in zip(state.roles, goals, strict=True))

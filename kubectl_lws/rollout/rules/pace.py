@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import lcm
 
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import CohortState
 
 
-def allowances(state: State) -> list[int]:
+def allowances(state: CohortState) -> list[int]:
     """The pipelining rule: the most new groups of each role that may be starting at once."""
     largest = max(role.size for role in state.roles) or 1
     return [role.growth - (-role.size * (role.surge + role.unavailable) // largest) for role in state.roles]
@@ -35,11 +35,11 @@ class Window:
 _window = lru_cache(maxsize=64)(Window)
 
 
-def new_window(state: State) -> Window:
+def new_window(state: CohortState) -> Window:
     return _window(tuple([role.target - role.growth for role in state.roles]), state.max_skew)
 
 
-def new_caps(state: State, new: Sequence[int], finished: Sequence[bool] = ()) -> list[int | None]:
+def new_caps(state: CohortState, new: Sequence[int], finished: Sequence[bool] = ()) -> list[int | None]:
     """The most new groups that lockstep allows each role, when the roles have so many."""
     growth = [role.growth for role in state.roles]
     if not any(growth):
@@ -48,5 +48,5 @@ def new_caps(state: State, new: Sequence[int], finished: Sequence[bool] = ()) ->
     return [None if cap is None else cap + more for cap, more in zip(caps, growth, strict=True)]
 
 
-def old_window(state: State, revision: str) -> Window:
+def old_window(state: CohortState, revision: str) -> Window:
     return _window(tuple([role.initial(revision) for role in state.roles]), state.max_skew)

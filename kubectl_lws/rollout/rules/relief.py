@@ -23,8 +23,8 @@ class Waiver(NamedTuple):
     amount: int
 
 
-class Relief(IntEnum):
-    """The ways to relax a rule, from the mildest to the dearest."""
+class RelaxationKind(IntEnum):
+    """The ways to relax a rule, the mildest first."""
 
     # A role that has reached its pin or share no longer limits how far the others may go.
     FINISHED_ROLES = auto()
@@ -47,29 +47,29 @@ class Relief(IntEnum):
 
 
 _RULES = {
-    Relief.FINISHED_ROLES: Rule.LOCKSTEP,
-    Relief.ANY_ORDER: Rule.DRAIN_ORDER,
-    Relief.BOOTSTRAP: Rule.SURGE,
-    Relief.WIDER_WINDOW: Rule.LOCKSTEP,
-    Relief.PARTIAL_REVISIONS: Rule.WHOLE_REVISIONS,
-    Relief.EXTRA_GROUP: Rule.SURGE,
-    Relief.WITHDRAWAL: Rule.NO_UNDO,
+    RelaxationKind.FINISHED_ROLES: Rule.LOCKSTEP,
+    RelaxationKind.ANY_ORDER: Rule.DRAIN_ORDER,
+    RelaxationKind.BOOTSTRAP: Rule.SURGE,
+    RelaxationKind.WIDER_WINDOW: Rule.LOCKSTEP,
+    RelaxationKind.PARTIAL_REVISIONS: Rule.WHOLE_REVISIONS,
+    RelaxationKind.EXTRA_GROUP: Rule.SURGE,
+    RelaxationKind.WITHDRAWAL: Rule.NO_UNDO,
 }
 
 
 class Relaxation(NamedTuple):
-    relief: Relief
+    kind: RelaxationKind
     # Empty for all roles.
     role: str = ""
     groups: int = 1
 
 
-class Slack(frozenset[Relaxation]):
+class Relaxations(frozenset[Relaxation]):
     """The relaxations that a step may use."""
 
-    def allows(self, relief: Relief, role: str = "") -> int:
+    def allows(self, kind: RelaxationKind, role: str = "") -> int:
         """By how many groups."""
-        return max([r.groups for r in self if r.relief is relief and r.role == role], default=0)
+        return max([r.groups for r in self if r.kind is kind and r.role == role], default=0)
 
 
-STRICT = Slack()
+STRICT = Relaxations()

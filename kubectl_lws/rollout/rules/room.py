@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.cohorts import Cohort
-from kubectl_lws.rollout.groups.demand import GPU, Demand, Holding
+from kubectl_lws.rollout.groups.demand import GPU, Demand, Usage
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling
-from kubectl_lws.rollout.groups.state import State
+from kubectl_lws.rollout.groups.state import CohortState
 
 
 class Shortage(NamedTuple):
@@ -34,11 +34,11 @@ class Shortage(NamedTuple):
             and self.in_all <= other.in_all
         )
 
-    def refuses(self, held: list[Holding]) -> bool:
-        """Whether these holdings are as much as was refused, or more."""
+    def refuses(self, held: list[Usage]) -> bool:
+        """Whether `held` is as much as was refused, or more."""
         return weight(held, self.pool) >= self.in_pool and weight(held) >= self.in_all
 
-    def beside(self, others: list[Holding]) -> "Shortage":
+    def beside(self, others: list[Usage]) -> "Shortage":
         """As it applies to one cohort, when the rest of the set holds `others`."""
         return self._replace(
             in_pool=self.in_pool - weight(others, self.pool), in_all=self.in_all - weight(others)
@@ -49,25 +49,25 @@ class Room(NamedTuple):
     # The most weight that may be held.
     limit: int | None = None
     shortages: tuple[Shortage, ...] = ()
-    # Whether one of them has only just been found, so that what was issued before may have been a bad choice.
-    is_news: bool = False
+    # Whether a shortage is new. Groups that were issued without knowing of it may then be withdrawn.
+    just_learned: bool = False
 
-    def beside(self, others: list[Holding]) -> "Room":
+    def beside(self, others: list[Usage]) -> "Room":
         """What is left when the rest of the set holds `others`."""
         return self._replace(
             limit=None if self.limit is None else self.limit - weight(others),
             shortages=tuple(shortage.beside(others) for shortage in self.shortages),
         )
 
-    def exceeded(self, state: State) -> bool:
-        return self.limit is not None and weight(holdings(state)) > self.limit
+    def exceeded(self, state: CohortState) -> bool:
+        return self.limit is not None and weight(usage_of(state)) > self.limit
 
-    def fits(self, state: State) -> bool:
+    def fits(self, state: CohortState) -> bool:
         """Whether the groups that have no nodes yet would get them. Larger pods are placed first."""
         if self == UNLIMITED:
             return True
-        held = holdings(state)
-        waiting = {holding.demand for holding in held if not holding.placed}
+        held = usage_of(state)
+        waiting = {usage.demand for usage in held if not usage.placed}
         if waiting and self.limit is not None and weight(held) > self.limit:
             return False
         return not any(
@@ -83,11 +83,11 @@ class Room(NamedTuple):
 UNLIMITED = Room()
 
 
-def holdings(state: State) -> list[Holding]:
-    return list(_holdings(state))
+def usage_of(state: CohortState) -> list[Usage]:
+    return list(_usage(state))
 
 
-def _holdings(state: State) -> Iterator[Holding]:
+def _usage(state: CohortState) -> Iterator[Usage]:
     for role in state.roles:
         on_top = True
         for run in role.runs:
@@ -96,19 +96,19 @@ def _holdings(state: State) -> Iterator[Holding]:
             # An old group that has been without nodes for long may never want them.
             if placed or run.protected or run.revision == NEW:
                 demand = role.demand_of(run.revision)
-                yield Holding(demand=demand, groups=run.groups, placed=placed, can_wait=on_top)
+                yield Usage(demand=demand, groups=run.groups, placed=placed, can_wait=on_top)
 
 
-def removed_holdings(state: State) -> list[Holding]:
+def removed_usage(state: CohortState) -> list[Usage]:
     return [group for lws in state.removed for group in lws.groups]
 
 
-def weight(held: list[Holding], pool: str | None = None) -> int:
+def weight(held: list[Usage], pool: str | None = None) -> int:
     return sum([h.demand.weight * h.groups for h in held if pool is None or pool == h.demand.pool])
 
 
-def gpus(held: list[Holding]) -> int:
-    return sum([holding.demand.gpus * holding.groups for holding in held])
+def gpus(held: list[Usage]) -> int:
+    return sum([usage.demand.gpus * usage.groups for usage in held])
 
 
 def limit_of(gpus: int) -> int:
@@ -116,19 +116,19 @@ def limit_of(gpus: int) -> int:
     return (gpus + 1) * GPU - 1
 
 
-def new_fleet(state: State) -> list[Holding]:
+def new_fleet(state: CohortState) -> list[Usage]:
     """What the new revision holds at its full size."""
-    return [Holding(demand=role.demand, groups=role.target) for role in state.roles]
+    return [Usage(demand=role.demand, groups=role.target) for role in state.roles]
 
 
-def old_fleets(state: State) -> list[list[Holding]]:
+def old_fleets(state: CohortState) -> list[list[Usage]]:
     return [
-        [Holding(demand=role.demand_of(name), groups=role.initial(name)) for role in state.roles]
+        [Usage(demand=role.demand_of(name), groups=role.initial(name)) for role in state.roles]
         for name in state.order
     ]
 
 
-def fleets(state: State) -> list[list[Holding]]:
+def fleets(state: CohortState) -> list[list[Usage]]:
     return [new_fleet(state), *old_fleets(state)]
 
 

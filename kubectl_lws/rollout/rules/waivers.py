@@ -1,10 +1,10 @@
-"""Measures which rules a step breaks, so that none is broken without a word."""
+"""Measures which rules a step breaks, so that each is reported."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import ready, split, total
-from kubectl_lws.rollout.groups.state import STAY, Moves, State
+from kubectl_lws.rollout.groups.state import STAY, CohortState, Moves
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.pace import new_caps, old_window
 from kubectl_lws.rollout.rules.relief import Rule, Waiver
@@ -33,7 +33,9 @@ def largest(waivers: Iterable[Waiver]) -> tuple[Waiver, ...]:
     return tuple(kind._replace(amount=amount) for kind, amount in amounts.items())
 
 
-def measure(before: State, moves: Moves, after: State, goals: Sequence[Goal]) -> tuple[Waiver, ...]:
+def measure(
+    before: CohortState, moves: Moves, after: CohortState, goals: Sequence[Goal]
+) -> tuple[Waiver, ...]:
     if not moves:
         return ()
     found = [*_surge(before, after), *_new_side(before, after), *_old_side(before, after)]
@@ -42,25 +44,26 @@ def measure(before: State, moves: Moves, after: State, goals: Sequence[Goal]) ->
         # A surplus would go anyway, and a group over the ceiling has to.
         surplus = max(0, was.new - goal.new, was.old + was.new - was.ceiling)
         undone = ready(split(split(was.top_new, move.withdraw).first, surplus).rest)
-        undone += (move.regrow + was.recalled(move.remove)) * before.retreating
+        if before.consolidating:
+            undone += move.regrow + was.recreated(move.remove)
         found.append(Waiver(rule=Rule.NO_UNDO, role=was.name, amount=undone))
     return largest(waiver for waiver in found if waiver.amount > 0)
 
 
-def _surge(before: State, after: State) -> Iterator[Waiver]:
+def _surge(before: CohortState, after: CohortState) -> Iterator[Waiver]:
     for was, role in zip(before.roles, after.roles, strict=True):
         if role.old + role.new > was.old + was.new:
             yield Waiver(rule=Rule.SURGE, role=role.name, amount=role.old + role.new - was.ceiling)
 
 
-def _new_side(before: State, after: State) -> Iterator[Waiver]:
+def _new_side(before: CohortState, after: CohortState) -> Iterator[Waiver]:
     caps = new_caps(before, [role.new for role in after.roles])
     for was, role, cap in zip(before.roles, after.roles, caps, strict=True):
         if after.order and cap is not None and role.new > was.new:
             yield Waiver(rule=Rule.LOCKSTEP, role=role.name, amount=min(role.new, role.target) - cap)
 
 
-def _old_side(before: State, after: State) -> Iterator[Waiver]:
+def _old_side(before: CohortState, after: CohortState) -> Iterator[Waiver]:
     out_of_turn = False
     for revision in after.order:
         left = [_groups(role, revision) for role in after.roles]

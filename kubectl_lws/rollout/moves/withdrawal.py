@@ -107,5 +107,8 @@ def withdrawing_surge(state: CohortState) -> Moves:
 
 def withdrawing_one(state: CohortState) -> Moves:
     """One new group that availability can spare, of the role that is furthest beyond its old size."""
-    roles = sorted(state.roles, key=lambda role: role.baseline - role.old - role.new) if state.order else []
+    # Slices that end at a pin could take the room from one another for ever.
+    if not state.order or any(role.keep for role in state.roles):
+        return {}
+    roles = sorted(state.roles, key=lambda role: role.baseline - role.old - role.new)
     return next((withdrawing({role.name: 1}) for role in roles if affordable(state, role, 1)), {})

@@ -32,6 +32,7 @@ class GroupCounts:
                 self.groups.setdefault((group.revision, lws.role), {})[group] = (group.ready, group.dead)
         present = {revision for revision, _ in self.groups}
         self.old = [name for name in rules.sizes if name != rules.new and name in present]
+        self._complete = {}
         self.roles = {role for _, role in self.groups} | set(rules.target)
 
     def of(self, revision, role):
@@ -54,15 +55,19 @@ class GroupCounts:
     def complete(self, assume_recovery=False):
         """Any pool of a role, such as `decode-long` of `decode`, will do."""
 
+        if assume_recovery in self._complete:
+            return self._complete[assume_recovery]
+
         def parents(roles):
             return {role.partition("-")[0] for role in roles}
 
-        return {
+        self._complete[assume_recovery] = {
             name
             for name, sizes in self.rules.sizes.items()
             if parents(sizes)
             <= parents(role for role in self.roles if self.ready(name, role, assume_recovery))
         }
+        return self._complete[assume_recovery]
 
     def usable(self, role, assume_recovery=False, also=()):
         return sum(

@@ -363,7 +363,7 @@ def finishes_with_min_ready(rollout, release, rng):
 @both_strategies
 @told_or_not
 def test_slices_steps_and_changes_of_shape_finish_whenever_the_search_does(strategy, told):
-    for seed in seeds(0.02, also=(3, 95)):
+    for seed in seeds(0.02, also=(3, 95, 478)):
         with seed as rng:
             release = Release(rng, strategy)
             new = release.stating(release.spare) if told else release.new

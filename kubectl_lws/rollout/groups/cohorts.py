@@ -34,6 +34,8 @@ class Cohort(NamedTuple):
     strategy: str
     # Whether a canary asks it to keep old groups, and it has none to keep or is on its way back.
     ignores_canary: bool = False
+    # Whether its budgets let this rollout take every group down at once.
+    may_stop_serving: bool = False
 
 
 def target_of(role: Role, fleet: Fleet) -> int:
@@ -161,7 +163,22 @@ class _Builder(NamedTuple):
             state=pinned(state),
             strategy=self.dset.strategy,
             ignores_canary=returning or (canary and not order),
+            may_stop_serving=self._may_stop_serving(state),
         )
+
+    def _may_stop_serving(self, state: CohortState) -> bool:
+        """The answer must outlast the old groups, since it decides what a share of `steps` means."""
+        sizes = {role.name: role.baseline for role in state.roles}
+        if (
+            state.rolling
+            and not state.order
+            and self.first.revision not in (stable := self.fleet.stable.split(","))
+        ):
+            before = {
+                name: n for revision in stable for name, n in self.fleet.sizes.get(revision, {}).items()
+            }
+            sizes = {role.name: min(role.target, before.get(role.name, 0)) for role in state.roles}
+        return any(sizes.values()) and all(sizes[role.name] <= role.unavailable for role in state.roles)
 
     def _pins(self, lanes: list[Lane]) -> dict[str, int]:
         """By lane, the groups that are to stay on an old revision."""

@@ -6,7 +6,7 @@ from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.state import CohortState
 from kubectl_lws.rollout.moves.choices import batch_is_over
-from kubectl_lws.rollout.rules.availability import floor, serving
+from kubectl_lws.rollout.rules.availability import serving
 from kubectl_lws.rollout.rules.goals import goals_for
 
 
@@ -16,13 +16,8 @@ def wave_size(cohorts: Sequence[Cohort], option: Amount | None) -> int | None:
     if option:
         size = max(1, option.down(slices))
     else:
-        size = 1 if slices > 1 and any(_may_stop_serving(cohort.state) for cohort in cohorts) else slices
+        size = 1 if slices > 1 and any(cohort.may_stop_serving for cohort in cohorts) else slices
     return size if size < slices else None
-
-
-def _may_stop_serving(state: CohortState) -> bool:
-    roles = [role for role in state.roles if role.baseline]
-    return bool(roles) and all(floor(state, role) <= 0 for role in roles)
 
 
 def shares_of(cohorts: Sequence[Cohort], share: Amount | None, size: int | None) -> list[Amount | None]:

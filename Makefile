@@ -3,10 +3,13 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(CURDIR)/.tools/k8s/bin:$(PATH)
 export HELM3 ?= $(wildcard $(CURDIR)/.tools/helm3/bin/helm)
 
-.PHONY: example test e2e lint tools generate bench krew
+.PHONY: example demo test e2e lint tools generate bench krew
 
 example: .venv/installed
 	@$(BIN)/kubectl-lws render -f examples/small.yaml
+
+demo: .venv/dev .tools/installed
+	@$(BIN)/python -m scripts.demo
 
 test: .venv/dev
 	$(BIN)/pytest -n 6 --dist loadgroup --ignore tests/e2e $(ARGS)

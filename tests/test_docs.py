@@ -44,8 +44,8 @@ def test_the_offline_commands_run(checkout):
     assert ran > 15
 
 
-def test_the_output_in_the_readme_is_real(checkout):
-    shown = blocks(ROOT / "README.md", "console")
+def test_the_output_on_the_first_pages_is_real(checkout):
+    shown = [*blocks(ROOT / "README.md", "console"), *blocks(ROOT / "docs/get-started.md", "console")]
     assert len(shown) == 3
     for block in shown:
         command, _, output = block.removeprefix("$ ").partition("\n")

@@ -229,6 +229,8 @@ class Rollout:
         for name in decision.moves.keys() & self.world.keys():
             assert self.world[name].slice >= self.dset.slices
             self.world[name].set(len(self.world[name].groups) - decision.moves[name].remove)
+            for lws in self.world.values():
+                lws.initial = 0 if lws.slice == self.world[name].slice else lws.initial
         found = check(before, self.census(cohort.slice))
         assert not undeclared(found, decision.waivers), (cohort.state, decision)
         assert all(amount == 1 for (rule, _), amount in found.items() if rule == "surge"), (

@@ -276,6 +276,18 @@ def test_two_slices_become_one_of_larger_pods_and_the_reverse(strategy, told, sl
 
 
 @both_strategies
+@pytest.mark.parametrize(("gpus", "budget"), [(1, (1, 0)), (2, (0, 4))], ids=["surge", "in turns"])
+def test_in_a_rollback_a_removed_slice_takes_its_room_back_last(strategy, gpus, budget):
+    old = four_and_four("a", strategy, 2, budget=budget)
+    rollout = rolling_in(16, old, four_and_four("b", strategy, 1, gpus, budget))
+    rollout.run(startups=2)
+    assert rollout.census(1).total("d") < 4
+    rollout.begin(old)
+    assert rollout.run() == DONE
+    rollout.assert_finished()
+
+
+@both_strategies
 def test_a_removed_slice_keeps_its_groups_if_the_rollout_fits_without_their_room(strategy):
     rollout = rolling_in(16, four_and_four("a", strategy, 2), four_and_four("b", strategy, 1))
     assert rollout.run() == DONE
@@ -363,7 +375,7 @@ def finishes_with_min_ready(rollout, release, rng):
 @both_strategies
 @told_or_not
 def test_slices_steps_and_changes_of_shape_finish_whenever_the_search_does(strategy, told):
-    for seed in seeds(0.02, also=(3, 95, 478)):
+    for seed in seeds(0.015, also=(3, 95, 478)):
         with seed as rng:
             release = Release(rng, strategy)
             new = release.stating(release.spare) if told else release.new

@@ -21,6 +21,7 @@ from kubectl_lws.rollout.groups.cohorts import Cohort, Lane
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW
 from kubectl_lws.rollout.groups.settings import Setting, settings_for
+from kubectl_lws.rollout.groups.state import STAY
 from kubectl_lws.rollout.planner.decision import Decision
 
 
@@ -32,12 +33,9 @@ class _RoleMove(NamedTuple):
 
 def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decision) -> list[Action]:
     """If old LWS shrink, nothing grows in the same pass. The next one sees their groups terminating."""
-    if removed := [lws.name for lws in plan.state.removed if lws.name in plan.moves]:
-        return [
-            action
-            for name in removed
-            for action in _shrink(wanted, snapshot.lws[name], plan.moves[name].remove)
-        ]
+    if slices := {lws.slice for lws in plan.state.removed if lws.name in plan.moves}:
+        removed = (snapshot.lws[lws.name] for lws in plan.state.removed if lws.slice in slices)
+        return [a for live in removed for a in _shrink(wanted, live, plan.moves.get(live.name, STAY).remove)]
     role_moves = [
         _RoleMove(lane=lane, before=before, after=after)
         for lane, before, after in zip(cohort.lanes, plan.state.roles, plan.after.roles, strict=True)
@@ -57,10 +55,14 @@ def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decisi
 
 
 def _shrink(wanted: RenderedSet, live: LiveLws, groups: int) -> list[Action]:
-    """For an LWS that the set no longer has, and whose room the next move needs."""
+    """For the LWS of a removed slice whose room the next move needs. With `initial-replicas` 0, a rollback
+    takes it for an added slice, which grows back only when the others no longer need that room."""
+    annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: "0"}
+    if not groups:
+        return (
+            [] if live.initial == 0 else [Resize(live=live, change=change_of(live, annotations=annotations))]
+        )
     replicas = live.replicas - groups
-    initial = str(live.replicas if live.initial is None else live.initial)
-    annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: initial}
     change = change_of(live, spec={**live.spec, "replicas": replicas}, annotations=annotations)
     return [*_victims(live, replicas), Resize(live=live, change=change)]
 

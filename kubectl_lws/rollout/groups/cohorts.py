@@ -62,7 +62,7 @@ def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
     replacing = {c.state.roles[0].name for c in cohorts if any(role.leaving for role in c.state.roles)}
     cohorts = [_added(cohort) if _is_added(cohort, replacing) else cohort for cohort in cohorts]
     in_lanes = {member.name for cohort in cohorts for lane in cohort.lanes for member in lane.members}
-    rest = tuple(_removed(member) for member in fleet.members if member.name not in in_lanes)
+    rest = tuple(_removed(member, fleet) for member in fleet.members if member.name not in in_lanes)
     return [cohorts[0]._replace(state=cohorts[0].state._replace(removed=rest)), *cohorts[1:]]
 
 
@@ -79,7 +79,7 @@ def _added(cohort: Cohort) -> Cohort:
     return cohort._replace(state=cohort.state._replace(added=True, rolling=True))
 
 
-def _removed(member: Member) -> RemovedLws:
+def _removed(member: Member, fleet: Fleet) -> RemovedLws:
     own = member.demands.get(member.revision, Demand())
     groups = tuple(
         Usage(
@@ -89,6 +89,8 @@ def _removed(member: Member) -> RemovedLws:
         for _ in range(run.groups)
     )
     size = len(groups) if member.initial is None else member.initial
+    if member.initial == 0:
+        size = fleet.sizes.get(member.revision, {}).get(member.role, len(groups))
     oldest = groups[-1].demand if groups else own
     return RemovedLws(
         name=member.name, slice=member.slice, role=member.role, initial_gpus=size * oldest.gpus, groups=groups

@@ -33,7 +33,7 @@ class CohortState(NamedTuple):
     stepped: bool = True
     # Whether groups of later old revisions are going back to the oldest, to make a place for the new one.
     consolidating: bool = False
-    # Whether its slice comes with this release, and so has no old groups to replace.
+    # Whether its slice comes with this release, or comes back with a rollback, and has no old groups.
     added: bool = False
     # These belong to the whole set, so only its first cohort has them.
     removed: tuple[RemovedLws, ...] = ()

@@ -54,7 +54,7 @@ def decide(
     pending = _pending(cohorts, limits)
     batches = _batches(cohorts, share, limits)
     room = _allocate(cohorts, batches, limits, route_cache)
-    decider = _Decider(cohorts, room.steps, limits)
+    decider = _Decider(cohorts, batches, room.steps, limits)
     decisions = []
     for index, (cohort, batch) in enumerate(zip(cohorts, batches, strict=True)):
         if not batch.active:
@@ -124,11 +124,15 @@ def _allocate(
 
 
 class _Decider:
-    def __init__(self, cohorts: Sequence[Cohort], steps: list[RouteStep], limits: Limits) -> None:
+    def __init__(
+        self, cohorts: Sequence[Cohort], batches: list[CohortBatch], steps: list[RouteStep], limits: Limits
+    ) -> None:
         self.limits = limits
         self.short = limits.live and any(_has(cohort.state, Scheduling.SHORT) for cohort in cohorts)
         self.placing = largest_placing([cohort.state for cohort in cohorts]) if limits.live else 0
         self.under_way = bool(steps)
+        # Whether nothing moves while a refused group lies below others, where it cannot be withdrawn.
+        self.jammed = not steps and any(b.state.rolling and _has(b.state, Scheduling.SHORT) for b in batches)
         # Whether a pending request could take room that a route needs.
         self.contested = self.short and any(
             step.moves or _has(step.state, Scheduling.SHORT) for step in steps
@@ -180,7 +184,7 @@ class _Decider:
         )
         if must_withdraw or old_group_refused or self.limits.yielding:
             moves = withdrawing_idle(state)
-        elif _has(batch.state, Scheduling.SHORT):
+        elif self.jammed or _has(batch.state, Scheduling.SHORT):
             # A route counts on all pending groups fitting, but even one more may open a way.
             moves = withdrawing_short(state) or withdrawing_surge(state)
         else:

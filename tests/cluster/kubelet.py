@@ -8,14 +8,12 @@ from contextlib import suppress
 
 from tests.cluster import kubelet_words as words
 from tests.cluster.client import path_of, until
+from tests.cluster.forked import Forked
 from tests.cluster.pod_status import CRASHING, NOT_PULLED, RUNNING, STARTING, STOPPED, Reporter, stamp
-from tests.support import Result, environment
+from tests.support import Result
 
 # A pod that starts sooner than this is reported once, which saves most tests a write for each pod.
 _AT_ONCE = 0.25
-# A container's first process gets SIGTERM only while it has a handler. That matters to a driver that fails
-# its own Job, since the Job controller then stops the pod while the driver is on its way out.
-_AS_FIRST_PROCESS = ("sh", "-c", 'trap "" TERM; exec "$@"', "sh")
 
 
 class Node:
@@ -173,15 +171,13 @@ class Kubelet:
         folder.mkdir()
         for name, content in files["data"].items():
             (folder / name).write_text(content)
-        command = [word.replace(mount["mountPath"], str(folder)) for word in container["command"]]
-        with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
-            process = subprocess.Popen(
-                [*_AS_FIRST_PROCESS, *command],
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                env=environment(KUBECONFIG=kubeconfig),
-            )
+        program, *arguments = (word.replace(mount["mountPath"], str(folder)) for word in container["command"])
+        assert program == "kubectl-lws"
+        # A container's first process gets SIGTERM only while it has a handler. That matters to a driver that
+        # fails its own Job, since the Job controller then stops the pod while the driver is on its way out.
+        process = Forked(
+            arguments, folder / "out", folder / "err", ignores_sigterm=True, KUBECONFIG=kubeconfig
+        )
         node.processes.append(process)
         while process.poll() is None and not self.client.closed.is_set() and not deleted.wait(0.05):
             pass

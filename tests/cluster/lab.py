@@ -3,15 +3,15 @@
 import itertools
 import json
 import secrets
-import subprocess
 from contextlib import ExitStack
 
 from tests.cluster.client import path_of, until
+from tests.cluster.forked import Forked
 from tests.cluster.judge import Judge, label
 from tests.cluster.nodes import GPU, OWNER, Nodes
 from tests.cluster.pod_status import CRASHING, UNREADY, Fault
 from tests.cluster.proxy import Proxy
-from tests.support import BIN, Result, environment, execute, names, of_kind, rendered, text
+from tests.support import Result, names, of_kind, rendered, text
 
 
 def on_node(obj):
@@ -29,15 +29,7 @@ class Command:
 
     def __init__(self, arguments, folder, kubeconfig):
         self.files = [folder / f"{secrets.token_hex(4)}.{name}" for name in ("out", "err")]
-        with self.files[0].open("w") as out, self.files[1].open("w") as err:
-            command = [BIN / "kubectl-lws", *map(str, arguments)]
-            self.process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                env=environment(KUBECONFIG=kubeconfig),
-            )
+        self.process = Forked(arguments, *self.files, KUBECONFIG=kubeconfig)
 
     def output(self):
         return [file.read_text() for file in self.files]
@@ -50,9 +42,7 @@ class Command:
         assert words in "".join(self.output())
 
     def result(self, seconds=180):
-        until(
-            lambda: self.process.poll() is not None, lambda: f"the command to end: {self.output()}", seconds
-        )
+        assert self.process.ended.wait(seconds), f"gave up waiting for the command to end: {self.output()}"
         return Result(self.process.returncode, *self.output())
 
     def succeeds(self, seconds=180):
@@ -152,7 +142,9 @@ class Lab:
         return self.commands[-1]
 
     def lws(self, *arguments, kubeconfig=None):
-        return execute(BIN / "kubectl-lws", *arguments, KUBECONFIG=kubeconfig or self.kubeconfig)
+        command = Command(arguments, self.folder, kubeconfig or self.kubeconfig)
+        self.cleanup.callback(command.process.kill)
+        return command.result(600)
 
     def start(self, *objects, kubeconfig=None):
         return self.spawn("apply", "-f", self.file(*objects), kubeconfig=kubeconfig)

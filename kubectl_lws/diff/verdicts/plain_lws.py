@@ -11,7 +11,8 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model import values
 from kubectl_lws.model.parsing.conform import conform_lws_spec
 from kubectl_lws.model.revision.fields import immutable_changes, restarting_values
-from kubectl_lws.model.revision.updates import kueue_refuses, kueue_restarts, unknown_changes
+from kubectl_lws.model.revision.kueue import kueue_refuses, kueue_restarts
+from kubectl_lws.model.revision.updates import unknown_changes
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
 from kubectl_lws.rollout.forecast.footprint import footprint
 from kubectl_lws.text import count, series

@@ -51,14 +51,14 @@ def apply(
         raise click.UsageError("--hook, --argocd-job and --argocd-watcher exclude each other")
     if bool(expect_input) != bool(argocd_job or argocd_watcher):
         raise click.UsageError("--expect-input goes with --argocd-job or --argocd-watcher, which need it")
-    from kubectl_lws.cli.argocd_job import Job, Part
+    from kubectl_lws.cli.argocd_job import Job, JobKind
     from kubectl_lws.cli.session import connect_with, drive
     from kubectl_lws.cluster.commands.apply import preview
     from kubectl_lws.cluster.driver.mode import Mode
 
     expected = [expect_revision] if expect_revision else []
-    mounts = {Part.HOOK: hook, Part.BACKGROUND: argocd_job, Part.WATCHER: argocd_watcher}
-    if job := next((Job(part, mount, expect_input) for part, mount in mounts.items() if mount), None):
+    mounts = {JobKind.HOOK: hook, JobKind.BACKGROUND: argocd_job, JobKind.WATCHER: argocd_watcher}
+    if job := next((Job(kind, mount, expect_input) for kind, mount in mounts.items() if mount), None):
         inputs = job.inputs(inputs)
         expected.append(job.revision)
     loaded = connect_with(inputs, config, driven=True)

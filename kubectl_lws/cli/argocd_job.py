@@ -15,20 +15,20 @@ from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources.files import read_file
 from kubectl_lws.render.job import HASH_FILE, REVISION_FILE, SET_FILE, WATCHER_FILE
 
-# A kubelet may mount a ConfigMap from its cache, and takes a minute or two to catch up.
+# A kubelet may mount an outdated ConfigMap from its cache, and takes a minute or two to catch up.
 _MOUNT_SECONDS = 180
 _TERMINATED = 128 + signal.SIGTERM
 
 
-class Part(Enum):
+class JobKind(Enum):
     HOOK = auto()
     BACKGROUND = auto()
     WATCHER = auto()
 
 
 class Job:
-    def __init__(self, part: Part, directory: str, input_hash: str | None) -> None:
-        self._part, self._directory, self._input_hash = part, directory, input_hash
+    def __init__(self, kind: JobKind, directory: str, input_hash: str | None) -> None:
+        self._kind, self._directory, self._input_hash = kind, directory, input_hash
         clock = Clock()
         for second in range(_MOUNT_SECONDS):
             if not input_hash or self._read(HASH_FILE) == input_hash:
@@ -54,7 +54,7 @@ class Job:
             raise bad_input(
                 self._directory, "a Job's input holds exactly one set", "sync the whole Application"
             )
-        if self._part is Part.HOOK:
+        if self._kind is JobKind.HOOK:
             rendering = rendering._replace(sets=[rendering.sets[0]._replace(reapplied=True)])
         run = JobRun(
             api=session.api,
@@ -63,12 +63,12 @@ class Job:
             say=say,
             input_hash=self._input_hash,
         )
-        if self._part is Part.HOOK:
+        if self._kind is JobKind.HOOK:
             return run_hook(run)
-        # As a container's first process, it would otherwise ignore this signal outside a rollout.
+        # As PID 1 of its container, the process would otherwise ignore SIGTERM outside a rollout.
         signal.signal(signal.SIGTERM, lambda number, frame: session.api.stop.set())
         try:
-            return self._watch(run) if self._part is Part.WATCHER else self._roll(run)
+            return self._watch(run) if self._kind is JobKind.WATCHER else self._roll(run)
         except Interrupted:
             return _TERMINATED
 
@@ -78,5 +78,5 @@ class Job:
 
     def _watch(self, run: JobRun) -> int:
         run_watcher(run)
-        # With 0, a watcher that is evicted would count as done, and not be replaced.
+        # If an evicted watcher exited 0, its Job would count as complete and start no new pod.
         return _TERMINATED if run.api.stop.is_set() else 0

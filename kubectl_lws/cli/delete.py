@@ -5,7 +5,7 @@ from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.kubectl_flags import KubectlCommand, timeout
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.errors import ClusterError, bad_input
+from kubectl_lws.errors import bad_input
 from kubectl_lws.text import count
 
 
@@ -42,8 +42,10 @@ def delete(
     from kubectl_lws.cli.progress import RetryNotes
     from kubectl_lws.cli.session import connect, connect_with
     from kubectl_lws.cluster.commands import delete as deleting
+    from kubectl_lws.cluster.commands.status import no_such_set
     from kubectl_lws.cluster.kube.access import Access
     from kubectl_lws.cluster.kube.resources import Key
+    from kubectl_lws.cluster.preflight.live_sets import key_of_set
     from kubectl_lws.cluster.preflight.work import other_objects
 
     if names:
@@ -52,25 +54,19 @@ def delete(
         session = connect(config, inputs.namespace)
         sets = [Key(namespace=session.namespace, name=name) for name in dict.fromkeys(names)]
     else:
-        loaded = connect_with(inputs, config, driven=False)
-        session, sets = (
-            loaded.session,
-            [Key(namespace=s.namespace, name=s.name) for s in loaded.rendering.sets],
-        )
+        session, rendering = connect_with(inputs, config, driven=False)
+        sets = [key_of_set(dset) for dset in rendering.sets]
         if not sets:
             raise bad_input(
                 "the input", "it has no DisaggregatedSet", "use `kubectl delete` for other objects"
             )
-        if others := other_objects(loaded.rendering):
+        if others := other_objects(rendering):
             say(f"note: the input's {count(len(others), 'other object')} will stay")
     api, access = session.api, Access(session.api)
     found = {key: deleting.objects_of(api, key) for key in sets}
     for key, objects in found.items():
         if not (objects.all or ignore_not_found):
-            where = f"the namespace {key.namespace}"
-            raise ClusterError(
-                f"there is no set {key.name} in {where}; list them with `kubectl lws status -A`"
-            )
+            raise no_such_set(key.name, f"the namespace {key.namespace}")
         if not dry_run:
             deleting.check_permissions(access, objects)
         if objects.synced:

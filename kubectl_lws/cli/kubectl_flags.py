@@ -1,4 +1,4 @@
-"""The ways in which kubectl's users write flags, where click's differ."""
+"""Accepts flags as kubectl's users write them, where click expects something else."""
 
 import click
 
@@ -8,7 +8,7 @@ _ON, _OFF = ("true", "client", "server"), ("false", "none")
 
 
 class KubectlCommand(click.Command):
-    """Takes `--wait=false` and `--dry-run=client` for what are plain flags here."""
+    """Accepts `--wait=false` and `--dry-run=client` for options that are boolean flags here."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         switches = {

@@ -30,7 +30,7 @@ def painted(line: Line, colour: bool) -> str:
 
 
 class Screen:
-    """Replaces what it drew last, cut to the terminal's size so that the cursor can get back up."""
+    """Redraws in place. Output is cut to the terminal's size, since the cursor cannot move above the top."""
 
     def __init__(self, stream: TextIO, colour: str) -> None:
         self.stream, self.colour = stream, wants_colour(colour, stream)
@@ -54,7 +54,7 @@ class _Logged(NamedTuple):
 
 
 class RetryNotes:
-    """For a retry outside any rollout. The same line is repeated only as often as a heartbeat."""
+    """Prints notes about waits and retries outside a rollout. An unchanged line is repeated once a minute."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._last = clock, _Logged(line="", at=0)

@@ -43,7 +43,7 @@ def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Ses
 
 
 def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> Loaded:
-    """Bad input is reported before any trouble with the cluster."""
+    """Reads and validates the input before connecting, so that bad input is reported first."""
     inputs.check_chart_namespace()
     documents, findings = inputs.read()
     rendering = render(documents, findings, inputs.overrides, inputs.namespace, driven=driven)
@@ -56,7 +56,7 @@ def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> Loaded
 
 @contextmanager
 def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
-    """The first signal lets the drivers stop in good order. A second one ends the program at once."""
+    """The first signal lets the drivers stop cleanly. A second one ends the program at once."""
     received: list[int] = []
 
     def handle(number: int, frame: object) -> None:
@@ -80,7 +80,7 @@ def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, re
 def supervise(
     session: Session, command: Callable[[Invocation], list[str]], mode: Mode, colour: str, *, resume: str
 ) -> int:
-    """Runs a command that drives, and prints its closing lines. `resume` says how to go on after Ctrl-C."""
+    """Runs a command that rolls sets, and prints its results. `resume` says how to go on after Ctrl-C."""
     api = session.api
     api.connection.announce_first_write()
     run = Invocation(

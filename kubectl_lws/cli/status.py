@@ -7,7 +7,6 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.streams import emit, is_terminal, say, wants_colour
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.cluster.status.lines import Line
-from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.yaml.writer import as_list, document_yaml, to_json
 
 if TYPE_CHECKING:
@@ -44,6 +43,7 @@ def status(
     """
     from kubectl_lws.cli.progress import Screen, painted
     from kubectl_lws.cli.session import connect
+    from kubectl_lws.cluster.commands.status import no_such_set
     from kubectl_lws.cluster.observe.observer import Observer
 
     session = connect(config, namespace, name)
@@ -52,7 +52,7 @@ def status(
     if not watch and not observer.snapshots():
         where = "any namespace" if all_namespaces else f"the namespace {namespace}"
         if name:
-            raise ClusterError(f"there is no set {name} in {where}; list them with `kubectl lws status -A`")
+            raise no_such_set(name, where)
         say(f"No sets in {where}.")
 
     def show(lines: list[Line]) -> None:

@@ -1,1 +1,2 @@
-"""What only Argo CD needs: its two modes, the Job that it shows, and owners that keep it from pruning."""
+"""The driver under Argo CD: its two modes, the Job that Argo CD shows, and the owners that prevent
+pruning."""

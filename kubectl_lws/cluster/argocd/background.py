@@ -1,4 +1,4 @@
-"""The driver beside Argo CD, with `driver=background`. No sync waits for it, and Argo CD writes no LWS."""
+"""The mode for `driver=background`: the sync does not wait for the driver, and Argo CD writes no LWS."""
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.argocd.hook import hook_by_hand
@@ -29,16 +29,16 @@ from kubectl_lws.render.waves import PRUNE_LAST
 
 
 class BesideArgoCD(Mode):
-    """Marks what it writes as the app's. As it is, this is for a person's command, which is no Job."""
+    """Marks what it writes as part of the Application. Used directly for commands that a person runs."""
 
-    # The input holds only the set and its autoscalers, which self-heal would put back under the driver.
+    # The driver applies the autoscalers. If Argo CD did, self-heal would undo their freeze.
     applies_other_objects = True
 
     def __init__(self, source: Obj, rbac_owners: list[Obj]) -> None:
         """`source` is the Job's ConfigMap, and `rbac_owners` are owner references."""
         self._source, self.rbac_owners = source, rbac_owners
         self.input_hash: str | None = dig(source, "data", HASH_FILE)
-        # Of the set in git. A rollback drives another, whose LWS Argo CD would prune at once.
+        # The LWS of the set in git. A rollback makes others, which Argo CD would prune if it tracked them.
         self.tracked = frozenset((dig(source, "data", TRACKED_FILE) or "").split())
 
     def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
@@ -47,14 +47,15 @@ class BesideArgoCD(Mode):
         if obj["kind"] == keys.LWS_KIND:
             obj = annotate(obj, {keys.DRIVER: keys.BACKGROUND})
             if name_of(obj) in self.tracked:
-                # If the set drops this LWS, its pruning waits until the next driver has given it owners.
+                # If git drops this LWS, PruneLast delays its pruning until the next driver has given it
+                # owners.
                 return self._tracked(
                     obj if NO_PRUNE in protections(obj) else with_sync_options(obj, PRUNE_LAST)
                 )
         return put(obj, ("metadata", "ownerReferences"), self.rbac_owners)
 
     def _tracked(self, obj: Obj) -> Obj:
-        """Marked as the app's, in whichever way Argo CD has marked the Job's ConfigMap."""
+        """`obj` with an Argo CD tracking label or annotation, whichever the Job's ConfigMap has."""
         marks = annotations_of(self._source)
         if keys.TRACKING_ID not in marks:
             labels = without(labels_of(self._source), keys.NAME, keys.MANAGED_BY)
@@ -66,7 +67,7 @@ class BesideArgoCD(Mode):
 
 
 class Background(BesideArgoCD, InPod):
-    """The Job, or its watcher."""
+    """The mode of the Job and of its watcher."""
 
     def __init__(self, api: Api, key: Key) -> None:
         name = keys.base_name(key.name)
@@ -76,8 +77,8 @@ class Background(BesideArgoCD, InPod):
 
 
 def background_by_hand(api: Api, snapshot: Snapshot) -> Mode | None:
-    """None unless the background driver has the set. The owners are taken from the record, since a
-    person's role may not be allowed to read them."""
+    """None unless the set uses `driver=background`. The owner references are copied from the record, since a
+    person may not be allowed to read the owners themselves."""
     if not (rbac_owners := rbac_owners_of(snapshot.state or {}, snapshot.name)):
         return None
     source = api.get(CONFIG_MAPS, snapshot.namespace, keys.base_name(snapshot.name))

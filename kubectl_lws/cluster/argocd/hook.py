@@ -1,7 +1,7 @@
 """The driver as Argo CD's Sync hook.
 
-Argo CD prunes an object that it tracks once git no longer has it, unless the object has an owner. So the hook
-makes its ConfigMap `<set>-lws` the owner of whatever must outlive a sync, and yet go when the set does.
+Argo CD prunes a tracked object that has left git, unless it has an owner. So the hook's ConfigMap `<set>-lws`
+owns whatever must outlive a sync and still be deleted with the set.
 """
 
 from contextlib import suppress
@@ -14,6 +14,7 @@ from kubectl_lws.cluster.kube.resources import CONFIG_MAPS
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.pod.mode import InPod
 from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.cluster.write.owners import owner_reference
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig
@@ -21,7 +22,7 @@ from kubectl_lws.render.waves import mark_own
 
 
 class Hook(InPod):
-    """The driver as a Sync hook. Argo CD starts no other sync, not even a revert, until it has ended."""
+    """Argo CD starts no other sync, not even a revert, until the hook has ended."""
 
     applies_other_objects = False
     exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.CHECKING})
@@ -33,7 +34,7 @@ class Hook(InPod):
         name = keys.base_name(dset.name)
         if (found := api.get(CONFIG_MAPS, dset.namespace, name)) is None:
             raise ClusterError(f"the hook's ConfigMap {name} is missing; sync the whole Application")
-        return {"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": found["metadata"]["uid"]}
+        return owner_reference(found)
 
     def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:
         with suppress(ClusterError):
@@ -45,7 +46,7 @@ class Hook(InPod):
 
 
 class HookByHand(Mode):
-    """A person's command on a set that the hook drives. It writes what the Job would, and is no Job."""
+    """A person's command on a set that uses the hook. It writes the same marks and owners as the Job."""
 
     applies_other_objects = False
     # Once a pin has synced, self-heal would apply the LWS from git again, without the driver.
@@ -65,6 +66,7 @@ def _job_owners(snapshot: Snapshot) -> set[str]:
 
 
 def hook_by_hand(snapshot: Snapshot) -> Mode | None:
+    """None unless the set uses the hook."""
     return HookByHand() if "ConfigMap" in _job_owners(snapshot) else None
 
 

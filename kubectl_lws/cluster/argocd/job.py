@@ -1,14 +1,13 @@
 """The Job that Argo CD made for a driver. Its annotations and conditions are what Argo CD shows."""
 
-from datetime import datetime
-
 from kubectl_lws import keys
-from kubectl_lws.cluster.clock import timestamp
+from kubectl_lws.cluster.clock import seconds_of, timestamp
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Stale
 from kubectl_lws.cluster.kube.resources import JOBS
 from kubectl_lws.cluster.pod.health import Health
 from kubectl_lws.cluster.state.edits import Steering
+from kubectl_lws.cluster.write.owners import owner_reference
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
 from kubectl_lws.render.job import START_SECONDS
@@ -16,7 +15,7 @@ from kubectl_lws.text import shorten
 
 _NOT_BEGUN = "RolloutNotBegun"
 _LONGEST_MESSAGE = 2000
-# A running driver moves the Job's deadline on this often.
+# How often a running driver extends the Job's activeDeadlineSeconds.
 _HEARTBEAT_SECONDS = 60
 
 
@@ -30,13 +29,13 @@ class OwnJob:
 
     @property
     def failure(self) -> str:
-        return str(self._verdict().get("message", ""))
+        return str(self._failure_condition().get("message", ""))
 
     @property
     def failed_to_begin(self) -> bool:
-        return self._verdict().get("reason") == _NOT_BEGUN
+        return self._failure_condition().get("reason") == _NOT_BEGUN
 
-    def _verdict(self) -> Obj:
+    def _failure_condition(self) -> Obj:
         conditions = dig(self._obj, "status", "conditions") or ()
         return next((c for c in conditions if c["type"] in ("FailureTarget", "Failed")), {})
 
@@ -49,14 +48,14 @@ class OwnJob:
         return True
 
     def report(self, health: Health, *, watched: bool = False) -> None:
-        """`watched` makes this count for more than how the Job itself has ended."""
+        """With `watched`, Argo CD's health check prefers this report to the Job's own conditions."""
         annotations = {keys.HEALTH: health.status, keys.MESSAGE: shorten(health.message, _LONGEST_MESSAGE)}
         annotations |= {keys.WATCHED: "true"} if watched else {}
         if not annotations.items() <= annotations_of(self._obj).items():
             self._patch({"metadata": {"annotations": annotations}})
 
     def take_retry(self) -> bool:
-        """Whether the action `retry` was run on the Job, which then forgets it."""
+        """Whether the action `retry` was run on the Job. Clears the request."""
         if (request := annotations_of(self._obj).get(keys.REQUEST)) is not None:
             self._patch({"metadata": {"annotations": {keys.REQUEST: None}}})
         return request == Steering.RETRY
@@ -65,13 +64,13 @@ class OwnJob:
         now = self._api.clock.now()
         if now >= self._next_heartbeat and dig(self._obj, "spec", "activeDeadlineSeconds"):
             since = dig(self._obj, "status", "startTime") or self._obj["metadata"]["creationTimestamp"]
-            running = max(0, now - datetime.fromisoformat(since).timestamp())
+            running = max(0, now - seconds_of(since))
             self._patch({"spec": {"activeDeadlineSeconds": int(running) + START_SECONDS}})
             self._next_heartbeat = now + _HEARTBEAT_SECONDS
 
     def fail(self, message: str, *, begun: bool = True) -> None:
-        """The Job controller fails the Job with this message, and stops its pod. Otherwise all that Argo CD
-        could say is that it has reached its backoff limit."""
+        """Has the Job controller fail the Job with this message, and stop its pod. Otherwise Argo CD would
+        show only that the Job has reached its backoff limit."""
         condition = {
             "type": "FailureTarget",
             "status": "True",
@@ -87,8 +86,8 @@ class OwnJob:
         self._patch({"metadata": {"ownerReferences": [owner]}})
 
     def start_watcher(self, watcher: Obj) -> None:
-        """It is deleted with this Job, so at the next sync."""
-        owner = {"apiVersion": JOBS.api_version, "kind": "Job", "name": name_of(self._obj), "uid": self._uid}
+        """This Job owns the watcher, so the next sync deletes both."""
+        owner = owner_reference(self._obj)
         name = f"{name_of(self._obj).rpartition('-')[0]}-w{self._uid[:4]}"
         watcher = put(
             watcher, ("metadata",), {**watcher["metadata"], "name": name, "ownerReferences": [owner]}
@@ -96,7 +95,7 @@ class OwnJob:
         try:
             self._api.create(JOBS, namespace_of(self._obj), watcher)
         except Stale:
-            # An earlier pod of this Job got as far.
+            # An earlier pod of this Job has already created it.
             return
         except ClusterError as error:
             raise ClusterError(f"cannot start the watcher {name}: {error}") from None

@@ -1,4 +1,4 @@
-"""`apply` as one of Argo CD's Jobs: what goes on before, beside and after the driver."""
+"""Runs `apply` as an Argo CD Job: the hook, the background Job, or its watcher."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,7 +26,7 @@ from kubectl_lws.objects import Obj
 class JobRun(NamedTuple):
     api: Api
     dset: DisaggregatedSet
-    # Applies the set in a mode, and returns the exit code. Only a signal makes that other than 0.
+    # Applies the set in the given mode, and returns the exit code, which is 0 unless a signal stopped it.
     drive: Callable[[Mode], int]
     say: Callable[[str], None]
     # The hash of the input that a background Job was made for.
@@ -60,11 +60,11 @@ class JobRun(NamedTuple):
 
 
 class Reporting:
-    """Copies a running driver's news to its Job."""
+    """Copies a running driver's progress to its Job, where Argo CD shows it."""
 
     def __init__(self, run: JobRun, job: OwnJob, *, watched: bool = False) -> None:
         self._run, self._job, self._watched, self._warned = run, job, watched, ""
-        # Whether the driver has got past its checks.
+        # Whether the driver has passed the preflight checks.
         self.begun = False
 
     def start(self) -> None:
@@ -80,7 +80,7 @@ class Reporting:
         try:
             if not self._run.input_hash:
                 self._job.extend_deadline()
-                # Anything else could end the sync while its hook is still going back.
+                # Any other health could end the sync while the hook is still rolling back.
                 health = health._replace(status=Status.PROGRESSING)
             self._job.report(health, watched=self._watched)
         except ClusterError as error:
@@ -104,7 +104,7 @@ class _ReportingBackground(Background):
 
     def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
         self._reporting.update(summary, outcome)
-        # A first rollout has made the record and the Lease by now.
+        # On a first rollout, the record and the Lease exist only now, and need their owners.
         if not self._claimed and outcome.counts:
             self._claimed = True
             self._run.warn_on_error(self._run.claim)
@@ -126,7 +126,7 @@ def run_hook(run: JobRun) -> int:
 
 
 def drive_in_background(run: JobRun, reporting: Reporting, attempt: Attempt = Attempt.AUTOMATIC) -> int:
-    # First of all, since a sync may be waiting to prune what this gives an owner.
+    # This comes first, since a sync may be about to prune objects that have no owner yet.
     run.claim()
     mode = _ReportingBackground(run, reporting)
     mode.attempt = attempt
@@ -158,8 +158,8 @@ def run_background(run: JobRun, watcher: Obj | None) -> int:
 
 
 class _WatchedJob:
-    """Argo CD leaves the LWS out of the app's health, since it does not apply them, and an action can only
-    annotate its object. So the ended Job is where the watcher reports, and where it finds a retry."""
+    """The finished Job, on which the watcher reports health and looks for the action `retry`. The LWS cannot
+    carry the health: Argo CD does not apply them, and so leaves them out of the app's."""
 
     def __init__(self, run: JobRun) -> None:
         self._run, self._job, self._begun = run, run.find_job(), False

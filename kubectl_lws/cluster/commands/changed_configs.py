@@ -1,4 +1,4 @@
-"""Going back restores pod templates, and not the ConfigMaps and Secrets that they name."""
+"""Warns of ConfigMaps and Secrets that have changed, since a rollback restores only pod templates."""
 
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
@@ -11,7 +11,7 @@ from kubectl_lws.text import series
 
 
 def changed_configs(api: Api, dset: DisaggregatedSet, entry: HistoryEntry) -> list[str]:
-    """Warnings for the way back to `entry`, whose set is `dset`."""
+    """Warnings for a rollback to `entry`, whose set is `dset`."""
     changed, gone, unread = [], [], []
     for config in sorted(configs_in([role.template for role in dset.roles])):
         name = f"the {config.kind} {config.name}"
@@ -33,7 +33,7 @@ def changed_configs(api: Api, dset: DisaggregatedSet, entry: HistoryEntry) -> li
 
 
 def _last_change(obj: Obj) -> str:
-    """Each writer's entry has the time when it last changed something."""
+    """When the data last changed, according to managedFields."""
     writers = obj["metadata"].get("managedFields") or ()
     times = (w.get("time", "") for w in writers if {"f:data", "f:binaryData"} & set(dig(w, "fieldsV1") or ()))
     return str(max([obj["metadata"]["creationTimestamp"], *times]))

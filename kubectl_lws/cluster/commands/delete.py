@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.resources import (
     CONFIG_MAPS,
     JOBS,
@@ -35,7 +34,8 @@ _OF_THE_JOB = (*_GRANTS, known_resource("v1", "ServiceAccount"))
 _GANGS = tuple(
     dict.fromkeys(known_resource(p.api_version, kind) for p in PROVIDERS.values() for kind in p.kinds)
 )
-# A driver of an earlier release would make the set again if it found its Lease gone, and not taken.
+# Time for a running driver to see that we took its Lease. In earlier releases, a driver that found the Lease
+# deleted would create the set again.
 _HANDOVER_SECONDS = 5
 
 
@@ -69,43 +69,35 @@ def objects_of(api: Api, key: Key) -> SetObjects:
         # One API can be served in several versions.
         return list({obj["metadata"]["uid"]: obj for obj in found if is_ours(obj, key.name)}.values())
 
-    # By name, which is all that a driver's Role may allow.
+    # Read by name, since a driver's Role may allow nothing else.
     named = (
         (CONFIG_MAPS, keys.state_name(key.name)),
         (CONFIG_MAPS, keys.base_name(key.name)),
         (LEASES, keys.base_name(key.name)),
     )
     stored = [api.get(resource, key.namespace, name, absent=(403, 404)) for resource, name in named]
-    # Where a check has its Service in another namespace.
+    # A check whose Service is in another namespace has a Role and a RoleBinding there.
     foreign = f"metadata.name={keys.foreign_role_name(key.name, key.namespace)}"
     stored += [obj for kind in _GRANTS for obj in api.items(kind, None, (403,), fieldSelector=foreign)]
-    # A namesake in another namespace may have such a grant here.
+    # A set of the same name in another namespace may have such a Role here, so match the name too.
     local = (obj for obj in own(*_OF_THE_JOB) if name_of(obj) == keys.base_name(key.name))
     rest = [*own(*_GANGS), *local, *(obj for obj in stored if obj and is_ours(obj, key.name))]
     return SetObjects(jobs=own(JOBS), lws=own(LWS, absent=(404,)), rest=rest)
 
 
 def describe(obj: Obj) -> str:
-    """As kubectl does."""
+    """The object's name as kubectl prints it."""
     return f'{".".join(filter(None, (obj["kind"].lower(), api_group(obj))))} "{name_of(obj)}"'
 
 
 def check_permissions(access: Access, found: SetObjects) -> None:
     for obj in found.all:
-        resource = resource_of(obj)
-        asked = Attributes(
-            verb="delete",
-            group=resource.group,
-            resource=resource.plural,
-            namespace=namespace_of(obj),
-            name=name_of(obj),
-        )
-        if not access.allows(asked):
+        if not access.can("delete", resource_of(obj), namespace_of(obj), name_of(obj)):
             raise ClusterError(f"no permission to delete {describe(obj)}, so nothing was deleted; ask for it")
 
 
 def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], None]) -> Iterator[Obj]:
-    """Yields each object as it is deleted. The wait for the pods has no end at 0, and None skips it."""
+    """Yields each object as it is deleted. `timeout` limits the wait for pods: 0 is no limit, None no wait."""
     clock, lease = api.clock, Lease(api, key, api.clock.local())
     had_lease = any(obj["kind"] == "Lease" for obj in objects_of(api, key).rest)
     handed_over = clock.monotonic() + (_HANDOVER_SECONDS if had_lease and lease.acquire() else 0)
@@ -117,18 +109,18 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
         yield obj
     Autoscalers(fenced, key).restore({})
     end = clock.monotonic() + (timeout or math.inf)
-    while (
-        pods := _pods(api, key, found.lws) if timeout is not None else 0
-    ) or clock.monotonic() < handed_over:
+    while True:
+        pods = _pods(api, key, found.lws) if timeout is not None else 0
+        if not pods and clock.monotonic() >= handed_over:
+            break
         if pods and timeout and clock.monotonic() > end:
             cause = f"after {duration(timeout)}, {key.name} still has {count(pods, 'pod')}"
             raise ClusterError(f"{cause}; run the command again to remove the rest")
         waiting(
             f"waiting for {count(pods, 'pod')} to terminate" if pods else "waiting for its driver to stop"
         )
-        if clock.wait(0.5, until=api.stop):
-            raise Interrupted
-    # Orphaning spares a user's ConfigMap or Secret that was being kept for a pin.
+        api.sleep(0.5)
+    # `<set>-lws` may own a user's ConfigMap or Secret that a pin needed. Orphaning keeps it.
     for obj in sorted(found.rest, key=lambda obj: obj["kind"] == "Lease"):
         propagation = (
             "Orphan" if name_of(obj) == keys.base_name(key.name) and obj["kind"] != "Lease" else "Background"
@@ -138,7 +130,7 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
 
 
 def _pods(api: Api, key: Key, deleted: list[Obj]) -> int:
-    """Those of the set's LWS, also of one that an earlier run deleted, and not of a look-alike."""
+    """Counts the pods of the set's LWS, including LWS that an earlier run deleted."""
     pods = api.items(PODS, key.namespace, labelSelector=f"{keys.NAME}={key.name},{keys.LWS_NAME}")
     if imported := [name_of(obj) for obj in deleted if keys.IMPORTED_REVISION in annotations_of(obj)]:
         unlabelled = f"{keys.NAME}!={key.name},{keys.LWS_NAME} in ({','.join(imported)})"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kubectl_lws.cluster.commands.status import no_such_set
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -20,14 +21,11 @@ class RolloutState(NamedTuple):
 
 
 def rollout_state(snapshot: Snapshot, revision: str | None) -> RolloutState:
-    """Raises for a rollout that has failed. With `revision`, any other is still to be replaced by it."""
+    """Raises if the rollout has failed. With `revision`, a set on any other revision counts as waiting."""
     if not snapshot.exists:
         if revision:
             return RolloutState(text=f"waiting for revision {revision} to be applied")
-        where = f"the namespace {snapshot.namespace}"
-        raise ClusterError(
-            f"there is no set {snapshot.name} in {where}; list them with `kubectl lws status -A`"
-        )
+        raise no_such_set(snapshot.name, f"the namespace {snapshot.namespace}")
     summary = summarise(snapshot, snapshot.record())
     record = summary.record
     if record.rejection and revision in (None, record.rejection.revision):
@@ -55,7 +53,7 @@ def revision_of(summary: Summary) -> str:
 def wait_for_rollout(
     api: Api, observer: Observer, revision: str | None, timeout: float, show: Callable[[str], None]
 ) -> str:
-    """Returns the closing line. A `timeout` of 0 is none."""
+    """Returns the last line to print. A `timeout` of 0 waits for ever."""
     clock, seen = api.clock, False
     end = clock.monotonic() + (timeout or math.inf)
     with observer.watches:

@@ -13,7 +13,12 @@ from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.lines import Line
 from kubectl_lws.cluster.status.summary import Summary, summarise
 from kubectl_lws.cluster.status.tree import listing, tree
+from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj
+
+
+def no_such_set(name: str, where: str) -> ClusterError:
+    return ClusterError(f"there is no set {name} in {where}; list them with `kubectl lws status -A`")
 
 
 def status_lines(observer: Observer, now: float) -> list[Line]:
@@ -39,7 +44,7 @@ def _status_object(api: Api, summary: Summary) -> Obj:
     def edit(record: Record) -> Record:
         return edits.set_conditions(record, conditions, seen=seen)
 
-    # Store a flip that no driver saw, if we may, so that the next run shows the same time for it.
+    # Store a transition that no driver saw, if RBAC allows, so that the next run shows the same time.
     if summary.record.generation and not snapshot.upstream and edit(summary.record) != summary.record:
         with suppress(ApiError):
             edit_record(api, snapshot.key, edit)

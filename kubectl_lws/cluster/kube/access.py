@@ -36,3 +36,6 @@ class Access:
             answer = self._api.despite_conflicts(partial(self._api.create, _REVIEWS, "", review))
             self._answers[attributes] = answer["status"]["allowed"]
         return self._answers[attributes]
+
+    def can(self, verb: str, resource: Resource, namespace: str, name: str = "") -> bool:
+        return self.allows(Attributes(verb, resource.group, resource.plural, namespace, name))

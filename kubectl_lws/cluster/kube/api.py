@@ -16,10 +16,10 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.backoff import Backoff
 from kubectl_lws.cluster.kube.connection import Connection, Unreachable
-from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer, Stale
-from kubectl_lws.cluster.kube.resources import Resource, api_root
+from kubectl_lws.cluster.kube.errors import ApiError, Interrupted, NoAnswer, Stale, ignoring
+from kubectl_lws.cluster.kube.resources import Resource, api_root, resource_of
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.objects import Obj, dig, name_of
+from kubectl_lws.objects import Obj, dig, name_of, namespace_of, put
 from kubectl_lws.text import shorten
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _PAGE = 250
 _WATCH_SECONDS = 240
 # A server that has just come back may refuse requests until it has loaded its RBAC rules.
 _WARM_UP_SECONDS = 20
-# Server-side apply refuses a misspelt field with a bare 500, which only these words tell from an outage.
+# Server-side apply answers a misspelt field with a 500. Only this message tells that from an outage.
 _SCHEMA_FAULT = "failed to create typed patch object"
 _PATCH_TYPES = {
     "json": "application/json-patch+json",
@@ -38,8 +38,8 @@ _PATCH_TYPES = {
 
 
 @dataclass
-class _Contact:
-    """What all variants of a client know of their server."""
+class _ServerState:
+    """Shared by all variants of a client."""
 
     answered: bool = False
     last_outage: float = -math.inf
@@ -49,15 +49,15 @@ class Api:
     def __init__(self, connection: Connection, clock: Clock) -> None:
         self.connection, self.clock = connection, clock
         self.stop = threading.Event()
-        # A request is retried for `patience` seconds, or for `time_left()` if that is less. Until the server
-        # has answered once, nothing is retried: its address is more likely to be wrong.
+        # A request is retried for `patience` seconds, or for `time_left()` if that is less. Nothing is
+        # retried until the server has answered once, since the address is then more likely to be wrong.
         self.patience = 15.0
         self.time_left: Callable[[], float] = lambda: math.inf
         self.timeout = 60.0
         self.before_write: Callable[[], object] = lambda: None
         # Gets a line that says which request is being retried, and why.
         self.on_retry: Callable[[str], None] = lambda line: None
-        self._contact = _Contact()
+        self._server = _ServerState()
         self._kinds: dict[str, dict[str, Resource]] = {}
 
     def variant(self, **settings: Any) -> "Api":
@@ -75,7 +75,7 @@ class Api:
         while True:
             if method != "GET":
                 self.before_write()
-            seconds = backoff.timeout(self.timeout, repeatable=method == "GET" and self._contact.answered)
+            seconds = backoff.timeout(self.timeout, repeatable=method == "GET" and self._server.answered)
             error: ClusterError
             sent = self.clock.local()
             try:
@@ -83,11 +83,11 @@ class Api:
             except Unreachable as unreachable:
                 cause, asked = f"cannot reach the cluster at {self.connection.host}: {unreachable}", ""
                 error = NoAnswer(f"{cause}; check --context and the network")
-                self._contact.last_outage = self.clock.monotonic()
-                if not self._contact.answered:
+                self._server.last_outage = self.clock.monotonic()
+                if not self._server.answered:
                     raise error from None
             else:
-                self._contact.answered = True
+                self._server.answered = True
                 if date := parsedate_tz(response.headers.get("Date")):
                     self.clock.synchronise(mktime_tz(date), sent)
                 status, result = response.status, _decoded(response)
@@ -97,7 +97,7 @@ class Api:
                 if status == 401 and not reloaded:
                     reloaded = True
                     self.connection.reload()
-                elif not self._is_passing(status) or message.startswith(_SCHEMA_FAULT):
+                elif not self._is_transient(status) or message.startswith(_SCHEMA_FAULT):
                     # A write with a resourceVersion follows a read, so the object was deleted in between.
                     gone = status == 404 and dig(body, "metadata", "resourceVersion")
                     kind = Stale if status == 409 or gone else ApiError
@@ -109,22 +109,22 @@ class Api:
                 raise error
             if backoff.noticeable:
                 self.on_retry(f"retrying {method} {path}: {shorten(cause, 300)}")
-            if self.clock.wait(delay, until=self.stop):
-                raise Interrupted
+            self.sleep(delay)
 
-    def _is_passing(self, status: int) -> bool:
-        warming_up = self.clock.monotonic() - self._contact.last_outage < _WARM_UP_SECONDS
+    def sleep(self, seconds: float) -> None:
+        if self.clock.wait(seconds, until=self.stop):
+            raise Interrupted
+
+    def _is_transient(self, status: int) -> bool:
+        warming_up = self.clock.monotonic() - self._server.last_outage < _WARM_UP_SECONDS
         return status == 429 or status >= 500 or (status in (401, 403) and warming_up)
 
     def get(
         self, resource: Resource, namespace: str, name: str, absent: tuple[int, ...] = (404,)
     ) -> Obj | None:
-        try:
+        with ignoring(*absent):
             return self.request("GET", resource.path(namespace, name))
-        except ApiError as error:
-            if error.status in absent:
-                return None
-            raise
+        return None
 
     def pages(self, resource: Resource, namespace: str | None, **selectors: str) -> Iterator[Obj]:
         query = {"limit": str(_PAGE), **selectors}
@@ -138,16 +138,13 @@ class Api:
     def items(
         self, resource: Resource, namespace: str | None, absent: tuple[int, ...] = (), **selectors: str
     ) -> list[Obj]:
-        try:
+        with ignoring(*absent):
             return [
                 {"apiVersion": resource.api_version, "kind": page["kind"].removesuffix("List"), **item}
                 for page in self.pages(resource, namespace, **selectors)
                 for item in page["items"] or ()
             ]
-        except ApiError as error:
-            if error.status in absent:
-                return []
-            raise
+        return []
 
     def watch(
         self, resource: Resource, namespace: str | None, version: str, **selectors: str
@@ -173,25 +170,24 @@ class Api:
         options = {**_write_options(dry_run), **({"force": "true"} if style == "apply" else {})}
         return self.request("PATCH", resource.path(namespace, name), body, _PATCH_TYPES[style], **options)
 
+    def patch_if_unchanged(self, live: Obj, patch: Obj) -> None:
+        """A merge patch that raises `Stale` if the object has changed or gone since `live` was read."""
+        patch = put(patch, ("metadata", "resourceVersion"), live["metadata"]["resourceVersion"])
+        self.patch(resource_of(live), namespace_of(live), name_of(live), "merge", patch)
+
     def delete(
         self, resource: Resource, namespace: str, name: str, uid: str, propagation: str = "Foreground"
     ) -> None:
         options = {"preconditions": {"uid": uid}, "propagationPolicy": propagation}
-        try:
+        with ignoring(404):
             self.request("DELETE", resource.path(namespace, name), options)
-        except ApiError as error:
-            if error.status != 404:
-                raise
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
         """By discovery; None if the cluster does not serve it."""
         if kind not in self._kinds.get(api_version, {}):
-            try:
+            listed = []
+            with ignoring(404):
                 listed = self.request("GET", api_root(api_version))["resources"]
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-                listed = []
             self._kinds[api_version] = {
                 entry["kind"]: Resource(
                     api_version=api_version, plural=entry["name"], namespaced=entry["namespaced"]

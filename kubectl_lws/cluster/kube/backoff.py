@@ -11,15 +11,15 @@ _FIRST_READ_TIMEOUT = 10
 
 class Backoff:
     def __init__(self, clock: Clock, patience: float, time_left: float) -> None:
-        """Attempts start for `patience` seconds. `time_left` also cuts short one that is under way."""
+        """New attempts start for `patience` seconds. `time_left` also cuts short one that is under way."""
         self._clock, self._started, self._failures = clock, clock.monotonic(), 0
         self._deadline = self._started + time_left
         self._give_up = min(self._started + patience, self._deadline)
         self._next_attempt = self._started
 
     def timeout(self, longest: float, *, repeatable: bool) -> float:
-        """A `repeatable` request, which is safe to repeat, is soon tried again: a hung server is then soon
-        reported. It gets longer each time, in case the server is only slow."""
+        """The timeout of the next attempt. A request that is safe to repeat starts with a short one, so that
+        a hung server is reported soon. It grows with each failure, in case the server is only slow."""
         if repeatable:
             longest = min(longest, _FIRST_READ_TIMEOUT * (self._failures + 1))
         return min(longest, max(self._deadline - self._clock.monotonic(), _SHORTEST_TIMEOUT))

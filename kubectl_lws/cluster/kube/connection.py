@@ -27,7 +27,7 @@ class Unreachable(Exception):
 
 
 class NoResponse(Unreachable):
-    """It was sent, and its time ran out."""
+    """The request was sent, and timed out."""
 
 
 class Connection:
@@ -54,7 +54,7 @@ class Connection:
         self._announcement = line
 
     def reload(self) -> None:
-        """After a 401: have the credential that this thread last sent renewed. The user stays the same."""
+        """After a 401, renews the credential that this thread last sent. The user stays the same."""
         if credential := getattr(self._last_sent, "credential", None):
             self._credentials.refuse(credential)
 
@@ -74,7 +74,7 @@ class Connection:
                 self._say(self._announcement)
                 self._announcement = ""
         try:
-            # A watch lasts minutes, and must not keep a request from its turn.
+            # A watch lasts minutes, so it takes no slot.
             with nullcontext() if stream else self._slot(seconds):
                 credential = self._last_sent.credential = self._credentials.get(seconds)
                 return self._pool_for(credential).urlopen(
@@ -89,7 +89,7 @@ class Connection:
                     preload_content=not stream,
                 )
         except ClusterError as error:
-            # The credentials worked at the start, so this is worth trying again, as an outage is.
+            # The credentials worked at the start, so retry this like an outage.
             raise Unreachable(str(error)) from None
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             route = f" (through the proxy {self._transport.proxy.url})" if self._transport.proxy else ""

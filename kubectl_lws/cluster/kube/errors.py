@@ -1,18 +1,17 @@
 """How a request can end without a result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.text import shorten
+from kubectl_lws.text import one_line
 
 
 class ApiError(ClusterError):
     def __init__(self, status: int, message: str) -> None:
         # An admission webhook's denial has the same status as a missing permission.
-        hint = (
-            {401: "; log in again", 403: "; check your permissions"}.get(status, "")
-            if "denied" not in message
-            else ""
-        )
-        super().__init__(f"{shorten(' '.join(message.split()), 1500)}{hint}")
+        hints = {} if "denied" in message else {401: "; log in again", 403: "; check your permissions"}
+        super().__init__(one_line(message, 1500) + hints.get(status, ""))
         self.status = status
 
 
@@ -26,3 +25,13 @@ class Stale(ApiError):
 
 class Interrupted(Exception):
     """The user or the system asked the program to stop."""
+
+
+@contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """Suppresses an `ApiError` with one of these HTTP statuses."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise

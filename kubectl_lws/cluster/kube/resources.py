@@ -25,7 +25,7 @@ class Resource(NamedTuple):
 
 
 class Key(NamedTuple):
-    """Tells apart the objects of one kind, or the sets."""
+    """Identifies a set, or an object of a known kind."""
 
     namespace: str
     name: str

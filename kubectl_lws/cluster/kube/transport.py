@@ -15,7 +15,7 @@ from kubectl_lws.cluster.kube.config.content import content_of
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj
 
-# How many requests run at once, and how many idle connections are kept. Watches come on top.
+# The most requests that run at once, and the most idle connections. Watches are not counted.
 CONNECTIONS = 32
 
 
@@ -34,11 +34,11 @@ class Transport:
         return url if forwarded else urllib3.util.parse_url(url).request_uri
 
     def pool(self, key_pair: bytes) -> urllib3.HTTPConnectionPool:
-        """A client certificate is shown when a connection opens, so each needs a pool of its own."""
+        """A client certificate is sent when a connection opens, so each certificate needs its own pool."""
         options: dict[str, Any] = {"maxsize": CONNECTIONS}
         if self.server.scheme == "https":
             context = self._context(public_roots=not self._authority)
-            _present(context, key_pair)
+            _load_client_certificate(context, key_pair)
             options.update(
                 ssl_context=context, cert_reqs=context.verify_mode, server_hostname=self._server_name
             )
@@ -79,7 +79,7 @@ class Transport:
         return context
 
 
-def _present(context: ssl.SSLContext, key_pair: bytes) -> None:
+def _load_client_certificate(context: ssl.SSLContext, key_pair: bytes) -> None:
     if not key_pair:
         return
     # `ssl` loads a key only from a file. Nobody else can read this folder.

@@ -1,5 +1,5 @@
-"""A check's HTTP request, sent directly or through the API server's proxy. A redirect is never followed,
-since that would hand the request's headers to whoever the reply names."""
+"""Sends a check's HTTP request, directly or through the API server's proxy. Redirects are not followed, since
+that would send the request's headers, secrets included, to another host."""
 
 import http.client
 import json
@@ -31,7 +31,7 @@ class TimedOut(Exception):
 
 class NoReply(Exception):
     def __init__(self, cause: str, heard: str = "") -> None:
-        """`heard` may hold what the other side sent."""
+        """`heard` has the details, which may include text from the server."""
         super().__init__(cause)
         self.cause, self.heard = cause, heard
 
@@ -106,14 +106,14 @@ def _read(response: _Body, clock: Clock, end: float) -> str:
         content += chunk
         if len(content) > _MOST_BYTES:
             raise NoReply("the reply is larger than 1 MiB")
-        # A socket's timeout is for each read, so a trickle would never reach it.
+        # A socket's timeout applies to each read, so a slow but steady reply would never hit it.
         if clock.monotonic() > end:
             raise TimedOut
     return content.decode(errors="replace")
 
 
 def _own_refusal(answer: Answer) -> str | None:
-    """The API server's message, if the answer is its own: no such service, no endpoint, or no permission."""
+    """The message, if the API server answered itself: no such service, no endpoint, or no permission."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         if answer.status >= 400 and (status := json.loads(answer.body))["kind"] == "Status":
             return str(status["message"])

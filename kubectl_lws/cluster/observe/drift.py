@@ -1,4 +1,4 @@
-"""Compares a live LWS with what it is expected to be (see expected.py), leaving other tools' metadata be."""
+"""Compares a live LWS with what it should be (see expected.py), ignoring metadata that other tools set."""
 
 import json
 from typing import Any
@@ -27,7 +27,7 @@ def restricted(live: Any, wanted: Any) -> Any:
 
 
 def comparable_spec(spec: Obj, wanted: Obj) -> Obj:
-    """`spec` without what makes no difference to LWS, and without replicas if `wanted` has none."""
+    """`spec` without default values, and without `replicas` if `wanted` leaves that to an autoscaler."""
     spec = without_defaults(spec if "replicas" in wanted else without(spec, "replicas"), "")
     return {
         name: value
@@ -47,7 +47,7 @@ def template_differs(live: Obj, wanted: Obj) -> bool:
 
 
 def metadata_changes(live: Obj, wanted: Obj, field: str) -> dict[str, str | None]:
-    """The labels or annotations to set, and as None those that an earlier render set and this one lacks."""
+    """The labels or annotations to set. None removes a key that an earlier render set and this one lacks."""
     present, rendered = dig(live, "metadata", field) or {}, dig(wanted, "metadata", field) or {}
     changes: dict[str, str | None] = {
         key: value for key, value in rendered.items() if present.get(key) != value
@@ -77,6 +77,7 @@ def _last_applied(live: Obj) -> Any:
 
 
 def _rendered_before(live: Obj, field: str) -> set[str]:
+    """The keys that we or `kubectl apply` have set, according to managedFields and last-applied."""
     found = set(ANNOTATIONS)
     for entry in live["metadata"].get("managedFields", ()):
         manager = entry.get("manager")

@@ -1,4 +1,4 @@
-"""What other objects than its pods tell of a group that has no room: Events, Workloads and queues."""
+"""The Events, Kueue Workloads and Volcano queues that explain why a group's pods have no node."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """By name. A name that is absent has not been read, and one with None does not exist."""
+    """Objects by name. A missing name has not been read; a name that maps to None does not exist."""
 
     # The newest first.
     events: Mapping[InvolvedObject, list[Event]] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Evidence:
     # Volcano's.
     pod_groups: Mapping[str, Obj] = field(default_factory=dict)
     queues: Mapping[str, Obj | None] = field(default_factory=dict)
-    # Whether we asked for a Workload and were refused.
+    # Whether RBAC forbids us to read Workloads.
     workloads_hidden: bool = False
 
     def about(self, kind: str, name: str) -> list[Event]:
@@ -44,7 +44,7 @@ class Evidence:
 
 def digest_events(objects: list[Obj]) -> dict[InvolvedObject, list[Event]]:
     found: dict[InvolvedObject, list[Event]] = {}
-    # Most times are whole seconds. A name ends in the nanoseconds of its creation, and so breaks the ties.
+    # Most times are whole seconds. Ties go by name, which ends in the nanosecond of creation.
     for obj in sorted(objects, key=lambda obj: (_last_seen(obj), obj["metadata"]["name"]), reverse=True):
         about = obj["involvedObject"]
         event = Event(

@@ -1,8 +1,7 @@
-"""What a live LWS is expected to be: its render, together with what the server has put into it.
+"""What a live LWS should be: its render, plus what the API server has added to it.
 
-CRD defaults, webhooks and mutating policies all change what we write. Such a change is no drift, and our
-next write must keep it. Two things tell it from an edit by hand: the server's answers to dry runs of the
-render, and the managers of the live fields.
+CRD defaults, webhooks and mutating policies all change what we write. Such a change is not drift, and our
+next write must keep it. We tell it from a manual edit by dry runs of the render, and by managedFields.
 """
 
 from collections.abc import Sequence
@@ -14,14 +13,14 @@ from kubectl_lws.cluster.observe.managers import UNKNOWN, Managers, managers_of
 from kubectl_lws.manifests import quantity
 from kubectl_lws.model.revision.fields import ANNOTATIONS, GROUP, SPEC_FIELDS, without_defaults
 from kubectl_lws.model.tables import DEFAULTS
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, list_at, put, without
 
 _REVISION = ("spec", GROUP, "workerTemplate", "metadata", "labels", keys.REVISION)
 _QUANTITIES = ("limits", "requests", "overhead", "sizeLimit", "divisor")
 
 
 class _FieldVersions(NamedTuple):
-    """One field in each version of the LWS. None is an absent field."""
+    """One field as rendered, as it is live, and as each dry run returned it. None means absent."""
 
     name: str
     rendered: Any
@@ -40,59 +39,59 @@ class _FieldVersions(NamedTuple):
 
     @property
     def answered(self) -> bool:
-        """Whether the server puts something here, whatever its value."""
+        """Whether any dry run returned a value for this field."""
         return any(answer is not None for answer in self.answers)
 
 
 class _Trust(NamedTuple):
-    """Which live values are the server's, beyond those that a dry run gave as well."""
+    """Rules for taking a live value to be the server's doing, although no dry run returned that value."""
 
-    # Whether the render is known to be what was written, so that admission has made any other change.
+    # The render has not changed since it was written, so any difference comes from admission.
     unchanged: bool = False
     # The managers that wrote the render, and nothing else.
     writers: frozenset[str] = frozenset()
-    # The managers whose additions are taken for CRD defaults, which the server notes under the writer.
+    # Fields that these managers added count as CRD defaults, which managedFields lists under the writer.
     defaulted_for: frozenset[str] = frozenset()
-    # Whether an addition stays only if the server would still make it.
+    # Keep an added field only if a dry run adds it too.
     if_answered: bool = False
 
-    def keeps(self, place: _FieldVersions) -> bool:
-        names = place.managers.names
-        if place.rendered is None:
-            if self.if_answered and not place.answered:
+    def keeps(self, versions: _FieldVersions) -> bool:
+        names = versions.managers.names
+        if versions.rendered is None:
+            if self.if_answered and not versions.answered:
                 return False
-            return names <= self.writers | self.defaulted_for or (names == {UNKNOWN} and place.answered)
+            return names <= self.writers | self.defaulted_for or (names == {UNKNOWN} and versions.answered)
         if not self.unchanged or not names <= self.writers:
             return False
-        # Whoever removes a field, or shortens or reorders a list, becomes the manager of nothing. But a field
-        # that was removed by hand is no longer listed, and one that admission removed still is.
-        if place.live is None:
-            return bool(place.managers.listed)
-        reordered = _by_name(place.live) and _by_name(place.rendered)
-        return not reordered and len(_listed(place.live)) >= len(_listed(place.rendered))
+        # managedFields does not show who removed a field, or shortened or reordered a list. But it still
+        # lists a field that admission removed, and drops one that was removed by hand.
+        if versions.live is None:
+            return bool(versions.managers.listed)
+        reordered = _by_name(versions.live) and _by_name(versions.rendered)
+        return not reordered and len(list_at(versions.live)) >= len(list_at(versions.rendered))
 
 
 def expected(rendered: Obj, live: Obj, answers: Sequence[Obj] = ()) -> Obj:
-    """`answers` are what the server made of this role's render in dry runs. Without any, a field that came
-    with the render and that we know nothing about is taken for a default."""
+    """`answers` are the results of dry runs of this role's render. Without any, an unknown field counts as a
+    default if it has the same manager as the template."""
     managers = managers_of(live)
     root = _FieldVersions(name="", rendered=rendered, live=live, answers=list(answers), managers=managers)
     # An imported template may have no revision label.
     authors = managers.key(*(_REVISION if dig(live, *_REVISION) else _REVISION[:3])).names
     assumed = frozenset() if answers else authors - {UNKNOWN}
-    # The revision vouches for its own fields: while it stays, so has the render of them.
+    # If the revision is the same, the fields that it hashes are rendered as they were last time.
     if dig(live, *_REVISION) == dig(rendered, *_REVISION):
         hashed = _Trust(unchanged=True, writers=authors & {keys.TOOL}, defaulted_for=assumed)
     else:
         hashed = _Trust(if_answered=bool(answers))
     spec, result = root.at("spec"), dict(rendered["spec"])
     for name in without({**rendered["spec"], **live["spec"]}, "replicas"):
-        field, place = SPEC_FIELDS.get(name), spec.at(name)
+        field, versions = SPEC_FIELDS.get(name), spec.at(name)
         if field and field.in_revision and not field.by_presence:
             trust = hashed
         else:
-            trust = _Trust(defaulted_for=frozenset() if field and place.rendered is None else assumed)
-        _set(result, name, _merged(place, trust))
+            trust = _Trust(defaulted_for=frozenset() if field and versions.rendered is None else assumed)
+        _set(result, name, _merged(versions, trust))
     obj = {**rendered, "spec": result}
     ours = {"labels": [*labels_of(rendered)], "annotations": [*annotations_of(rendered), *ANNOTATIONS]}
     for kind, names in ours.items():
@@ -111,49 +110,52 @@ def _set(mapping: Obj, key: str, value: Any) -> None:
         mapping[key] = value
 
 
-def _merged(place: _FieldVersions, trust: _Trust) -> Any:
-    rendered, live = place.rendered, place.live
+def _merged(versions: _FieldVersions, trust: _Trust) -> Any:
+    """The live value where the difference is the server's doing, and otherwise the rendered one."""
+    rendered, live = versions.rendered, versions.live
     if rendered == live:
         return rendered
-    if place.name in _QUANTITIES and _respelled(live, place.name) == rendered:
+    if versions.name in _QUANTITIES and _canonical(live, versions.name) == rendered:
         return live
     if isinstance(rendered, dict) and isinstance(live, dict):
-        return _merged_map(place, trust)
+        return _merged_map(versions, trust)
     if rendered is not None and _same_order(_by_name(rendered), _by_name(live)):
-        return _merged_list(place, trust)
-    plain = without_defaults(live, place.name)
-    if plain == without_defaults(rendered, place.name):
+        return _merged_list(versions, trust)
+    plain = without_defaults(live, versions.name)
+    if plain == without_defaults(rendered, versions.name):
         return rendered
-    if _respelled(plain, place.name) == without_defaults(rendered, place.name):
+    if _canonical(plain, versions.name) == without_defaults(rendered, versions.name):
         return live
-    if any(plain == without_defaults(answer, place.name) for answer in place.answers) or trust.keeps(place):
+    if any(plain == without_defaults(answer, versions.name) for answer in versions.answers) or trust.keeps(
+        versions
+    ):
         return live
-    # Git may have dropped its last annotation, or its last variable, from beside one of the server's.
-    if rendered is None and (place.answered or place.name in ("metadata", "labels", "annotations")):
+    # The render may have dropped a whole map or list, in which the server still has entries of its own.
+    if rendered is None and (versions.answered or versions.name in ("metadata", "labels", "annotations")):
         if isinstance(live, dict):
-            return _merged_map(place, trust) or None
+            return _merged_map(versions, trust) or None
         if _by_name(live):
-            return _merged_list(place, trust) or None
-    return next(iter(place.answers), None) if rendered is None else rendered
+            return _merged_list(versions, trust) or None
+    return next(iter(versions.answers), None) if rendered is None else rendered
 
 
-def _respelled(value: Any, name: str) -> Any:
-    """With quantities as we render them. An LWS that someone else wrote may have `0.5` for `500m`."""
+def _canonical(value: Any, name: str) -> Any:
+    """`value` with canonical quantities. An LWS that someone else wrote may have `0.5` for `500m`."""
     if isinstance(value, dict):
-        return {key: _respelled(item, name if name in _QUANTITIES else key) for key, item in value.items()}
+        return {key: _canonical(item, name if name in _QUANTITIES else key) for key, item in value.items()}
     if isinstance(value, list):
-        return [_respelled(item, name) for item in value]
+        return [_canonical(item, name) for item in value]
     with suppress(ValueError):
         return quantity.canonical(str(value)) if name in _QUANTITIES else value
     return value
 
 
-def _merged_map(place: _FieldVersions, trust: _Trust) -> Obj:
-    result, defaults = dict(place.rendered or {}), DEFAULTS.get(place.name, {})
-    for key in {**result, **place.live}:
-        if result.get(key) == place.live.get(key):
+def _merged_map(versions: _FieldVersions, trust: _Trust) -> Obj:
+    result, defaults = dict(versions.rendered or {}), DEFAULTS.get(versions.name, {})
+    for key in {**result, **versions.live}:
+        if result.get(key) == versions.live.get(key):
             continue
-        inner = place.at(key)
+        inner = versions.at(key)
         sides = (inner.rendered, inner.live)
         if not (
             None in sides and key in defaults and all(_is_default(side, key, defaults) for side in sides)
@@ -166,9 +168,9 @@ def _is_default(value: Any, key: str, defaults: Obj) -> bool:
     return value is None or bool(without_defaults(value, key) == defaults[key])
 
 
-def _merged_list(place: _FieldVersions, trust: _Trust) -> list[Obj]:
-    rendered, live = _by_name(place.rendered) or {}, _by_name(place.live) or {}
-    answers = [named for answer in place.answers if (named := _by_name(answer)) is not None]
+def _merged_list(versions: _FieldVersions, trust: _Trust) -> list[Obj]:
+    rendered, live = _by_name(versions.rendered) or {}, _by_name(versions.live) or {}
+    answers = [named for answer in versions.answers if (named := _by_name(answer)) is not None]
     # The server's items keep their positions, since the order of containers and variables matters.
     order = list(rendered)
     for index, name in enumerate(names := list(live)):
@@ -176,24 +178,20 @@ def _merged_list(place: _FieldVersions, trust: _Trust) -> list[Obj]:
             order.insert(order.index(names[index - 1]) + 1 if index else 0, name)
     items = (
         _FieldVersions(
-            name=place.name,
+            name=versions.name,
             rendered=rendered.get(name),
             live=live.get(name),
             answers=[answer.get(name) for answer in answers],
-            managers=place.managers.item(live.get(name) or rendered[name]),
+            managers=versions.managers.item(live.get(name) or rendered[name]),
         )
         for name in order
     )
     return [merged for item in items if (merged := _merged(item, trust))]
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 def _by_name(value: Any) -> dict[str, Obj] | None:
-    """None unless `value` is a list whose items each have a name of their own."""
-    named = {item["name"]: item for item in _listed(value) if isinstance(dig(item, "name"), str)}
+    """None unless `value` is a list of items with unique names."""
+    named = {item["name"]: item for item in list_at(value) if isinstance(dig(item, "name"), str)}
     return named if isinstance(value, list) and len(named) == len(value) else None
 
 

@@ -14,7 +14,7 @@ from kubectl_lws.rollout.groups.demand import Demand, demand_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.runs import Run, Scheduling, merged, total
 
-# A group that help is coming for, or that room would not help, is left alone as if it had nodes.
+# The other states count as placed: either room is on its way, or more room would not help.
 _SCHEDULING = {PlacementState.WAITING: Scheduling.PLACING, PlacementState.REFUSED: Scheduling.SHORT}
 
 
@@ -23,16 +23,16 @@ def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Flee
     for live in snapshot.lws.values():
         if not live.deleted:
             by_slice.setdefault(live.slice, []).append(live)
-    # Going back to the stable revision is urgent, so a group of another that is not Ready gets no grace.
-    returning = record.stable is not None and record.stable.revision == dset.revision
+    # A rollback is urgent, so it does not wait for unready groups of other revisions to recover.
+    rolling_back = record.stable is not None and record.stable.revision == dset.revision
     members, complete = [], set()
     for lives in by_slice.values():
         health = SliceHealth(dset, lives, snapshot, record)
         complete |= health.complete
-        graced = set() if returning else health.served
+        may_recover = set() if rolling_back else health.served
         protected = health.protected
         members += [
-            _member(live, dset, snapshot, health, graced)._replace(protected=protected) for live in lives
+            _member(live, dset, snapshot, health, may_recover)._replace(protected=protected) for live in lives
         ]
     targets = external_targets(dset, snapshot, record)
     return Fleet(
@@ -45,7 +45,7 @@ def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Flee
 
 
 def awaits_min_ready(live: LiveLws, slot: Slot, dset: DisaggregatedSet, snapshot: Snapshot) -> bool:
-    """Whether it is a new group that is Ready, but has not been so for `min-ready`."""
+    """Whether the slot has a new group that has been Ready for less than `min-ready`."""
     if not (dset.options.min_ready and slot.ready):
         return False
     is_new = slot.revision == live.revision and any(role.revision == slot.revision for role in dset.roles)
@@ -53,7 +53,7 @@ def awaits_min_ready(live: LiveLws, slot: Slot, dset: DisaggregatedSet, snapshot
 
 
 def _member(
-    live: LiveLws, dset: DisaggregatedSet, snapshot: Snapshot, health: SliceHealth, graced: set[str]
+    live: LiveLws, dset: DisaggregatedSet, snapshot: Snapshot, health: SliceHealth, may_recover: set[str]
 ) -> Member:
     states = {entry.group: entry.state for entry in snapshot.memory.unplaced if entry.lws == live.name}
 
@@ -63,7 +63,7 @@ def _member(
             revision=slot.revision,
             ready=slot.ready and not awaits_min_ready(live, slot, dset, snapshot),
             groups=1,
-            protected=down is not None and not down.lasting and slot.revision in graced,
+            protected=down is not None and not down.lasting and slot.revision in may_recover,
             scheduling=_SCHEDULING.get(states.get(slot.group, PlacementState.HELPED), Scheduling.PLACED),
         )
 
@@ -83,7 +83,7 @@ def _member(
 
 
 def _demands(live: LiveLws) -> dict[str, Demand]:
-    """An LWS has only its newest template, so what an older group takes is read from its pods."""
+    """By revision, what one group needs. Only pods show that for a template that the LWS no longer has."""
     own = demand_of(live.spec, labels_of(live.obj))
     demands = {live.revision: own}
     for slot in live.slots:
@@ -94,8 +94,8 @@ def _demands(live: LiveLws) -> dict[str, Demand]:
 
 
 def external_targets(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> dict[str, int]:
-    """An External role's target is its live size. During a rollout that includes our own surge, so the size
-    from before the rollout counts."""
+    """An External role's target is its live size. During a rollout the live size includes our own surge, so
+    the size from before the rollout is used."""
     targets = {}
     for role in dset.roles:
         own = [live for live in snapshot.lws.values() if live.role == role.name and live.slice == 0]
@@ -110,7 +110,7 @@ def external_targets(dset: DisaggregatedSet, snapshot: Snapshot, record: Record)
 
 
 def updated_sizes(dset: DisaggregatedSet, fleet: Fleet) -> dict[str, dict[str, int]]:
-    """Each revision's intended sizes, with the one being applied last."""
+    """By revision, the intended size of each role. The revision that is being applied comes last."""
     sizes = dict(fleet.sizes)
     for member in fleet.members:
         if member.initial is None and member.groups:

@@ -6,7 +6,7 @@ from kubectl_lws.cluster.observe.pod_groups import is_volcano
 from kubectl_lws.model.volcano import pod_group_annotations
 from kubectl_lws.objects import Obj, annotations_of
 
-# Where the scheduler has placed this one group.
+# Volcano's scheduler writes this on each PodGroup. It does not come from the role.
 _SCHEDULERS_NOTE = f"{keys.VOLCANO_PREFIX}job-allocated-hypernode"
 
 
@@ -19,7 +19,7 @@ def volcano_annotations(pod_group: Obj) -> dict[str, str]:
 
 
 def annotation_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> dict[str, str | None]:
-    """None removes one. Until the LWS is updated, it has those that an earlier render copied."""
+    """None removes a key that an earlier render copied. The LWS, not yet updated, shows which those are."""
     present, rendered = annotations_of(live), volcano_annotations(wanted)
     earlier = pod_group_annotations(lws.spec, annotations_of(lws.obj)) if lws and is_volcano(live) else {}
     return {

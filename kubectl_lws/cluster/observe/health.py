@@ -1,5 +1,7 @@
-"""Tells passing trouble in an old group from lasting trouble, and a revision that has served from one that
-has not. A replacement can take an hour, so what may be back in seconds is protected from removal."""
+"""Decides which old groups and revisions are healthy enough to protect from early removal.
+
+A replacement can take an hour to start, so an unready group that may be back in seconds is kept.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,16 +17,16 @@ from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.fleet import EARLIER
 
 PATIENCE_SECONDS = 5 * 60
-# A kubelet reports Ready=False as it takes a pod on. A later report means that the pod has been Ready since.
+# A kubelet sets Ready=False as it starts a pod. A later transition means that the pod was once Ready.
 _FIRST_REPORT_SECONDS = 5
 _CRASHES = 2
 
 
 class Downtime(NamedTuple):
-    """Of one group that is not Ready."""
+    """How long one group has not been Ready."""
 
     since: float
-    # Whether it has gone on for so long that the group is free to remove.
+    # Whether it is down for good, so that removing it costs no capacity.
     lasting: bool
 
 
@@ -70,10 +72,10 @@ def was_ready(pod: Pod) -> bool:
 
 
 def ready_since(group: Group, snapshot: Snapshot) -> float:
-    """The time since which a Ready group has surely been so. No node's clock is trusted for it."""
+    """When a Ready group became Ready, at the latest. This does not rely on any node's clock."""
     if (known := snapshot.memory.ready_since.get(group.readiness)) is not None:
         return known
-    # A timestamp has lost its fraction of a second.
+    # Timestamps are truncated to seconds, so round up.
     return min(snapshot.at, seconds_of(max(pod.reported for pod in group.pods)) + 1)
 
 
@@ -88,25 +90,25 @@ def _is_starting(pod: Pod) -> bool:
     return not troubled and abs(seconds_of(pod.changed) - seconds_of(pod.started)) <= _FIRST_REPORT_SECONDS
 
 
-def _named(live: LiveLws, lives: list[LiveLws], dset: DisaggregatedSet) -> list[Slot]:
-    """Its slots, each under the revision that routers pair it by."""
+def _routed_slots(live: LiveLws, lives: list[LiveLws], dset: DisaggregatedSet) -> list[Slot]:
+    """The slots of `live`, each with the revision label by which routers would pair its group."""
     slots = live.slots
     if all(role.revision != live.revision for role in dset.roles):
-        # An edit of an old revision's template is of no interest, since its groups are going anyway.
+        # Manual edits to an old revision do not matter, since its groups are going anyway.
         slots = [slot._replace(revision=slot.revision.removesuffix("*")) for slot in slots]
-    # When an LWS's last old group is evicted, no pod tells its revision. The other roles' groups do.
+    # If an LWS's last old group was evicted, no pod shows its revision, so take it from the other roles.
     lowest = (other.slots[0].revision for other in lives if other.slots and other.revision == live.revision)
     name = next((name for name in lowest if name not in (live.revision, EARLIER)), EARLIER)
     return [slot._replace(revision=name) if slot.revision == EARLIER else slot for slot in slots]
 
 
 class SliceHealth:
-    """Of one slice."""
+    """Which revisions of one slice serve or have served, and how long each unready group has been down."""
 
     def __init__(
         self, dset: DisaggregatedSet, lives: list[LiveLws], snapshot: Snapshot, record: Record
     ) -> None:
-        self.slots = {live.name: _named(live, lives, dset) for live in lives}
+        self.slots = {live.name: _routed_slots(live, lives, dset) for live in lives}
         self._dset, self._record, self._now = dset, record, snapshot.at
         # By revision: the roles that have a Ready group, and when each role last had one.
         self._ready: dict[str, set[str]] = {}
@@ -138,6 +140,7 @@ class SliceHealth:
 
     @property
     def served(self) -> set[str]:
+        """The revisions that serve now, or are known or presumed to have served before."""
         record = self._record
         ended = (e for e in record.history if e.completed_as or e.outcome == Phase.PINNED)
         presumed = {revision for entry in ended for revision in entry.revision.split(",")}.union(self._ready)

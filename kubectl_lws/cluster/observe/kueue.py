@@ -1,4 +1,4 @@
-"""Why Kueue keeps a pod behind its scheduling gate. The pod does not say, but its group's Workload does."""
+"""Why Kueue keeps a pod behind its scheduling gate. Only the group's Workload has the reason."""
 
 from kubectl_lws.cluster.clock import seconds_of
 from kubectl_lws.cluster.observe.evidence import Evidence
@@ -16,10 +16,10 @@ from kubectl_lws.objects import Obj, dig
 from kubectl_lws.text import series
 
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
-# Kueue lifts this one by itself, after the admission.
+# Kueue removes this gate by itself after admission.
 TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
-# Reasons of the condition QuotaReserved that no free quota would change.
-_NOT_ROOM = ("Inadmissible", "Misconfigured", "Suspended", "NoMatchingFlavor")
+# Reasons of the QuotaReserved condition that more quota would not fix.
+_NOT_ABOUT_QUOTA = ("Inadmissible", "Misconfigured", "Suspended", "NoMatchingFlavor")
 
 
 def of_kueue(pod: Pod, evidence: Evidence, now: float) -> Diagnosis:
@@ -48,7 +48,7 @@ def _of_workload(workload: Obj, *, overdue: bool) -> Diagnosis:
         if checks and conditions.get("Admitted", {}).get("status") != "True":
             return helped(Scarcity.QUEUE, f"{queue} waits for the admission check {series(checks)}")
         return waiting(f"{queue} has room for it")
-    if reason in _NOT_ROOM:
+    if reason in _NOT_ABOUT_QUOTA:
         return stuck(f"{queue} cannot admit it: {message}")
     if reason == "WaitingForPreemptedWorkloads" or "Pending the preemption" in message:
         return helped(Scarcity.QUEUE, f"{queue} is preempting other workloads for it")

@@ -20,9 +20,10 @@ class Leaders(NamedTuple):
     revision: str
     template_hash: str
     observed: bool
-    # Whether a pod below the partition would be created from the newest template too.
+    # Whether currentRevision equals updateRevision, so that pods below the partition get the new template
+    # too.
     uniform: bool
-    # Its own name for the template that such a pod would be created from.
+    # `status.currentRevision`: the template from which pods below the partition are created.
     current_revision: str = ""
 
 
@@ -96,7 +97,7 @@ class LiveLws:
 
     @cached_property
     def held(self) -> str | None:
-        """The revision on which a group below the partition is created, if a pod shows it."""
+        """The revision that a group below the partition gets if it is recreated. None if no pod shows it."""
         if self.leaders is None or self.leaders.uniform:
             return self.revision
         current = self.leaders.current_revision
@@ -107,12 +108,16 @@ class LiveLws:
 
     @cached_property
     def slots(self) -> list[Slot]:
-        """From the replica that the LWS would keep longest. A missing group has the revision that it will be
-        created on, or EARLIER if only other LWS can tell."""
+        """One for each replica, ordered so that a scale-down removes from the end.
+
+        A missing group has the revision that it will be created with, or EARLIER if this LWS does not show
+        it.
+        """
         if self.hashed:
             return self._hashed_slots()
         leaders = [self.leader_at(ordinal) for ordinal in range(self.replicas)]
-        # LWS keeps a group that has used up maxGroupRestarts, terminating, until its ordinal is released.
+        # A group that has used up maxGroupRestarts stays terminating until the partition drops to its
+        # ordinal.
         kept = {pod.group: pod for pod in self.pods if pod.is_leader and pod.given_up}
         leaders = [leader or kept.get(str(ordinal)) for ordinal, leader in enumerate(leaders)]
         revisions = [leader and self.revision_of(leader) for leader in leaders]
@@ -128,7 +133,7 @@ class LiveLws:
         return slots
 
     def _hashed_slots(self) -> list[Slot]:
-        """There are no ordinals. The groups that have come least far go first."""
+        """Hash groups have no ordinals, so order them as a ReplicaSet does: Ready, scheduled, oldest."""
         led = [group for group in self.groups.values() if group.leader]
         led.sort(key=lambda group: min(pod.placement.created for pod in group.pods))
         led.sort(key=lambda group: sum(not pod.placement.placed for pod in group.pods))
@@ -138,13 +143,13 @@ class LiveLws:
         return slots[: self.replicas] + [missing] * (self.replicas - len(slots))
 
     def pods_of(self, slot: Slot) -> list[Pod]:
-        """Without those of an earlier group with its ordinal that are on their way out."""
+        """The slot's pods, without terminating ones of another revision that had the same ordinal."""
         group = self.groups.get(slot.group) if slot.group else None
         return [pod for pod in group.pods if pod.revision == slot.revision.removesuffix("*")] if group else []
 
     @cached_property
     def surplus(self) -> list[Group]:
-        """Groups past the replicas, terminating or not."""
+        """The groups in excess of `replicas`, terminating or not."""
         if self.hashed:
             return sorted(self.groups.values(), key=lambda group: group.leader is None)[self.replicas :]
         return [
@@ -154,13 +159,13 @@ class LiveLws:
         ]
 
     def stuck_pods(self, now: float) -> list[Pod]:
-        """One for each group that does not finish terminating."""
+        """One pod of each group that is stuck terminating."""
         return [pod for group in self.groups.values() if (pod := group.stuck_pod(now))]
 
     @cached_property
     def unsettled(self) -> str | None:
-        """What the controllers have yet to do for the last write, if anything. Until then the pods do not
-        reflect the spec, and the planner must not count them."""
+        """What the controllers still have to do after the last write, or None. Until they have, the pods do
+        not reflect the spec, and the planner must not count them."""
         if self.deleted:
             return f"waiting for {self.name} to be deleted"
         if dig(self.obj, "status", "observedGeneration") != self.generation:

@@ -1,7 +1,7 @@
 """Who wrote each field of an object, from its `managedFields`.
 
-The API server notes the writer of a field before admission runs. So what a person or a tool wrote has a
-manager, and what a webhook or a mutating policy added has none.
+The API server records a field's manager before admission runs. So a field that a person or a tool wrote has a
+manager, and one that a webhook or a mutating policy added has none.
 """
 
 import json
@@ -14,16 +14,15 @@ UNKNOWN = "(unknown)"
 
 
 class Managers(NamedTuple):
-    """The managers of one place in an object."""
+    """The managers of one field, and of everything below it."""
 
-    # For each entry of managedFields that reaches this place: its manager, and its fields from here on.
+    # The managedFields entries that list this field, each cut down to what is below it.
     listed: tuple["_ManagedFields", ...]
-    # Those that manage a list or a map around this place as a whole.
+    # The managers that own an enclosing list or map atomically.
     around: frozenset[str] = frozenset()
 
     @property
     def names(self) -> frozenset[str]:
-        """Whoever manages this place, or anything in it."""
         return self.around.union(entry.manager for entry in self.listed)
 
     def key(self, *path: str) -> "Managers":
@@ -33,7 +32,7 @@ class Managers(NamedTuple):
         return found
 
     def item(self, item: Obj) -> "Managers":
-        """A list's item goes by some of its fields, as in `k:{"name":"server"}`."""
+        """managedFields identifies a list item by its keys, as in `k:{"name":"server"}`."""
         steps = {step for entry in self.listed for step in entry.fields if step.startswith("k:")}
         return self._step([step for step in steps if json.loads(step[2:]).items() <= item.items()])
 

@@ -1,6 +1,6 @@
-"""What a driver has seen of groups in earlier passes, which their present pods cannot tell.
+"""What a driver remembers about groups from earlier passes, because the current pods do not show it.
 
-None of it is stored. A driver that starts afresh only waits a little longer before it acts.
+None of it is stored. A restarted driver only waits a little longer before it acts.
 """
 
 from collections.abc import Mapping
@@ -19,19 +19,19 @@ class GroupId(NamedTuple):
 
 
 class UnreadyPeriod(NamedTuple):
-    """A time in which a group has not been Ready."""
+    """An unbroken period in which a group has not been Ready."""
 
     since: float
-    # The leaders under which a container crashed. LWS then recreates the group, which resets `restartCount`.
+    # The UIDs of leaders whose group crashed. LWS recreates such a group, which resets `restartCount`.
     crashed: frozenset[str] = frozenset()
 
 
 class Turn(NamedTuple):
-    """Where a set stands among the others of one `apply`."""
+    """How a set shares spare room with the other sets of one `apply`."""
 
     # The part of `spare-gpus` that earlier sets are using.
     spare_taken: int = 0
-    # Whether it must leave the room to another set that is short of it too.
+    # Whether it must wait, because another set that is also short of room goes first.
     yielding: bool = False
 
 
@@ -42,7 +42,7 @@ class Memory:
     # The groups that have no nodes now.
     unplaced: tuple[Unplaced, ...] = ()
     refused_since: Mapping[GroupId, float] = field(default_factory=dict)
-    # Whether their refusals have lasted long enough to be no mere race with pods that are on their way out.
+    # Whether the refusals have lasted too long to be caused by pods that are still terminating.
     refusals_stand: bool = False
     shortages: tuple[Shortage, ...] = ()
     turn: Turn = field(default_factory=Turn)

@@ -23,23 +23,23 @@ class Observer:
     def __init__(
         self, api: Api, namespace: str | None, name: str | None, shared: Watches | None = None
     ) -> None:
-        """None means every namespace, or every set. Without `shared`, it lists for itself, and stays
-        current only inside `with observer.watches`."""
+        """None means every namespace, or every set. Without `shared` watches it lists once, and stays current
+        only inside `with observer.watches`."""
         self.namespace, self.name = namespace or "", name or ""
         self._api, self._key = api, Key(namespace=self.namespace, name=self.name)
         self.watches = shared or Watches(api, [self._key])
         self.sources = self.watches.sources[self._key]
-        # Set whenever a snapshot would differ in more than the Lease. The reader clears it.
+        # Set whenever anything but the Lease changes. The reader clears it.
         self.changed = threading.Event()
         for informer in self.sources:
             if informer is not self.sources.leases:
                 informer.notify(self.changed, self._key if namespace and name else None)
-        # By LWS that was once a plain one, the watch that has its pods.
+        # By imported plain LWS, the watch on its pods, which may lack the set's label.
         self._lws_pods: dict[Key, Informer[Pod]] = {}
 
     @property
     def trouble(self) -> str | None:
-        """Why snapshots cannot be trusted just now, if they cannot."""
+        """Why the watches are out of date, or None if they are current."""
         return next(filter(None, (informer.trouble for informer in self._informers)), None)
 
     @property
@@ -47,7 +47,7 @@ class Observer:
         return (*self.sources, *self._lws_pods.values())
 
     def refresh(self) -> None:
-        """Reads the set's record, LWS and pods directly, whatever the watches have shown."""
+        """Lists the set's record, LWS and pods again, in case a watch has silently stopped."""
         api, key, sources = self._api, self._key, self.sources
         by_label = {"labelSelector": f"{keys.NAME}={self.name}"}
         by_name = {"fieldSelector": f"metadata.name={keys.state_name(self.name)}"}
@@ -60,20 +60,19 @@ class Observer:
                 for lws, informer in self._lws_pods.items()
             ),
         ]
-        # What has cut one connection has usually cut them all.
+        # If one watch has lost its connection, the others usually have too.
         for informer in self._informers if any(silent) else ():
             informer.reconnect()
 
     def snapshot(self) -> Snapshot:
-        """Of the one set that this observer was made for."""
         return self._snapshot(self._key)
 
     def snapshot_with(self, objects: list[Obj]) -> Snapshot:
-        """As if these were the set's LWS, and no upstream controller ran it."""
+        """A snapshot as if `objects` were the set's LWS, and the upstream controller did not run it."""
         return self._snapshot(self._key, objects)
 
     def snapshots(self) -> list[Snapshot]:
-        """Of each set that exists."""
+        """One for each set that exists."""
         sources = self.sources
         found = {
             key for informer in (sources.lws, sources.states, sources.upstream) for key in informer.topics()
@@ -85,8 +84,7 @@ class Observer:
         state = _own(sources.states, key, keys.state_name(key.name))
         lease = _own(sources.leases, key, keys.base_name(key.name))
         upstream = sources.upstream.get(key) if objects is None else None
-        # Owners are read before what they own, so that the pods are never older than the spec that they
-        # are taken to reflect.
+        # Read owners before what they own, so that the pods are never older than the spec.
         if objects is None:
             objects = [obj for obj in sources.lws.of(key) if _belongs(obj, key, upstream)]
         leaders = {name_of(obj): sources.leaders.get(key_of(obj)) for obj in objects}
@@ -121,14 +119,14 @@ class Observer:
         if lws not in self._lws_pods:
             informer = self.watches.lws_pods(lws.namespace)
             informer.notify(self.changed, lws)
-            # Its StatefulSet's template may name no set either.
+            # Its StatefulSet's template may lack the set's label too.
             self.sources.leaders.notify(self.changed, lws._replace(name=""))
             self._lws_pods = {**self._lws_pods, lws: informer}
         return self._lws_pods[lws]
 
 
 def _with_pods_of(lws: str, revision: str, own: list[Pod], labelled: list[Pod]) -> list[Pod]:
-    """An imported LWS's pods that have no revision label are of the `revision` that it was imported at."""
+    """Adds an imported LWS's pods. Those with no revision label get `revision`, at which it was imported."""
     own = [pod._replace(revision=revision) if pod.revision == UNLABELLED else pod for pod in own]
     return [*(pod for pod in labelled if pod.lws != lws), *own]
 

@@ -1,4 +1,4 @@
-"""Tells a set's own objects from look-alikes."""
+"""Tells a set's own objects from others that have the same name or labels."""
 
 from kubectl_lws import keys
 from kubectl_lws.objects import Obj, labels_of

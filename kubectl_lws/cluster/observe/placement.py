@@ -1,4 +1,4 @@
-"""What a pod itself tells of its way to a node."""
+"""The scheduling state of a pod, as far as the pod itself shows it."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from kubectl_lws.objects import Obj, annotations_of, labels_of
 from kubectl_lws.text import one_line
 
 DETAIL_WIDTH = 200
-# The lowest pod-deletion-cost that there is, which also tells our mark from a user's own cost.
+# The lowest possible pod-deletion-cost. It also tells our value from one that a user set.
 REMOVE_FIRST = str(-(2**31))
 
 
@@ -16,10 +16,10 @@ class Placement(NamedTuple):
     phase: str
     created: str
     containers_ready: bool
-    # Whether it has our mark for its ReplicaSet's next scale-down.
+    # Whether we have set REMOVE_FIRST on it, so that its ReplicaSet removes it at the next scale-down.
     marked: bool
     gates: tuple[str, ...] = ()
-    # Of the condition PodScheduled, while that is False.
+    # From the PodScheduled condition, while that is False.
     reason: str = ""
     message: str = ""
     nominated_node: str = ""

@@ -13,7 +13,7 @@ from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.volcano import queue_of
 from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, without
 
-# Volcano fills this in, and its webhook then replaces it with the namespace's own queue, if there is one.
+# Volcano's CRD default. Its webhook then replaces it with the namespace's queue, if there is one.
 DEFAULT_QUEUE = "default"
 
 
@@ -26,7 +26,7 @@ class GangId(NamedTuple):
 
 
 class Stem(NamedTuple):
-    """What the PodGroups `<lws>-<ordinal>-<key>` of all ordinals, and their Workload, have in common."""
+    """The parts of the name `<lws>-<ordinal>-<key>` that an LWS's PodGroups and their Workload share."""
 
     lws: str
     gang_key: str
@@ -53,7 +53,7 @@ def is_volcano(obj: Obj) -> bool:
 
 
 def live_gangs(api: Api, dset: DisaggregatedSet) -> dict[GangId, Obj]:
-    """Of every provider that we may list, since the set may have changed its provider."""
+    """Lists the objects of every provider that RBAC allows, since the set may have changed its provider."""
     found: dict[GangId, Obj] = {}
     for name in sorted(PROVIDERS, key=lambda name: name != dset.options.gang):
         for kind in PROVIDERS[name].kinds:
@@ -66,8 +66,7 @@ def live_gangs(api: Api, dset: DisaggregatedSet) -> dict[GangId, Obj]:
 
 
 def gang_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> Obj:
-    """The fields of a live spec that must change, `minResources` aside. What the render leaves open stays
-    as the server filled it in."""
+    """The fields of a live spec that must change, except `minResources`. Server defaults are kept."""
     if "minMember" not in wanted["spec"]:
         # Kubernetes's own kinds are immutable. Any change of ours gives them a new name instead.
         return {}
@@ -81,7 +80,7 @@ def gang_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> Obj:
 
 
 def pinned_stems(snapshot: Snapshot) -> set[Stem]:
-    """The stems that a group under a pin would need if it restarted."""
+    """The PodGroups that pinned groups would need if they restarted."""
     stems = {Stem(lws=pod.lws, gang_key=pod.gang_key) for pod in snapshot.pods if pod.gang_key}
     for live in snapshot.lws.values():
         template = live.spec["leaderWorkerTemplate"]["workerTemplate"]

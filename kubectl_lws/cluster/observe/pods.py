@@ -31,7 +31,7 @@ UNLABELLED = "unknown"
 _BUDGET_EXHAUSTED = f"{keys.LWS_PREFIX}group-restart-budget-exhausted"
 # A pod that is still there this long after its grace period has ended is stuck, as on a lost node.
 _OVERDUE_SECONDS = 30
-# Names one unbroken time for which a group is Ready: each pod's UID, and when it became Ready.
+# Identifies one unbroken period in which a group is Ready: each pod's UID, and when it became Ready.
 Readiness = frozenset[tuple[str, str]]
 
 
@@ -55,23 +55,23 @@ class Pod(NamedTuple):
     changed: str
     # When its containers' status was last written, by the API server's clock and not the node's.
     reported: str
-    # When its kubelet took it on, or before that, when it was created.
+    # `status.startTime`, or the creation time until there is one.
     started: str
     restarts: int
     crash_looping: bool
-    # Of the container that has crashed most, and how the last one ended, in words.
+    # The highest crash count among its containers, and the most recent exit in words.
     crashes: int
     last_exit: str
-    # By an eviction, a preemption or the loss of its node.
+    # Whether it was evicted or preempted, or lost its node.
     disrupted: bool
     # Why its kubelet has evicted it, if it has.
     eviction: str
     # Whether it has a node, and all its images.
     created_containers: bool
-    # LWS has stopped recreating its group.
+    # Its group has used up maxGroupRestarts, so LWS no longer recreates it.
     given_up: bool
     gpus: int
-    # Of the StatefulSet that made it.
+    # The label `controller-revision-hash`, which its StatefulSet sets.
     controller_revision: str
     gang_key: str
     pod_group: str | None
@@ -174,11 +174,11 @@ class Group(NamedTuple):
         return frozenset((pod.uid, pod.changed) for pod in self.pods)
 
     def stuck_pod(self, now: float) -> Pod | None:
-        """A pod that does not finish terminating. Its workers stay too, until it has gone."""
+        """The pod that keeps this group from finishing its termination, if any does."""
         terminating = [pod for pod in self.pods if pod.terminating]
         if not terminating or not all(pod.is_overdue(now) for pod in terminating):
             return None
-        # A leader waits for its workers, so one of those is the cause if there is any.
+        # A leader waits for its workers, so prefer a worker as the cause.
         return min(terminating, key=lambda pod: pod.is_leader)
 
     @property

@@ -1,10 +1,11 @@
-"""Tells a pull that the release has got wrong from a registry's trouble, and from a pull that is under way.
+"""Tells a wrong image from a registry outage, and from a pull that is still running.
 
-A kubelet goes on showing ImagePullBackOff all through a retry that succeeds, so only the pod's Events tell.
+A pod's status stays ImagePullBackOff during a retry that will succeed, so only its Events tell them apart.
 """
 
 import re
 from collections.abc import Callable
+from functools import cache
 
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, NoAnswer
@@ -13,7 +14,7 @@ from kubectl_lws.cluster.observe.evidence import Event, digest_events
 from kubectl_lws.cluster.observe.pods import Pod
 
 _TIMEOUT_SECONDS = 10.0
-# An image's name or address can contain any of the words below.
+# Stripped before matching, since an image's name or URL can contain any of the words below.
 _NAMES = re.compile(r'"[^"]*"|\S*/\S*')
 _REGISTRY_TROUBLE = re.compile(
     r"\b(429|5\d\d)\b|too ?many ?requests|rate.?(limit|exceeded)|time ?out|timed out|deadline exceeded", re.I
@@ -32,10 +33,10 @@ def blames_image(message: str) -> bool:
 
 
 class Pulls:
-    """Reads a pod's Events each time that it is asked. If it cannot, the release is not blamed."""
+    """Reads a pod's Events on each call. If they cannot be read, the pull counts as still running."""
 
     def __init__(self, api: Api, warn: Callable[[str], None]) -> None:
-        self._api, self._warn, self._denied = api.variant(patience=0.0, timeout=_TIMEOUT_SECONDS), warn, False
+        self._api, self._warn_once = api.variant(patience=0.0, timeout=_TIMEOUT_SECONDS), cache(warn)
 
     def is_under_way(self, pod: Pod) -> bool:
         events = self._events(pod)
@@ -50,13 +51,12 @@ class Pulls:
         return blames_image(next(failures, pod.trouble.message if pod.trouble else ""))
 
     def _events(self, pod: Pod) -> list[Event] | None:
-        """Those of its pulls, the newest first."""
+        """The pod's image pull Events, newest first. None if they cannot be read."""
         try:
             listed = self._api.items(EVENTS, pod.namespace, fieldSelector=f"involvedObject.uid={pod.uid}")
         except (ApiError, NoAnswer) as error:
-            if isinstance(error, ApiError) and error.status == 403 and not self._denied:
-                self._denied = True
-                self._warn(
+            if isinstance(error, ApiError) and error.status == 403:
+                self._warn_once(
                     "no permission to list events, so a missing image looks like a slow pull, "
                     "and is left to progress-deadline"
                 )

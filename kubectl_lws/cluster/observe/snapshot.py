@@ -17,14 +17,14 @@ from kubectl_lws.objects import Obj, annotations_of
 
 @dataclass(frozen=True, kw_only=True)
 class Written:
-    """What this run of the driver has written already. An admission webhook may change a write, and without
-    this the driver would see the difference and write the same thing for ever."""
+    """What this run of the driver has already written. An admission webhook may change a write, and without
+    this the driver would see a difference and repeat the write for ever."""
 
-    # The UIDs of the LWS that it gave the rendered template.
+    # The UIDs of the LWS that have been given the rendered template.
     templates: frozenset[str] = frozenset()
     # By UID, the generation that an LWS had once it was given all its rendered values.
     restored: Mapping[str, int] = field(default_factory=dict)
-    # The UIDs of the leaders below the partition that it deleted.
+    # The UIDs of the leader pods below the partition that have been deleted.
     recalled: frozenset[str] = frozenset()
 
 
@@ -34,27 +34,27 @@ class Snapshot:
     name: str
     # When it was taken, in Unix seconds.
     at: float
-    # Whether a driver has it from its watches alone, which may have fallen silent.
+    # Whether it comes only from the watches, which can stop without an error.
     cached: bool = False
-    # By name: the LWS that are the set's own, never look-alikes.
+    # The set's own LWS, by name.
     lws: dict[str, LiveLws] = field(default_factory=dict)
     # Every pod with the set's label, those of deleted LWS too.
     pods: list[Pod] = field(default_factory=list)
-    # Those that were deleted lately, as they last were. Only a watch sees them.
+    # Recently deleted pods, in their last state. Only a watch sees them.
     departed: list[Pod] = field(default_factory=list)
     # The ConfigMap that holds the record.
     state: Obj | None = None
     lease: Obj | None = None
     # The DisaggregatedSet of that name in the cluster, which the upstream controller runs.
     upstream: Obj | None = None
-    # Before an imported set's first run. `lws` then shows its LWS as if they were its own already.
+    # Set before an imported set's first run. `lws` then shows the LWS as if they were already taken over.
     takeover: Takeover | None = None
-    # No watch shows these two, so only a driver's snapshots have them.
+    # These two do not come from a watch. The driver fills them in.
     pod_groups: frozenset[str] = frozenset()
     written: Written = Written()
-    # On the groups that have no node. It is empty until an `EvidenceReader` adds it.
+    # Why groups have no node. Empty until an `EvidenceReader` adds it.
     evidence: Evidence = field(default_factory=Evidence)
-    # Only a driver has one.
+    # Empty outside the driver.
     memory: Memory = field(default_factory=Memory)
 
     @property
@@ -72,7 +72,7 @@ class Snapshot:
 
     @property
     def orphaned_groups(self) -> list[Group]:
-        """Those whose LWS has gone."""
+        """The groups whose LWS has been deleted."""
         names = sorted({pod.lws for pod in self.pods if pod.lws} - self.lws.keys())
         by_lws = (form_groups((pod for pod in self.pods if pod.lws == name), 1) for name in names)
         return [group for groups in by_lws for group in groups.values()]
@@ -81,7 +81,7 @@ class Snapshot:
         return decode(self.state)
 
     def record_from_lws(self) -> Record:
-        """What the annotations tell of a rollout whose record is lost."""
+        """Rebuilds what it can of a lost record from the annotations on the LWS."""
         for live in self.lws.values():
             if (phase := annotations_of(live.obj).get(keys.PHASE)) in (
                 Phase.PROGRESSING,

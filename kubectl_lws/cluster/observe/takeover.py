@@ -1,4 +1,4 @@
-"""An imported set whose fleet has yet to be handed over, seen as it will be once it has."""
+"""Shows the LWS of an imported set as they will be once the set has taken them over."""
 
 from typing import NamedTuple
 
@@ -12,21 +12,21 @@ _LABELS = (keys.NAME, keys.ROLE, keys.SLICE, keys.REVISION, keys.MANAGED_BY)
 
 
 class Takeover(NamedTuple):
-    # By name, as they are in the cluster: the LWS that the import or the set's label names.
+    # By name, the live LWS that the import names or that have the set's label.
     found: dict[str, Obj]
     # The names of those that are not ours yet.
     pending: list[str]
-    # The DisaggregatedSet that has to go.
+    # The live DisaggregatedSet, which the takeover deletes.
     upstream: Obj | None
 
 
 def has_run(record: Record) -> bool:
-    """A driver begins only once the takeover is complete."""
+    """Whether a driver has run the imported set, which implies that the takeover is complete."""
     return any(keys.IMPORTED in annotations_of(entry.set_manifest) for entry in record.history)
 
 
 def takeover_of(dset: DisaggregatedSet, lws: list[Obj], upstream: Obj | None) -> Takeover:
-    """`lws` are all in the namespace."""
+    """`lws` are all the LWS in the namespace."""
     named = dset.imported.names.values() if dset.imported else ()
     found = {
         name_of(obj): obj
@@ -48,7 +48,7 @@ def is_upstream_set(owner: Obj, set_name: str) -> bool:
 
 
 def taken_over(live: Obj, rendered: Obj) -> Obj:
-    """All that a takeover changes. The spec is no part of it."""
+    """`live` after the takeover, which changes only its metadata."""
     ours = {key: value for key, value in labels_of(rendered).items() if key in _LABELS}
     mark = {key: value for key, value in annotations_of(rendered).items() if key == keys.IMPORTED_REVISION}
     owners = live["metadata"].get("ownerReferences", ())

@@ -8,11 +8,11 @@ from kubectl_lws.text import one_line
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 _NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "ImageInspectError")
-# A kubelet goes back and forth between these.
+# A kubelet alternates between these two reasons, so they are reported as one.
 _SAME_AS = {"ErrImagePull": "ImagePullBackOff"}
-# A kubelet makes this exit up for a container that it can no longer find.
-_MADE_UP = "ContainerStatusUnknown"
-# Of a pod that its kubelet has thrown out or refused. `Evicted` alone means that it broke a limit of its own.
+# A kubelet invents an exit with this reason for a container that it can no longer find.
+_STATUS_UNKNOWN = "ContainerStatusUnknown"
+# Reasons that blame the node. `Evicted` is not one: by itself it means that the pod exceeded its own limit.
 _NODE_REASONS = ("Preempting", "Terminated", "Node", "OutOf", "UnexpectedAdmissionError")
 
 
@@ -29,14 +29,14 @@ class TroubleKind(Enum):
 
 
 class Trouble(NamedTuple):
-    """Why a pod is not simply starting."""
+    """What is wrong with a pod, beyond a normal start-up."""
 
     kind: TroubleKind
     # Follows the pod's name in a sentence.
     text: str
     # A clause that is the same for all pods with this trouble.
     summary: str
-    # For a failed pull, all that the kubelet says of it.
+    # For a failed pull, the kubelet's full message.
     message: str = ""
 
 
@@ -91,16 +91,16 @@ def _exit(ended: Obj) -> str:
 
 
 def _last_end(container: Obj, *, terminating: bool) -> Obj | None:
-    """Being stopped because its pod is deleted is no crash."""
+    """The container's last exit, except one that was caused by deleting its pod."""
     now = dig(container, "state", "terminated")
     ended: Obj | None = now if now and now.get("exitCode") and not terminating else None
     ended = ended or dig(container, "lastState", "terminated")
-    return ended if ended and ended.get("reason") != _MADE_UP else None
+    return ended if ended and ended.get("reason") != _STATUS_UNKNOWN else None
 
 
 def crashes_of(container: Obj, *, terminating: bool) -> int:
     """`restartCount` counts a crash only once the container has started again."""
-    if dig(container, "lastState", "terminated", "reason") == _MADE_UP:
+    if dig(container, "lastState", "terminated", "reason") == _STATUS_UNKNOWN:
         return 0
     exited = dig(container, "state", "terminated", "exitCode") and not terminating
     pending = exited or dig(container, "state", "waiting", "reason") == "CrashLoopBackOff"
@@ -123,7 +123,7 @@ def has_created(container: Obj) -> bool:
     """Whether its image is on the node. A container that waits for an init container has yet to pull it."""
     state = container.get("state") or {}
     waits = dig(state, "waiting", "reason") in (*_STARTING, *_NOT_PULLED)
-    never_ran = waits or dig(state, "terminated", "reason") == _MADE_UP
+    never_ran = waits or dig(state, "terminated", "reason") == _STATUS_UNKNOWN
     return bool(container.get("restartCount") or not never_ran)
 
 
@@ -136,10 +136,10 @@ def is_disrupted(status: Obj, conditions: dict[str, Obj]) -> bool:
         holds("DisruptionTarget")
         or holds("TerminationTarget")
         or status.get("reason", "").startswith(_NODE_REASONS)
-        # A node under pressure refuses a new pod in these words.
+        # The kubelet's message when a node under pressure refuses a new pod.
         or status.get("message", "").startswith("Pod was rejected")
     ):
         return True
-    # For a lost node the control plane turns Ready off, and leaves the kubelet's last word on the containers.
+    # On a lost node, the control plane sets Ready to False and leaves ContainersReady as it was.
     reason = conditions.get("Ready", {}).get("reason")
     return holds("ContainersReady") and not holds("Ready") and reason != "ReadinessGatesNotReady"

@@ -16,13 +16,13 @@ _SCALE_UP_SECONDS = 15 * 60
 _SCALE_UP_DELAY_SECONDS = 45
 # A node that says this would refuse the pod even if it were empty.
 _WRONG_NODE = re.compile(r"didn't match Pod's node affinity/selector|untolerated taint|were unschedulable")
-# Karpenter names a node too once there is one, and so for a pod that some existing node has room for.
+# Karpenter also nominates existing nodes. Only a message that names just a NodeClaim means a new one.
 _NEW_NODE = re.compile(r"schedule on:? (nodeclaim|machine)/[^,\s]+$")
 _QUOTA = re.compile(r"exceeded quota: (?P<name>[^,]+), (?P<amounts>.*)")
 
 
 class PlacementState(Enum):
-    """From the best news to the worst."""
+    """Ordered from best to worst."""
 
     # A preemption, a new node or an admission check is under way for it.
     HELPED = 1
@@ -30,7 +30,7 @@ class PlacementState(Enum):
     WAITING = 2
     # There is no room for it.
     REFUSED = 3
-    # Something holds it that more room would not cure.
+    # It is blocked by something that more room would not fix.
     STUCK = 4
 
 
@@ -53,12 +53,12 @@ class Unplaced(NamedTuple):
     # How many of its pods have no node, the missing ones included.
     pods: int
     state: PlacementState
-    # What is short, for REFUSED and HELPED. For STUCK, NODES if no node suits it.
+    # For REFUSED and HELPED, what is scarce. For STUCK, NODES if no node matches the pod.
     cause: Scarcity | None
     detail: str
     # The StatefulSet or ReplicaSet that failed to create one of its pods, and is now backing off.
     controller: InvolvedObject | None = None
-    # Whether a node autoscaler may yet answer for it.
+    # Whether a node autoscaler may still add a node for it.
     may_get_nodes: bool = False
 
 
@@ -88,7 +88,7 @@ def of_failed_create(event: Event) -> Diagnosis:
 
 
 def of_scheduler(pod: Pod) -> Diagnosis:
-    """For a pod that is Unschedulable, and that nothing is helping."""
+    """For an Unschedulable pod with no preemption or scale-up under way."""
     # What follows the first sentence is about the remedies that the scheduler tried.
     message = re.split(r"\. (?:no new claims|still not schedulable|preemption:)", pod.placement.message)[0]
     message = message.removesuffix(".") or "the scheduler finds no node for it"
@@ -109,7 +109,8 @@ def of_nodes(reasons: str, detail: str) -> Diagnosis:
     )
 
 
-def help_for(pod: Pod, evidence: Evidence, now: float) -> Diagnosis | None:
+def room_under_way(pod: Pod, evidence: Evidence, now: float) -> Diagnosis | None:
+    """A diagnosis if a preemption or a node scale-up is under way for the pod."""
     if node := pod.placement.nominated_node:
         return helped(Scarcity.NODES, f"room is being made on the node {node}")
     for event in _events_of(pod, evidence):
@@ -134,6 +135,6 @@ def _events_of(pod: Pod, evidence: Evidence) -> list[Event]:
 
 
 def _ends_scale_up(event: Event) -> bool:
-    """Karpenter gives up with the same reason as the scheduler, which repeats it all along."""
+    """Karpenter gives up with FailedScheduling, which kube-scheduler emits too, so check the source."""
     by_karpenter = event.reason == "FailedScheduling" and event.source.startswith(("karpenter", "eks-auto"))
     return by_karpenter or event.reason in ("NotTriggerScaleUp", "FailedScaleUp")

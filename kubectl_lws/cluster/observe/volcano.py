@@ -1,7 +1,7 @@
 """Why Volcano does not place a gang.
 
-When nodes were tried, a pod's condition says so. A queue at its limit and a cluster whose every GPU is taken
-both give only "pod group is not ready", and it takes the Queue or the PodGroup's Events to tell them apart.
+If Volcano tried nodes, the pod's condition has the reason. But a full queue and a full cluster both give only
+"pod group is not ready", and it takes the Queue or the PodGroup's Events to tell them apart.
 """
 
 from kubectl_lws.cluster.observe.evidence import Evidence
@@ -13,12 +13,12 @@ from kubectl_lws.objects import Obj, dig
 
 # Volcano can hold a pod behind this until its queue has room.
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
-# Ends a refusal for which the Queue could not be read.
+# Appended to the message when the Queue could not be read.
 UNSURE = ", or the cluster is full"
 
 
-def speaks_of_gang(pod: Pod) -> bool:
-    """Whether the pod's condition is Volcano's word on its gang, and not on the pod and the nodes."""
+def has_gang_message(pod: Pod) -> bool:
+    """Whether the pod's PodScheduled message is Volcano's, and is about the whole gang."""
     return pod.placement.message.startswith("pod group is") or _could_run(pod)
 
 
@@ -43,7 +43,7 @@ def of_volcano(pod: Pod, wanted: Requests, evidence: Evidence) -> Diagnosis | No
     called = f"the Volcano queue {name}" if name else "its Volcano queue"
     if queue := evidence.queues.get(name):
         return _of_queue(queue, called, wanted)
-    # These Events are about letting a gang into the queue, and say nothing once it is in.
+    # These Events are about admission to the queue, so they are out of date once the gang is admitted.
     if dig(evidence.pod_groups.get(pod.pod_group or ""), "status", "phase") == "Pending":
         for event in evidence.about("PodGroup", pod.pod_group or ""):
             if event.message.startswith("queue resource quota insufficient"):
@@ -59,14 +59,9 @@ def _of_queue(queue: Obj, called: str, wanted: Requests) -> Diagnosis:
     allocated = dig(queue, "status", "allocated") or {}
     for resource, limit in (dig(queue, "spec", "capability") or {}).items():
         used = allocated.get(resource, 0)
-        if resource in wanted and _nanos(used) + _asked(wanted, resource) > _nanos(limit):
+        if resource in wanted and _nanos(used) + wanted[resource][0] > _nanos(limit):
             return refused(Scarcity.QUEUE, f"{called} is at its limit ({used} of {limit} {resource} in use)")
     return refused(Scarcity.NODES, f"the cluster is full, or {called} has had its share of it")
-
-
-def _asked(wanted: Requests, resource: str) -> int:
-    nanos, _ = wanted[resource]
-    return nanos
 
 
 def _nanos(amount: str | int) -> int:

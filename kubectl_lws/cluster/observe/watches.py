@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Self
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.informer import Informer
 from kubectl_lws.cluster.kube.resources import (
@@ -58,18 +58,18 @@ def _by_label(name: str) -> dict[str, str]:
 
 
 def _all_leaders(name: str) -> dict[str, str]:
-    # Before v0.10.0 a leader StatefulSet lacks its LWS's labels, so these cannot be chosen by set.
+    # Before LWS v0.10.0 a leader StatefulSet lacks its LWS's labels, so it cannot be selected by set.
     return {"labelSelector": f"{keys.LWS_NAME},!{keys.GROUP_INDEX}"}
 
 
 def _by_name(naming: Callable[[str], str], otherwise: dict[str, str]) -> Callable[[str], dict[str, str]]:
-    """A Role that is limited to an object's name allows a list or watch only with this selector."""
+    """A Role with `resourceNames` allows a list or watch only with this selector."""
     return lambda name: {"fieldSelector": f"metadata.name={naming(name)}"} if name else otherwise
 
 
 class _WatchedKind(NamedTuple):
     resource: Resource
-    # For a set's name, or for "" to select those of every set.
+    # Takes a set's name, or "" for all sets.
     selectors: Callable[[str], dict[str, str]]
     digest: Callable[[Obj], Any] = dict
     set_of: Callable[[Obj], Key] = _labelled_set
@@ -122,8 +122,8 @@ class Watches:
             informer.close()
 
     def lws_pods(self, namespace: str) -> Informer[Pod]:
-        """The pods of every LWS in the namespace, by LWS. Only a set that was imported from plain LWS has
-        pods without its label, so this watch begins when it is first asked for."""
+        """The pods of every LWS in the namespace. Only a set imported from plain LWS has pods without the
+        set's label, so this watch starts on first use."""
         with self._lock:
             return self._informer(_LWS_PODS, Key(namespace=namespace, name=""))
 
@@ -149,17 +149,10 @@ class Watches:
         return by_scope[scope]
 
     def _wider(self, key: Key) -> list[Key]:
-        """The scopes that the set could share with others, the widest first."""
+        """The scopes in which this set could share a watch with other sets, widest first."""
         namespaces = [other.namespace for other in self._sets]
         cluster = [_EVERYTHING] if len(set(namespaces)) > _FEW_NAMESPACES else []
         return [*cluster, key._replace(name="")] if namespaces.count(key.namespace) > 1 else cluster
 
     def _may_watch(self, resource: Resource, scope: Key) -> bool:
-        return all(
-            self._access.allows(
-                Attributes(
-                    verb=verb, group=resource.group, resource=resource.plural, namespace=scope.namespace
-                )
-            )
-            for verb in ("list", "watch")
-        )
+        return all(self._access.can(verb, resource, scope.namespace) for verb in ("list", "watch"))

@@ -26,7 +26,7 @@ class Health(NamedTuple):
 
 
 def while_driven(summary: Summary) -> Health:
-    """Never Healthy, since the record may still tell of the rollout before."""
+    """The health while a driver runs. Never Healthy, since the record may still describe the last rollout."""
     snapshot, record = summary.snapshot, summary.record
     if record.rejection:
         words = rejection_words(record.rejection)

@@ -1,4 +1,4 @@
-"""The driver in a pod, which something other than a person starts again and again."""
+"""The mode of a driver in a pod, which is restarted automatically and not by a person."""
 
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.gates.gate import Failure, FailureReason, Gate
@@ -16,8 +16,10 @@ class InPod(Mode):
 
 
 class FailedBefore:
-    """A restart fails at its first wait, and not a whole deadline later, unless the pods have recovered or
-    the rollout can move. Argo CD retries a failed sync five times, and a revert waits for them all."""
+    """Fails a repeat of a failed rollout at its first wait, unless the pods have recovered or it can move.
+
+    Argo CD retries a failed sync five times. A revert would otherwise wait for five whole deadlines.
+    """
 
     def __init__(self, then: PodHealth) -> None:
         self._then, self._decided = then, False

@@ -1,7 +1,7 @@
 """The watcher, which stays in the cluster once a rollout has ended.
 
-It keeps the set's health current wherever its host shows that, and runs the driver again for a request, or
-for a rollout that has lost its driver.
+It keeps the set's health up to date on its host. It runs the driver again when an action asks for that, or
+when a rollout of its own input has lost its driver.
 """
 
 from collections.abc import Callable
@@ -19,11 +19,11 @@ from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import annotations_of
 
-# Between two looks at the set, however many pods change, and however few.
+# The shortest and the longest wait between two looks at the set.
 _LEAST_SECONDS, _MOST_SECONDS = 1, 5
-# Between two checks of the owner references, one of which someone may have deleted.
+# How often the owner references are checked, in case someone has deleted an owner.
 _OWNERS_SECONDS = 300
-# Before a driver that could not even begin is tried again.
+# How long to wait before retrying a driver that could not start.
 _RETRY_SECONDS = 60
 
 
@@ -36,7 +36,7 @@ class Host(Protocol):
 
     @property
     def never_began(self) -> bool:
-        """Whether the cluster has turned every driver away before its first write."""
+        """Whether every driver so far has failed before its first write."""
 
     def exists(self) -> bool: ...
 
@@ -54,7 +54,7 @@ class Watcher:
     def __init__(self, api: Api, dset: DisaggregatedSet, host: Host, say: Callable[[str], None]) -> None:
         self._api, self._dset, self._host, self._say = api, dset, host, say
         self._observer = Observer(api, dset.namespace, dset.name)
-        # Why the last attempt at the set failed. None for as long as that attempt is the host's.
+        # Why the last attempt failed. None until the watcher knows better than `host.failure`.
         self._failure: str | None = None
         self._shown: Health | None = None
         self._next_drive = self._next_owners = 0.0
@@ -101,7 +101,7 @@ class Watcher:
         snapshot = self._observer.snapshot()
         record = snapshot.record()
         requested = any(keys.REQUEST in annotations_of(live.obj) for live in snapshot.lws.values())
-        # Where another input has replaced ours, its rollout is not ours to finish or to undo.
+        # A rollout that a person started with another input is not ours to finish or to undo.
         ours = bool(record.history) and record.history[-1].manifests == self._dset.resolved()
         under_way = ours and not record.finished and record.phase != Phase.FAILED
         going_back = record.rejection and not record.rejection.settled and is_rejected(record, self._dset)

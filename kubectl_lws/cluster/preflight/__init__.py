@@ -1,1 +1,1 @@
-"""Everything that is checked before the first write. `checks.check_sets` is the entry."""
+"""Everything that is checked before the first write. The entry point is `checks.check_sets`."""

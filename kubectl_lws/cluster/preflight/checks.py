@@ -14,7 +14,7 @@ from kubectl_lws.cluster.preflight.dry_runs import Reviewer, check_creation
 from kubectl_lws.cluster.preflight.live_sets import LiveSets
 from kubectl_lws.cluster.preflight.work import Work
 
-# Checking this many sets takes long enough to need a word.
+# Checking this many sets takes long enough to print a note first.
 _MANY_SETS = 20
 
 

@@ -1,7 +1,7 @@
-"""Asks the server, by dry runs, what it would make of the render of each LWS that exists already.
+"""Uses dry runs to learn how admission would change the render of each existing LWS.
 
-One LWS stands for all the slices of its role, so a role costs one dry run, and a second one if that LWS
-differs from its render. Only a server that would change a running template is asked about each slice.
+One LWS stands for all slices of its role. So a role costs one dry run, and a second if it differs from its
+render. Each slice gets its own only if admission would change a running template.
 """
 
 from contextlib import suppress
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import LWS
@@ -18,16 +18,17 @@ from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.preflight.updates import check_updates
+from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.write.lws import MAKE_IT_STABLE, ON_EVERY_WRITE, LwsWriter, change_of
 from kubectl_lws.errors import Fault
+from kubectl_lws.model.revision.updates import update_refusals, update_warnings
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, put
+from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of, put
 from kubectl_lws.render.lws import at_full_size
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
-_NOT_ASKED = (
+_NO_DRY_RUN = (
     "without permission to patch LeaderWorkerSets there is no dry run, so this assumes that the server "
     "accepts the change, and that a field which came with the last render, or has no manager, is a default"
 )
@@ -35,11 +36,11 @@ _NOT_ASKED = (
 
 @dataclass(kw_only=True)
 class Review:
-    # By role, what the server made of the render.
+    # By role, the results of the dry runs.
     answers: dict[str, list[Obj]] = field(default_factory=dict)
-    # By name, for each rendered LWS that exists: the render with the server's part.
+    # By name, for each rendered LWS that exists: the render plus what the server adds.
     expected: dict[str, Obj] = field(default_factory=dict)
-    # The LWS whose pods any write would restart, and which need none.
+    # The LWS to leave alone: they need no change, and any write would restart their pods.
     spared: set[str] = field(default_factory=set)
     # Old LWS whose template any write would change, so that they must drain behind a partition.
     rewritten: set[str] = field(default_factory=set)
@@ -54,39 +55,32 @@ class Reviewer:
         self._api, self._access = api, Access(api)
 
     def review(self, dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> Review:
-        renders = _as_driven(dset, rendered, snapshot)
+        renders = _final_renders(dset, rendered, snapshot)
         lives = [live for live in snapshot.lws.values() if not live.deleted]
         lives.sort(key=lambda live: live.slice)
-        asked = not lives or self._may_patch(dset, lives[0])
-        review = Review(warnings=[] if asked else [_NOT_ASKED])
+        may_dry_run = not lives or self._access.can("patch", LWS, dset.namespace)
+        review = Review(warnings=[] if may_dry_run else [_NO_DRY_RUN])
         for role in dset.roles:
             slices = [live for live in lives if live.name in renders and live.role == role.name]
-            if slices and asked:
-                self._ask(review, dset, slices, renders)
+            if slices and may_dry_run:
+                self._dry_run_role(review, dset, slices, renders)
             for live in slices:
                 answers = review.answers.get(role.name, ())
                 review.expected[live.name] = expected(renders[live.name], live.obj, answers)
         for live in lives:
-            if asked and live.name not in renders and live.replicas and live.slice == 0:
+            if may_dry_run and live.name not in renders and live.replicas and live.slice == 0:
                 with suppress(ApiError):
-                    self._ask_of_old(review, live)
-        updates = check_updates(snapshot, review.expected)
-        review.refusals += updates.refusals
-        review.warnings += updates.warnings
+                    self._dry_run_old_lws(review, live)
+        _check_updates(review, snapshot)
         return review
 
-    def _may_patch(self, dset: DisaggregatedSet, live: LiveLws) -> bool:
-        return self._access.allows(
-            Attributes(verb="patch", group=api_group(live.obj), resource=LWS.plural, namespace=dset.namespace)
-        )
-
-    def _ask(
+    def _dry_run_role(
         self, review: Review, dset: DisaggregatedSet, slices: list[LiveLws], renders: dict[str, Obj]
     ) -> None:
         first = slices[0]
         rendered, answers = renders[first.name], review.answers.setdefault(first.role, [])
         if any(_differs(live, renders[live.name]) for live in slices):
-            # A quota or a rule on names may refuse this LWS, which is never made.
+            # A quota or a naming rule may refuse this LWS. It is never really created, so that is no fault.
             with suppress(ApiError):
                 answers.append(self._created(dset, rendered))
         wanted = expected(rendered, first.obj, answers)
@@ -117,7 +111,7 @@ class Reviewer:
                 fix = f"give {keys.PREFIX}restart a new value as well, so that they are rolled"
                 review.refusals.append(Fault(cause=cause, fix=fix))
 
-    def _ask_of_old(self, review: Review, live: LiveLws) -> None:
+    def _dry_run_old_lws(self, review: Review, live: LiveLws) -> None:
         """An LWS that is not in the render will only be scaled down."""
         updated = self._updated(live, live.obj)
         if not drift.template_differs(updated, live.obj):
@@ -130,12 +124,12 @@ class Reviewer:
             review.rewritten.add(live.name)
 
     def _created(self, dset: DisaggregatedSet, rendered: Obj) -> Obj:
-        """Some webhooks act only on CREATE. That needs a free name, so `x` takes the place of the slice."""
+        """Some webhooks act only on CREATE. A dry run of that needs a free name, so the slice is `x`."""
         name = name_of(rendered).replace(
             f"{dset.name}-{labels_of(rendered)[keys.SLICE]}", f"{dset.name}-x", 1
         )
         if name == name_of(rendered):
-            # An imported LWS has any name.
+            # An imported LWS can have any name.
             name = name[:-1] + ("y" if name.endswith("x") else "x")
         return self._api.create(LWS, dset.namespace, put(rendered, ("metadata", "name"), name), dry_run=True)
 
@@ -151,11 +145,24 @@ class Reviewer:
         return self._api.despite_conflicts(attempt)
 
     def _any_write_restarts(self, live: LiveLws) -> bool:
-        """As it does after a mutating policy has been installed or changed."""
+        """True after a mutating policy has been installed or changed."""
         return drift.template_differs(self._updated(live, live.obj), live.obj)
 
 
-def _as_driven(dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> dict[str, Obj]:
+def _check_updates(review: Review, snapshot: Snapshot) -> None:
+    """Applies the rules of the offline `diff` to the update of each live LWS."""
+    refusals, warnings = [], []
+    for name, wanted in review.expected.items():
+        change = lws_change(snapshot.lws[name].obj, wanted)
+        if change.old and change.new:
+            running = any(slot.ready for slot in snapshot.lws[name].slots)
+            refusals += update_refusals(change.old, change.new, running=running)
+            warnings += update_warnings(change.old, change.new) if running else []
+    review.refusals += dict.fromkeys(refusals)
+    review.warnings += dict.fromkeys(warnings)
+
+
+def _final_renders(dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> dict[str, Obj]:
     """By name, each LWS as the driver will leave it."""
     renders = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
     if dset.canary:
@@ -180,10 +187,9 @@ def _needs_write(live: LiveLws, wanted: Obj) -> bool:
 
 
 def check_creation(api: Api, dset: DisaggregatedSet, rendered: list[Obj], review: Review) -> None:
-    """So that the server cannot refuse one role with another half rolled.
+    """Dry-runs the LWS that are to be created, so that the server cannot refuse one role mid-rollout.
 
-    `review` has tried the LWS that exist. Of the rest only the first slice is tried, since the others
-    differ only in their names.
+    Only the first slice is tried, since the others differ only in their names.
     """
     if review.error:
         raise review.error

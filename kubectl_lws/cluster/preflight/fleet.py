@@ -1,4 +1,4 @@
-"""The live fleet for a check or a forecast: without the server's own changes, and with edits by hand."""
+"""The live fleet for checks and forecasts. Changes by admission are hidden, and manual edits are not."""
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe import drift
@@ -7,7 +7,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.preflight.dry_runs import Review
 from kubectl_lws.model.revision.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, dig, labels_of, put
+from kubectl_lws.objects import Obj, dig, labels_of, put, without
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 
 
@@ -23,9 +23,9 @@ def reviewed_fleet(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -
 
 
 def _reviewed(member: Member, live: Obj, wanted: Obj, written: Obj) -> Member:
-    """`written` is the role's spec, which the checks before a rollout compare with the member's."""
-    spec, real = member.spec, _refusable(member.spec, wanted["spec"])
-    for path in _refusable(spec, written) - real:
+    """Hides the differences from `written`, the role's spec, that admission made and a check would refuse."""
+    spec, real = member.spec, _refused_paths(member.spec, wanted["spec"])
+    for path in _refused_paths(spec, written) - real:
         value = dig(written, *path)
         spec = put(spec, path, value) if value is not None else _without(spec, path)
     groups = member.groups
@@ -35,12 +35,9 @@ def _reviewed(member: Member, live: Obj, wanted: Obj, written: Obj) -> Member:
     return member._replace(spec=spec, groups=groups)
 
 
-def _refusable(old: Obj, new: Obj) -> set[tuple[str, ...]]:
+def _refused_paths(old: Obj, new: Obj) -> set[tuple[str, ...]]:
     return {*immutable_changes(old, new), *((name,) for name in restarts_outside_revision(old, new))}
 
 
 def _without(obj: Obj, path: tuple[str, ...]) -> Obj:
-    first, *rest = path
-    if rest:
-        return {**obj, first: _without(obj[first], tuple(rest))}
-    return {key: value for key, value in obj.items() if key != first}
+    return {**obj, path[0]: _without(obj[path[0]], path[1:])} if path[1:] else without(obj, path[0])

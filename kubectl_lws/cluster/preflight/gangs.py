@@ -12,14 +12,15 @@ from kubectl_lws.render.job import RESTRICTED_CONTAINER, RESTRICTED_POD
 from kubectl_lws.render.policies import GANG_POLICY_NAME
 
 _KEY = "00000"
-# How a ResourceQuota and a LimitRange word their refusals. Both come after the policy.
+# Phrases in the refusals of a ResourceQuota and a LimitRange. Both run after the policy.
 _LIMITS = (" quota: ", " per Container ", " per Pod ")
 
 
 def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:
-    provider = PROVIDERS.get(dset.options.gang)
-    for kind in provider.kinds if provider else ():
-        if provider and api.resource(provider.api_version, kind) is None:
+    if (provider := PROVIDERS.get(dset.options.gang)) is None:
+        return
+    for kind in provider.kinds:
+        if api.resource(provider.api_version, kind) is None:
             cause = (
                 f"gang {dset.options.gang} needs {kind} in {provider.api_version}, "
                 "which the cluster does not serve"
@@ -28,7 +29,7 @@ def check_gang_api(api: Api, dset: DisaggregatedSet) -> None:
 
 
 def check_gang_policy(api: Api, dset: DisaggregatedSet) -> None:
-    """By what it does to a pod, since a namespaced Role cannot read it."""
+    """Dry-runs a pod to see whether the policy acts on it, since a namespaced Role cannot read the policy."""
     if dset.options.gang not in PROVIDERS:
         return
     family = PROVIDERS[dset.options.gang].family
@@ -37,7 +38,7 @@ def check_gang_policy(api: Api, dset: DisaggregatedSet) -> None:
         admitted = api.despite_conflicts(lambda: api.create(PODS, dset.namespace, pod, dry_run=True))
         in_effect = dig(admitted, *JOIN_PATHS[family]) == f"{name_of(pod)}-{_KEY}"
     except ApiError as error:
-        in_effect = error.status == 403 and _policy_objects(api, dset.namespace, pod)
+        in_effect = error.status == 403 and _policy_refuses_unnamed(api, dset.namespace, pod)
         if not in_effect and not any(words in str(error) for words in _LIMITS):
             raise ClusterError(f"cannot probe the gang policy with a dry-run pod: {error}") from None
     if not in_effect:
@@ -46,7 +47,7 @@ def check_gang_policy(api: Api, dset: DisaggregatedSet) -> None:
         raise ClusterError(f"the gang policy is not in effect, so pods would join no PodGroup; {fix}")
 
 
-def _policy_objects(api: Api, namespace: str, pod: Obj) -> bool:
+def _policy_refuses_unnamed(api: Api, namespace: str, pod: Obj) -> bool:
     """A full quota refuses every pod, even in a dry run. But the policy runs first, and fails on a pod that
     has no name yet, with an error that names the policy."""
     metadata = {**without(pod["metadata"], "name"), "generateName": f"{name_of(pod)}-"}
@@ -58,7 +59,7 @@ def _policy_objects(api: Api, namespace: str, pod: Obj) -> bool:
 
 
 def _probe_pod(dset: DisaggregatedSet, family: str) -> Obj:
-    """It asks for what a role's pods ask for, and so passes any LimitRange that they pass."""
+    """It has a role's resource requests, so that it passes any LimitRange that the role's pods pass."""
     own = dset.roles[0].template["workerTemplate"]["spec"]
     containers = [
         {

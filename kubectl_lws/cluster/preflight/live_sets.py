@@ -1,11 +1,11 @@
-"""Looks at the sets of an input before anything is written, listing each kind only once for them all."""
+"""Reads the live state of all the input's sets before any write, listing each kind only once."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import ApiError
+from kubectl_lws.cluster.kube.errors import ignoring
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, LEASES, LWS, SETS, Key, Resource, resource_of
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
@@ -29,7 +29,7 @@ class LiveSets:
         self._listed: dict[str, dict[str, Obj]] = {}
 
     def own(self, dset: DisaggregatedSet, rendered: list[Obj]) -> Snapshot:
-        """The set's live state, once it is certain that no one else has it or its names."""
+        """The set's snapshot. Raises if another controller runs it, or another object has its names."""
         observer = Observer(self._api, dset.namespace, dset.name, self._watches)
         snapshot = observer.snapshot()
         importing = dset.imported and not has_run(snapshot.record())
@@ -69,19 +69,16 @@ class LiveSets:
         return replace(observer.snapshot_with(objects), takeover=takeover)
 
     def _all(self, resource: Resource, namespace: str) -> dict[str, Obj]:
-        """By name, whatever their labels."""
+        """Every object of that kind by name, whatever its labels."""
         path = resource.path(namespace)
         if path not in self._listed:
             self._listed[path] = {name_of(obj): obj for obj in self._api.items(resource, namespace, (404,))}
         return self._listed[path]
 
     def _runs_upstream(self, dset: DisaggregatedSet) -> bool:
-        try:
+        with ignoring(403):
             return self._api.get(SETS, dset.namespace, dset.name) is not None
-        except ApiError as error:
-            if error.status != 403:
-                raise
-        # We may not read the DisaggregatedSet itself, but an LWS's owner reference still gives it away.
+        # RBAC hides the DisaggregatedSet, but an LWS's owner reference still shows that it exists.
         own = (
             obj
             for obj in self._all(LWS, dset.namespace).values()
@@ -92,7 +89,7 @@ class LiveSets:
 
 
 def _check_labelled(snapshot: Snapshot) -> None:
-    """The driver would wait for ever for pods that it cannot see."""
+    """Pods are watched by the set's label, so the driver would wait for ever for pods that lack it."""
     for live in snapshot.lws.values():
         templates = pod_templates(live.spec).values()
         seen = all(labels_of(template).get(keys.NAME) == snapshot.name for template in templates)

@@ -1,4 +1,4 @@
-"""Whether we may do all that the rollout will do."""
+"""Whether RBAC allows everything that the rollout will do."""
 
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.gates.measure import permissions_of
@@ -25,7 +25,7 @@ def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
 
 
 def check_permissions_of_checks(access: Access, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
-    """Only where checks will run, so that a missing permission never is_refused in the way of a revert."""
+    """Skipped if no check will run, so that a missing permission never blocks a revert."""
     record = snapshot.record()
     if not (
         dset.options.checks

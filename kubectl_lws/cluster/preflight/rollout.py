@@ -22,7 +22,7 @@ from kubectl_lws.text import count
 
 
 def check_record_size(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
-    """Refuses a rollback that could not happen, and otherwise warns that there is no way back."""
+    """If the record has no room for the previous revision: refuses `on-failure: rollback`, or else warns."""
     record = snapshot.record()
     if has_room(
         start_of(dset, snapshot, record, snapshot.at, Attempt.BY_HAND)(record), dig(snapshot.state, "data")
@@ -46,7 +46,7 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
 
 
 def check_spare_gpus(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> tuple[int, list[str]]:
-    """Returns how much of its `spare-gpus` the rollout will use, and a warning if it needs some unasked."""
+    """Returns how many `spare-gpus` the rollout will use, and a warning if it needs some and none are set."""
     if all(accelerators(role.spec) == {} for role in dset.roles):
         return 0, []
     fleet, given = reviewed_fleet(dset, snapshot, review), dset.options.spare_gpus
@@ -66,22 +66,14 @@ def check_spare_gpus(dset: DisaggregatedSet, snapshot: Snapshot, review: Review)
 
 
 def surprises(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
-    """Warnings about what the input alone does not show."""
-    return [*_lost_restart(dset, snapshot), *_no_fleet(dset, snapshot)]
-
-
-def _lost_restart(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
-    """After `rollout restart`, until its annotation is in git."""
+    """Warnings that depend on the live state."""
+    warnings = []
     key, history = f"{keys.PREFIX}restart", snapshot.record().history
-    if dset.options.restart or not (history and (value := annotations_of(history[-1].set_manifest).get(key))):
-        return []
-    return [
-        f"the set as last applied has {key}: {value!r}, and the input does not, which restarts every group"
-    ]
-
-
-def _no_fleet(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
-    """It may be a new cluster, and it may be the wrong namespace."""
-    if not dset.imported or snapshot.exists:
-        return []
-    return [f"none of the imported LWS is in the namespace {dset.namespace}, so they are created"]
+    # `rollout restart` has set this annotation, and it is not in git yet.
+    if not dset.options.restart and history and (value := annotations_of(history[-1].set_manifest).get(key)):
+        cause = f"the set as last applied has {key}: {value!r}, and the input does not"
+        warnings.append(f"{cause}, which restarts every group")
+    # This may be a new cluster, or the wrong namespace.
+    if dset.imported and not snapshot.exists:
+        warnings.append(f"none of the imported LWS is in the namespace {dset.namespace}, so they are created")
+    return warnings

@@ -1,9 +1,10 @@
-"""Whether a fleet is still what was imported, and at rest, so that it can be taken over."""
+"""Whether a fleet can be taken over: it must still match the import, with no rollout under way."""
 
 from collections.abc import Iterator
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.access import Access
+from kubectl_lws.cluster.kube.resources import SETS
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
@@ -51,7 +52,7 @@ def differing_templates(snapshot: Snapshot, expected: dict[str, Obj]) -> list[st
 
 
 def fleet_faults(dset: DisaggregatedSet, snapshot: Snapshot) -> list[Fault]:
-    """Those that need no dry run to find. Each kind hides the later ones, which mostly follow from it."""
+    """The faults that need no dry run. Returns only the first kind found, which often causes the rest."""
     if (takeover := snapshot.takeover) is None:
         return []
     if is_edited(dset):
@@ -87,7 +88,7 @@ def _of_upstream(dset: DisaggregatedSet, live: Obj | None) -> Iterator[Fault]:
         differences = set_differences(render([as_manifest(live)], Findings(), {}).sets[0], dset)
     except InputError:
         differences = ["its spec"]
-    # Deleting it raises its generation, and an early controller reports none.
+    # Deletion raises the generation, and early versions of the controller set no observedGeneration.
     generation, deleted = live["metadata"]["generation"], "deletionTimestamp" in live["metadata"]
     if differences:
         yield Fault(
@@ -115,7 +116,7 @@ def _of_names(dset: DisaggregatedSet, takeover: Takeover) -> Iterator[Fault]:
 
 
 def _why_rolling(live: LiveLws) -> str | None:
-    """A group that is merely not Ready is none, since a large fleet always has one."""
+    """An unready group does not count as a rollout, since a large fleet always has one."""
     if live.unsettled:
         return f"it is {live.unsettled}"
     hashes = {pod.template_hash for pod in live.pods if not pod.terminating}
@@ -134,9 +135,8 @@ def _of_sizes(dset: DisaggregatedSet, snapshot: Snapshot) -> Iterator[Fault]:
 def check_may_take_over(access: Access, dset: DisaggregatedSet, takeover: Takeover) -> None:
     if not (takeover.upstream or any(map(controller_of, takeover.found.values()))):
         return
-    asked = Attributes(
-        verb="", group=keys.SET_GROUP, resource="disaggregatedsets", namespace=dset.namespace, name=dset.name
-    )
-    if denied := [verb for verb in ("get", "delete") if not access.allows(asked._replace(verb=verb))]:
+    if denied := [
+        verb for verb in ("get", "delete") if not access.can(verb, SETS, dset.namespace, dset.name)
+    ]:
         what = f"{series(denied)} the {keys.SET_KIND} {dset.name}"
         raise ClusterError(f"no permission to {what}, which the takeover needs; ask for it")

@@ -38,10 +38,10 @@ def work_of(rendering: Rendering, mode: Mode) -> list[Work]:
 
 
 def autoscalers_of(rendering: Rendering, dset: DisaggregatedSet) -> list[Obj]:
-    """Already pointed at the set's LWS."""
+    """The set's autoscalers, already pointed at its LWS."""
     return [item.obj for item in rendering.items if item.dset is dset and item.document is not dset.document]
 
 
 def other_objects(rendering: Rendering) -> list[Obj]:
-    """Those that belong to no set."""
+    """The objects that belong to no set."""
     return [item.obj for item in rendering.items if item.dset is None]

@@ -1,1 +1,1 @@
-"""Sums a snapshot up, as counts, conditions and text. Nothing here reads or writes the cluster."""
+"""Summarises a snapshot as counts, conditions and text. Nothing here reads or writes the cluster."""

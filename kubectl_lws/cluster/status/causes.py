@@ -16,16 +16,16 @@ UNPLACED = "GroupUnplaced"
 class Finding(NamedTuple):
     # The reason of its Event.
     reason: str
-    # The same for all pods and moments with this cause.
+    # Identifies the cause, whichever pods have it and whenever.
     kind: str
     text: str
 
 
 def causes(snapshot: Snapshot, record: Record, outcome: Outcome) -> list[Finding]:
-    """Only what is wrong. A pod that is starting, or that the scheduler is about to place, is not."""
+    """What is wrong with the set. Pods that are starting, or about to be scheduled, are left out."""
     failing = failing_pods(snapshot)
     groups = group_faults(record, snapshot)
-    # The message of a blocked rollout says what is short.
+    # A blocked rollout's own message already says what is scarce.
     return [
         *failing,
         *groups,
@@ -35,7 +35,7 @@ def causes(snapshot: Snapshot, record: Record, outcome: Outcome) -> list[Finding
 
 
 def stuck_pods(snapshot: Snapshot) -> list[Finding]:
-    """Those that LWS keeps on purpose, after maxGroupRestarts, are not stuck."""
+    """Pods stuck terminating, except those that LWS keeps on purpose after maxGroupRestarts."""
     groups = [*(g for live in snapshot.lws.values() for g in live.groups.values()), *snapshot.orphaned_groups]
     groups = [group for group in groups if not any(pod.given_up for pod in group.pods)]
     pods = [pod for group in groups if (pod := group.stuck_pod(snapshot.at))]
@@ -43,7 +43,7 @@ def stuck_pods(snapshot: Snapshot) -> list[Finding]:
         return []
     first, *others = pods
     where = f" on the node {first.placement.node}" if first.placement.node else ""
-    text = f"pod {first.name}{where} does not finish terminating{_likewise(others, 'pod')}"
+    text = f"pod {first.name}{where} does not finish terminating{_and_more(others, 'pod')}"
     return [
         Finding(reason="PodStuckTerminating", kind="stuck", text=f"{text}; check its node and its finalizers")
     ]
@@ -74,7 +74,7 @@ def _of_pods(pods: list[Pod]) -> list[Finding]:
         ).append(pod)
     return [
         Finding(
-            reason="PodFailing", kind=kind, text=f"pod {first.name} {first.state}{_likewise(others, 'pod')}"
+            reason="PodFailing", kind=kind, text=f"pod {first.name} {first.state}{_and_more(others, 'pod')}"
         )
         for kind, (first, *others) in by_kind.items()
     ]
@@ -90,7 +90,7 @@ def group_faults(record: Record, snapshot: Snapshot) -> list[Finding]:
     for cause, (worst, *others) in by_cause.items():
         text = f"group {worst.group} failed {count(worst.count, 'time')}"
         if cause not in shown:
-            text += f", last because {cause}{_likewise(others, 'group')}"
+            text += f", last because {cause}{_and_more(others, 'group')}"
         if cause not in shown or worst.count > 1:
             found.append(Finding(reason="GroupFailing", kind=f"{cause} {worst.count}", text=text))
     return found
@@ -110,5 +110,5 @@ def room_faults(snapshot: Snapshot) -> list[Finding]:
     ]
 
 
-def _likewise(others: list[Pod] | list[GroupFailures], noun: str) -> str:
+def _and_more(others: list[Pod] | list[GroupFailures], noun: str) -> str:
     return f" (and {count(len(others), f'more {noun}')})" if others else ""

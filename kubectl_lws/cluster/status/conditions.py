@@ -26,8 +26,8 @@ def conditions_of(summary: Summary, flipped_at: str) -> tuple[Condition, ...]:
 
 
 def last_flip(summary: Summary, now: float) -> str:
-    """When a flip that no driver saw took place. The pods' own times are used where they tell, so that a
-    reader who may not store the answer gets the same one each time."""
+    """When a condition changed while no driver was running. It uses the pods' timestamps where it can, so
+    that a user who may not write the record still gets the same time on each run."""
     snapshot = summary.snapshot
     pods = snapshot.lws_pods
     if summary.available:

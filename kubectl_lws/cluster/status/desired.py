@@ -68,7 +68,7 @@ def desired_of(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None
 
 
 def last_applied(snapshot: Snapshot, record: Record) -> DisaggregatedSet | None:
-    """The set that the driver last ran with, unless a plain apply has moved on from it since."""
+    """The set that the driver last ran with, unless `kubectl apply` has changed the revision since."""
     try:
         documents = [Document(data=obj, source="") for obj in record.history[-1].manifests]
         dset = render(documents, Findings(), {}, snapshot.namespace).sets[0]

@@ -1,4 +1,4 @@
-"""A line of a view, with what it means. The terminal chooses the colour from that."""
+"""A line of output and its tone, from which the terminal chooses a colour."""
 
 from enum import Enum, auto
 from typing import NamedTuple

@@ -11,15 +11,15 @@ class Meaning(NamedTuple):
     phase: Phase = Phase.PROGRESSING
     # The snapshot is out of date, so the next pass follows at once.
     wrote: bool = False
-    # The wait is normally over before anyone could read about it.
+    # The wait is normally so short that it needs no line in the log.
     momentary: bool = False
-    # The message is worth storing. Most change with every pod.
+    # The message goes into the record. Most do not, since they change with every pod.
     stored: bool = False
     # Waiting will not give the planner a move.
     no_move: bool = False
     fails: bool = False
     stops_deadline: bool = False
-    # Of the outcomes of several slices, the one with the highest rank stands for the set.
+    # When slices have different outcomes, the set reports the one with the highest rank.
     rank: int = 0
 
 
@@ -54,7 +54,7 @@ class Reason(Enum):
 
 
 class GroupCounts(NamedTuple):
-    """The counts by which the deadline tells progress. The first should rise, and the others fall."""
+    """The progress deadline resets when the first count rises, or another falls."""
 
     ready_new_groups: int
     old_groups: int
@@ -62,7 +62,7 @@ class GroupCounts(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """Something that users must hear of once: in the output, and as an Event with this reason."""
+    """A message that is printed once, and recorded as an Event with this reason."""
 
     reason: str
     message: str
@@ -75,9 +75,9 @@ class Outcome(NamedTuple):
     # None if the pass did not get as far as counting groups.
     counts: GroupCounts | None = None
     notices: tuple[Notice, ...] = ()
-    # The new groups and the checks that the rollout waits for, without those that wait for the cluster.
+    # The new groups and checks that the rollout waits for, except groups that wait for room.
     awaited: frozenset[str] = frozenset()
-    # With SHORT_OF_ROOM: a node autoscaler has not had the time to answer.
+    # With SHORT_OF_ROOM: a node autoscaler may still add nodes.
     may_get_nodes: bool = False
 
     @property

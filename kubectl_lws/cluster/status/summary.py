@@ -64,7 +64,7 @@ def summarise(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None 
     record = record if record.generation or snapshot.upstream else snapshot.record_from_lws()
     desired = desired_of(snapshot, record, dset)
     roles = [_count(snapshot, desired, name) for name in desired.roles]
-    verdict = _verdict(snapshot, record, desired, roles)
+    verdict = _availability(snapshot, record, desired, roles)
     return Summary(snapshot=snapshot, record=record, desired=desired, roles=roles, verdict=verdict)
 
 
@@ -80,9 +80,11 @@ def _count(snapshot: Snapshot, desired: Desired, name: str) -> RoleStatus:
     return RoleStatus(name=name, desired=wanted, replicas=replicas, ready=ready, updated=updated)
 
 
-def _verdict(snapshot: Snapshot, record: Record, desired: Desired, roles: list[RoleStatus]) -> Availability:
+def _availability(
+    snapshot: Snapshot, record: Record, desired: Desired, roles: list[RoleStatus]
+) -> Availability:
     behind = [role.name for role in roles if not role.desired == role.replicas == role.ready == role.updated]
-    # Ready pods do not make a release that is still to pass its gates, or that has failed one.
+    # Even with every pod Ready, a release is not available until it has passed its gates.
     is_unproven = record.analysis is not None and bool(
         record.check_results or record.rejection or not record.generation
     )
@@ -108,7 +110,7 @@ def _verdict(snapshot: Snapshot, record: Record, desired: Desired, roles: list[R
 
 
 def _outage(snapshot: Snapshot, record: Record, desired: Desired) -> str | None:
-    """What is missing, if no rollout is under way and a role has lost groups."""
+    """Describes the groups or LWS that have been lost, if no rollout is under way to explain it."""
     lives = [live for live in snapshot.lws.values() if not live.deleted]
     # After a plain `kubectl apply`, LWS replaces the groups itself.
     if not record.finished or snapshot.upstream or any(live.released for live in lives):
@@ -130,7 +132,7 @@ def _outage(snapshot: Snapshot, record: Record, desired: Desired) -> str | None:
 
 
 def _has_lost(own: list[LiveLws], ready: int, rolled_out: int) -> bool:
-    """Groups that an autoscaler has added since the rollout may simply be starting."""
+    """Tells lost groups from those that an autoscaler has added since the rollout, and are still starting."""
     if any(pod.failing or was_ready(pod) for live in own for pod in live.pods):
         return True
     return ready < min(rolled_out, sum(live.replicas for live in own) or rolled_out)

@@ -59,7 +59,7 @@ def _available(summary: Summary) -> Counter[str]:
 
 
 def _roles_of(summary: Summary, revision: str) -> list[str]:
-    """Empty where only the revision's own LWS and pods can tell."""
+    """The roles that the revision should have. Empty if neither the set nor the record knows it."""
     roles = summary.desired.roles
     sizes = {name: role.replicas for name, role in roles.items() if role.revision == revision}
     return [name for name, size in (sizes or summary.record.sizes.get(revision, {})).items() if size]
@@ -85,7 +85,7 @@ def _role_statuses(summary: Summary) -> list[Obj]:
         status.update({field: status.get(field, 0) + number for field, number in own.items()})
         if wanted.pool:
             status.setdefault("subRoleStatuses", []).append({"name": wanted.pool, **own})
-    # The upstream controller keeps a role's pools in one LWS, and only it knows which group is whose.
+    # The upstream controller keeps a role's pools in one LWS, and only it knows each group's pool.
     for theirs in dig(summary.snapshot.upstream, "status", "roleStatuses") or ():
         if theirs.get("name") in statuses and "subRoleStatuses" in theirs:
             statuses[theirs["name"]]["subRoleStatuses"] = theirs["subRoleStatuses"]
@@ -93,7 +93,7 @@ def _role_statuses(summary: Summary) -> list[Obj]:
 
 
 def _canary(summary: Summary) -> Obj | None:
-    """Absent once no group has an older revision."""
+    """`status.canary`, or None once no group has an older revision."""
     snapshot, canary = summary.snapshot, summary.desired.canary
     if snapshot.upstream:
         theirs: Obj | None = dig(snapshot.upstream, "status", "canary")

@@ -1,8 +1,8 @@
-"""An autoscaler writes the same `replicas` as the driver, so it is frozen while its role rolls.
+"""Freezes a role's autoscaler during a rollout, since it writes the same `replicas` as the driver.
 
-While the rollout rests it is *thawed*: it may add groups, and may remove none, since the canary has the
-highest ordinals and would go first. What we overwrite is saved on the autoscaler, so that any later run can
-restore it.
+At a pause or a pin the autoscaler is *thawed*: it may scale up but not down, because the canary has the
+highest ordinals and would be removed first. The original values are saved in an annotation on the autoscaler,
+so that any later run can restore them.
 """
 
 import json
@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.resources import Key, known_resource, resource_of
+from kubectl_lws.cluster.kube.resources import Key, known_resource
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, bounds, scale_target
 from kubectl_lws.model.validation.rules import MAX_REPLICAS
-from kubectl_lws.objects import Obj, annotate, annotations_of, dig, name_of, put, without
+from kubectl_lws.objects import Obj, annotate, annotations_of, dig, put, without
 
 _KEDA_PAUSED = "autoscaling.keda.sh/paused"
 _KEDA_BEHAVIOR = ("advanced", "horizontalPodAutoscalerConfig", "behavior")
@@ -25,11 +25,11 @@ _OFF = {"selectPolicy": "Disabled"}
 
 @dataclass(frozen=True, kw_only=True)
 class _Override:
-    """Whole fields of the spec, and annotations."""
+    """Temporary values for top-level fields of an autoscaler's spec, and for its annotations."""
 
     spec: Obj = field(default_factory=dict)
     annotations: Obj = field(default_factory=dict)
-    # The LWS to point it at, for good.
+    # The LWS to point it at. This change is not undone.
     target: str | None = None
 
 
@@ -49,11 +49,11 @@ class Autoscalers:
         self._override(roles, lambda obj, role: _frozen(obj))
 
     def thaw(self, lives: list[LiveLws]) -> None:
-        """`lives` are all LWS of the roles that rest."""
+        """Allows scaling up only. `lives` are all the LWS of the roles that are paused or pinned."""
 
         def thawed(obj: Obj, role: str) -> _Override:
             own = [live for live in lives if live.role == role]
-            return _thawed(obj, own) if own else _Override()
+            return _scale_up_only(obj, own) if own else _Override()
 
         self._override({live.name: live.role for live in lives}, thawed)
 
@@ -62,7 +62,7 @@ class Autoscalers:
         self._override({}, lambda obj, role: _Override(target=targets.get(role)))
 
     def _override(self, roles: Mapping[str, str], choose: Callable[[Obj, str], _Override]) -> None:
-        """For each autoscaler of an LWS in `roles`, and each that we have changed before."""
+        """Applies `choose` to the autoscalers of the LWS in `roles`, and to any that we changed before."""
 
         def attempt() -> None:
             for obj in live_autoscalers(self._api, self._key.namespace):
@@ -88,8 +88,7 @@ class Autoscalers:
         if override.target:
             wanted = put(wanted, ("spec", "scaleTargetRef", "name"), override.target)
         if patch := _difference(live, wanted):
-            patch = put(patch, ("metadata", "resourceVersion"), live["metadata"]["resourceVersion"])
-            self._api.patch(resource_of(live), self._key.namespace, name_of(live), "merge", patch)
+            self._api.patch_if_unchanged(live, patch)
 
 
 def _saved(obj: Obj) -> Obj:
@@ -110,7 +109,7 @@ def _original(obj: Obj, saved: Obj) -> Obj:
 
 
 def _difference(before: Obj, after: Obj) -> Obj:
-    """As a JSON merge patch."""
+    """The JSON merge patch that turns `before` into `after`."""
     patch: Obj = {}
     for key in {*before, *after}:
         old, new = before.get(key), after.get(key)
@@ -122,17 +121,17 @@ def _difference(before: Obj, after: Obj) -> Obj:
 def _frozen(obj: Obj) -> _Override:
     if obj["kind"] != HPA.kind:
         return _Override(annotations={_KEDA_PAUSED: "true"})
-    # An HPA has no switch, and enforces its bounds even with both directions disabled.
+    # An HPA cannot be paused, and enforces its bounds even with both directions disabled.
     behavior = {"scaleUp": _OFF, "scaleDown": _OFF}
     return _Override(spec={"minReplicas": 1, "maxReplicas": 2 * MAX_REPLICAS, "behavior": behavior})
 
 
-def _thawed(obj: Obj, lives: list[LiveLws]) -> _Override:
-    """Side by side it grows the oldest revision that has groups, and its bounds leave room for the others."""
+def _scale_up_only(obj: Obj, lives: list[LiveLws]) -> _Override:
+    """With `side-by-side` it scales the oldest LWS with groups, and its bounds exclude the other LWS."""
     scaled = min(lives, key=lambda live: (not live.replicas, live.created))
     others = sum(live.replicas for live in lives) - scaled.replicas
     fewest, most = (int(str(bound)) - others for bound in bounds(obj))
-    # It would cut a surge that lies above its maximum, whatever its behavior says.
+    # An autoscaler removes surge groups above its maximum, even with scale-down disabled.
     fewest, most = max(fewest, 1), max(most, scaled.replicas, 1)
     if obj["kind"] == HPA.kind:
         spec = put(obj["spec"], ("behavior", "scaleDown", "selectPolicy"), "Disabled")

@@ -5,6 +5,7 @@ The annotation pod-deletion-cost decides only among the leaders that are equal i
 """
 
 from collections.abc import Callable, Collection
+from functools import cache
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
@@ -19,19 +20,19 @@ _COUNTED = ("Pending", "Unknown", "Running")
 
 
 def _leaders(live: LiveLws) -> list[Pod]:
-    """Those that the ReplicaSet counts."""
+    """The leader pods that the ReplicaSet counts as active."""
     leaders = (group.leader for group in live.groups.values())
     return [leader for leader in leaders if leader and leader.placement.phase in _COUNTED]
 
 
 class DeletionCosts:
     def __init__(self, api: Api, warn: Callable[[str], None]) -> None:
-        self._api, self._warn, self._warned = api, warn, False
-        # By UID, what we last wrote, which a snapshot shows only a little later.
+        self._api, self._warn_once = api, cache(warn)
+        # By UID, what we last wrote, since the snapshot lags behind our writes.
         self._marks: dict[str, bool] = {}
 
     def mark(self, live: LiveLws, groups: Collection[str]) -> bool:
-        """Marks the leaders of `groups`, and takes earlier marks off the others. False if we may not."""
+        """Marks the leaders of `groups` for removal, and unmarks the others. False if RBAC forbids it."""
         templates = live.spec["leaderWorkerTemplate"]
         own = annotations_of(templates.get("leaderTemplate") or templates["workerTemplate"]).get(
             keys.DELETION_COST
@@ -49,11 +50,9 @@ class DeletionCosts:
                 raise Stale(409, str(error)) from None
             if error.status != 403:
                 raise
-            if not self._warned:
-                self._warn(
-                    "no permission to patch pods, so a scale-down may remove a Hash group "
-                    "that is starting instead of one that has no room"
-                )
-            self._warned = True
+            self._warn_once(
+                "no permission to patch pods, so a scale-down may remove a Hash group "
+                "that is starting instead of one that has no room"
+            )
             return False
         return True

@@ -19,11 +19,11 @@ from kubectl_lws.objects import Obj, dig
 def protect_replicas(
     api: Api, dset: DisaggregatedSet, lives: Iterable[LiveLws], on_write: Callable[[Obj], None]
 ) -> None:
-    """Whoever changes a field becomes its only owner, so this is due again after each resize."""
+    """Whoever changes a field becomes its only manager, so call this again after each resize."""
     external = {role.name for role in dset.roles if role.replicas is None}
     for live in lives:
         if live.role in external and not live.deleted and not _is_protected(live):
-            # Applying the present value shares the field. It is not forced, so a stale value is a conflict.
+            # Applying the current value shares the field. Without force, a stale value is a conflict.
             claim = {
                 "apiVersion": keys.LWS_API,
                 "kind": keys.LWS_KIND,

@@ -59,7 +59,7 @@ def change_of(
 
 
 def held(spec: Obj, *, replicas: int, partition: int, unavailable: int = 1) -> Obj:
-    """`spec` behind a partition. maxSurge is 0, because LWS adds its own surge groups even while held."""
+    """`spec` with a partition. maxSurge is 0, or LWS would add surge groups despite the partition."""
     rolling = {"partition": partition, "maxSurge": 0, "maxUnavailable": unavailable}
     return put({**spec, "replicas": replicas}, keys.ROLLING, {**(dig(spec, *keys.ROLLING) or {}), **rolling})
 
@@ -112,10 +112,10 @@ class LwsWriter:
         on_write: Callable[[Obj], None] = lambda obj: None,
         spared: Collection[str] = (),
     ) -> None:
-        """`on_write` gets each LWS as the server stored it. Any write would restart the pods of those in
-        `spared`, so they get no news of the rollout's phase."""
+        """`on_write` gets each LWS as the server stored it. The LWS in `spared` get no phase or message
+        annotations, because a mutating policy would restart their pods on any write."""
         self._api, self._namespace, self._on_write, self._spared = api, namespace, on_write, spared
-        # The UIDs of the LWS whose template the server has changed in a write that left it as it was.
+        # The UIDs of the LWS whose template admission has changed, in a write of ours that did not touch it.
         self._rewritten: set[str] = set()
 
     def create(self, obj: Obj) -> None:
@@ -139,7 +139,7 @@ class LwsWriter:
         return result
 
     def _check_stable(self, live: LiveLws, sent: Obj, stored: Obj) -> None:
-        """Once is a policy that was installed a moment ago. Twice, and every move would undo the last."""
+        """Raises if admission changes the template twice. The first time may just be a new policy."""
         if restarting_values(live.spec, {}) == restarting_values(sent, {}) != restarting_values(stored, {}):
             if live.uid in self._rewritten:
                 raise ClusterError(f"{ON_EVERY_WRITE.format(live.name)}; {MAKE_IT_STABLE}")
@@ -150,6 +150,6 @@ class LwsWriter:
         self._api.delete(PODS, self._namespace, pod.name, pod.uid)
 
     def delete(self, live: LiveLws, *, wait_for_pods: bool) -> None:
-        """Deleting it again without `wait_for_pods` frees its name, even if a pod never goes."""
+        """A second call without `wait_for_pods` frees the name, even if a pod is stuck terminating."""
         propagation = "Foreground" if wait_for_pods and live.pods else "Background"
         self._api.delete(LWS, self._namespace, live.name, live.uid, propagation)

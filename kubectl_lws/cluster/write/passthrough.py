@@ -1,7 +1,7 @@
-"""The objects of the input that are no DisaggregatedSet. They go in as they are, by server-side apply."""
+"""Applies the input's other objects, those that are not DisaggregatedSets, by server-side apply."""
 
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import ApiError, Interrupted
+from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import NAMESPACES, Resource
 from kubectl_lws.errors import ClusterError, bad_input
 from kubectl_lws.objects import Obj, api_group, dig, name_of, namespace_of, put, without
@@ -30,7 +30,7 @@ def apply_one(api: Api, resource: Resource, obj: Obj, namespace: str, *, dry_run
 
 
 def check_objects(api: Api, objects: list[Obj], namespace: str, coming: set[str]) -> None:
-    """Dry-run each, except what needs a namespace in `coming`, or a CRD, that the input itself brings."""
+    """Dry-runs each object, unless it needs a CRD or a namespace (`coming`) that the input itself creates."""
     defined = {
         f"{dig(o, 'spec', 'names', 'kind')}.{dig(o, 'spec', 'group')}" for o in objects if o["kind"] == _CRD
     }
@@ -51,8 +51,7 @@ def apply_objects(api: Api, objects: list[Obj], namespace: str) -> None:
             if api.clock.monotonic() > give_up:
                 raise _not_served(obj)
             api.on_retry(f"waiting for the cluster to serve {obj['kind']}, whose CRD is new")
-            if api.clock.wait(0.3, until=api.stop):
-                raise Interrupted
+            api.sleep(0.3)
         apply_one(api, resource, obj, namespace)
 
 

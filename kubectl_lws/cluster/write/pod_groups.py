@@ -1,7 +1,7 @@
 """PodGroups and Workloads: made before their pods, and deleted only once no pod names them.
 
-Volcano's `minResources` follows each LWS's replicas. It comes off before a write that removes groups, and
-goes on after one that adds them, so a driver that is killed leaves none on a PodGroup that will stay empty.
+Volcano's `minResources` follows each LWS's replicas. It is removed before a scale-down and added after a
+scale-up, so that a driver that is killed in between leaves no reservation on an empty PodGroup.
 """
 
 from collections.abc import Callable, Iterator
@@ -40,25 +40,26 @@ class PodGroupWriter:
         self._live = live_gangs(api, dset)
         # By LWS name, how many ordinals are known to have their PodGroup.
         self._covered: dict[str, int] = {}
-        # By UID, the last `minResources` that we wrote. If a webhook changes it, we do not write it for ever.
+        # By UID, the last `minResources` that we wrote, so that we do not repeat a write that a webhook
+        # changes.
         self._reserved: dict[str, Obj | None] = {}
 
     def names(self) -> frozenset[str]:
         return frozenset(gang.name for gang in self._live)
 
     def provide(self, slice_index: int, role: Role, ordinals: int, snapshot: Snapshot) -> None:
-        """The role's rendered PodGroups, and more if they cover fewer than `ordinals` groups."""
+        """Creates or updates the role's PodGroups: those in the render, and at least `ordinals` of them."""
         name = self._dset.lws_name(slice_index, role)
         if self._covered.get(name, -1) < ordinals:
             lws = snapshot.lws.get(name)
             for wanted in render_gangs(self._dset, slice_index, role, ordinals):
-                # An LWS that is about to be created with all its groups asks for their room from the start.
+                # An LWS that is about to be created starts all its groups at once, so reserve for them now.
                 starting = lws is None and (ordinal_of(wanted) or 0) < ordinals
                 self._ensure(wanted if starting else unreserved(wanted), lws)
             self._covered[name] = max(ordinals, role.ordinals())
 
     def follow(self, snapshot: Snapshot) -> None:
-        """Gives `minResources` to the PodGroups of issued groups, and takes it off the rest."""
+        """Sets `minResources` on the PodGroups whose groups should exist, and removes it from the rest."""
         amounts = {
             gang: reservation(obj, snapshot.lws.get(stem_of(obj).lws), self._dset)
             for gang, obj in self._live.items()
@@ -68,7 +69,7 @@ class PodGroupWriter:
             self._reserve(self._live[gang], amounts[gang])
 
     def release(self, lws: LiveLws, spec: Obj | None) -> None:
-        """Before an LWS gets `spec`, or with None is deleted: only takes `minResources` off."""
+        """Call before the LWS gets `spec`, or with None before it is deleted. Only removes `minResources`."""
         after = LiveLws({**lws.obj, "spec": spec}, lws.leaders, lws.pods) if spec else None
         for obj in [obj for obj in self._live.values() if is_volcano(obj) and stem_of(obj).lws == lws.name]:
             if reservation(obj, after, self._dset) is None:
@@ -82,7 +83,7 @@ class PodGroupWriter:
             self._reserved[uid] = amounts
 
     def extend_old(self, live: LiveLws, ordinals: int) -> None:
-        """A raised pin adds groups of the old revision. We cannot render that, so copy its PodGroups."""
+        """Raising a pin adds groups of the old revision, which we cannot render, so copy its PodGroups."""
         patterns = {stem_of(obj): obj for obj in self._live.values() if obj["kind"] == "PodGroup"}
         for stem in {Stem(lws=live.name, gang_key=pod.gang_key) for pod in live.pods}.intersection(patterns):
             pattern = patterns[stem]
@@ -111,8 +112,8 @@ class PodGroupWriter:
 
     def _queue_when_new(self, wanted: Obj) -> str | None:
         """Volcano's webhook picks a namespace's queue only for a PodGroup that is being created."""
-        trial = put(wanted, ("metadata", "name"), f"{name_of(wanted)}-trial")
-        created = self._api.create(resource_of(trial), self._dset.namespace, trial, dry_run=True)
+        probe = put(wanted, ("metadata", "name"), f"{name_of(wanted)}-trial")
+        created = self._api.create(resource_of(probe), self._dset.namespace, probe, dry_run=True)
         queue: str | None = created["spec"].get("queue")
         return queue
 
@@ -125,7 +126,7 @@ class PodGroupWriter:
 
     @contextmanager
     def _relisting(self) -> Iterator[None]:
-        """PodGroups are not watched, so a write is where we learn that someone has made or deleted one."""
+        """Lists again after a 404 or 409: PodGroups are not watched, so only a write reveals a change."""
         try:
             yield
         except ApiError as error:
@@ -147,7 +148,7 @@ class PodGroupWriter:
         stems = pinned_stems(snapshot) - {stem_of(obj) for obj in rendered} if pinned else set()
         for gang in sorted(self._live, key=lambda gang: gang.kind):
             obj = self._live[gang]
-            # After a change of provider, pods name the new provider's PodGroup and not this namesake.
+            # After a change of provider, a name in a pod refers to the new provider's PodGroup.
             replaced = gang.name in wanted_names and not pinned
             needed = stem_of(obj) in stems or (
                 gang.name in named if gang.kind == "PodGroup" else stem_of(obj) in in_use

@@ -1,12 +1,11 @@
-"""Hands a running fleet to its imported set. No spec of an LWS is written, and any step can be repeated."""
+"""Makes an imported set the manager of its running LWS. No spec changes, and every step is idempotent."""
 
 from collections.abc import Callable
 from functools import partial
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
-from kubectl_lws.cluster.kube.errors import Interrupted
-from kubectl_lws.cluster.kube.resources import LWS, SETS, resource_of
+from kubectl_lws.cluster.kube.resources import LWS, SETS
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.takeover import Takeover, taken_over
@@ -24,7 +23,7 @@ _DELETION_SECONDS = 120
 def take_over(
     api: Api, dset: DisaggregatedSet, takeover: Takeover, rendered: list[Obj], say: Callable[[str], None]
 ) -> None:
-    """The LWS lose their owner before it is deleted, so that even a cascading delete would miss them."""
+    """Removes each LWS's owner reference before deleting the owner, so that none is garbage-collected."""
     say(f"{dset.name}: taking over {count(len(takeover.found), 'LeaderWorkerSet')}; no pod restarts")
     if not dset.was_plain:
         api.despite_conflicts(partial(_point_autoscalers, api, dset))
@@ -32,27 +31,25 @@ def take_over(
         if obj["kind"] == keys.LWS_KIND and name_of(obj) in takeover.pending:
             api.despite_conflicts(partial(_claim, api, dset, takeover.found[name_of(obj)], obj))
     if takeover.upstream:
-        # Its Services and role scalers stay too.
+        # Orphaning keeps its Services and role scalers too.
         api.delete(SETS, dset.namespace, dset.name, takeover.upstream["metadata"]["uid"], "Orphan")
         _await_deletion(api, dset)
 
 
 def _point_autoscalers(api: Api, dset: DisaggregatedSet) -> None:
-    """Only the upstream controller reads a role scaler. This comes first, so that no later run skips it."""
+    """Points autoscalers at the LWS, since only the upstream controller acts on a role scaler. This runs
+    first, because a later run would skip it once the LWS are ours."""
     names = {
         f"{dset.name}-{role.name}": dset.lws_name(0, role) for role in dset.roles if role.replicas is None
     }
     for obj in live_autoscalers(api, dset.namespace) if names else ():
         if lws := names.get(scale_target(obj, keys.SCALER_KIND) or ""):
-            patch = {
-                "metadata": {"resourceVersion": obj["metadata"]["resourceVersion"]},
-                "spec": {"scaleTargetRef": retarget(obj, lws)["spec"]["scaleTargetRef"]},
-            }
-            api.patch(resource_of(obj), dset.namespace, name_of(obj), "merge", patch)
+            target = retarget(obj, lws)["spec"]["scaleTargetRef"]
+            api.patch_if_unchanged(obj, {"spec": {"scaleTargetRef": target}})
 
 
 def _claim(api: Api, dset: DisaggregatedSet, checked: Obj, rendered: Obj) -> None:
-    """It is read again, since an autoscaler may have resized it meanwhile."""
+    """Gives one LWS our labels. It is read again, since an autoscaler may have resized it meanwhile."""
     live = api.get(LWS, dset.namespace, name_of(checked))
     if live is None or drift.template_differs(live, checked):
         raise ClusterError(f"{name_of(checked)} changed during the takeover; run the command again")
@@ -76,5 +73,4 @@ def _await_deletion(api: Api, dset: DisaggregatedSet) -> None:
             cause = f"after {duration(_DELETION_SECONDS)}, {what} is still there {holding}"
             raise ClusterError(f"{cause}; run the command again once it has gone")
         api.on_retry(f"waiting for {what} to go {holding}")
-        if api.clock.wait(0.2, until=api.stop):
-            raise Interrupted
+        api.sleep(0.2)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.measure import measure, medians, print_header, print_row
 from bench.render import many_sets, one_set
-from tests.manifests.test_limits import CASES
+from tests.manifests.oversized import CASES
 from tests.support import STRATEGIES, Repo, make_set, role, write
 
 

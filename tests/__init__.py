@@ -3,7 +3,9 @@ import pytest
 # Before these are imported, so that a failed assert in them shows its values.
 pytest.register_assert_rewrite(
     "tests.support",
-    "tests.cluster.argocd",
+    "tests.cluster.argocd.background",
+    "tests.cluster.argocd.hook",
+    "tests.cluster.argocd.real",
     "tests.cluster.client",
     "tests.cluster.kube.servers",
     "tests.cluster.lab",

@@ -9,17 +9,13 @@ import pytest
 
 from kubectl_lws.cli.root import root
 from scripts import generate, generate_pod_schema
-from tests.support import ROOT, execute, need
+from tests.support import ROOT, blocks, execute, need
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OFFLINE = re.compile(
     r"kubectl lws (render|validate|plan|diff examples|import -f examples|argocd "
     r"(par|dis)|install (guard|argocd|gang))|kustomize build"
 )
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@
 
 import json
 
+from tests.cluster.argocd.hook import generate, run_hook, sync
 from tests.cluster.client import until
-from tests.cluster.driver.test_hook import generate, run_hook, sync
-from tests.cluster.gates.test_release import BOUNDS, version, webhook
 from tests.cluster.judge import image_of
 from tests.cluster.proxy import is_write
 from tests.cluster.room import EIGHT
+from tests.cluster.sets import BOUNDS, version, webhook
 from tests.cluster.web import Server
 from tests.support import both_strategies, load, revision_of
 

@@ -7,8 +7,8 @@ import pytest
 from kubectl_lws import api
 from tests.cluster.client import until
 from tests.cluster.lab import assert_contains
-from tests.manifests.test_quantity import SPELLINGS
-from tests.model.test_revision import NEUTRAL, RESTARTING, base, edited
+from tests.manifests.quantities import SPELLINGS
+from tests.model.edits import NEUTRAL, RESTARTING, base, edited
 from tests.support import ROOT, SHARED, of_kind, text
 
 

@@ -6,13 +6,13 @@ import pytest
 
 from kubectl_lws.objects import dig, without
 from tests.cluster import crds, stand_in
+from tests.cluster.argocd import hook
+from tests.cluster.argocd.background import becomes, sync
 from tests.cluster.client import until
-from tests.cluster.commands.test_status import counts
-from tests.cluster.driver import test_hook
-from tests.cluster.driver.test_background import becomes, sync
 from tests.cluster.judge import label
 from tests.cluster.kueue import QUEUED
 from tests.cluster.plane import PROGRAMS, Plane
+from tests.cluster.sets import counts
 from tests.cluster.takeover import (
     ROLES,
     assert_no_pod_is_touched,
@@ -253,7 +253,7 @@ def test_a_policy_that_came_later_restarts_nothing_when_an_app_changes_its_drive
     """The background driver gives each LWS owners before anything else, and that is a write too."""
     old, new = (version(image, strategy="side-by-side") for image in "ab")
     lab.cleanup.callback(lab.node.kill_jobs)
-    test_hook.sync(lab, old)
+    hook.sync(lab, old)
     mutate(lab, {f"{POD}/spec/injected": '"late"'})
     lab.judge.start()
     before = lab.generations()

@@ -3,15 +3,9 @@ import time
 
 from tests.cluster.client import until
 from tests.cluster.judge import label
+from tests.cluster.sets import counts
 from tests.cluster.takeover import hand_to_upstream
 from tests.support import BIN, execute, load, make_set, pair, role, text
-
-
-def counts(status):
-    return {
-        r["name"]: [r[f] for f in ("desiredReplicas", "replicas", "readyReplicas", "updatedReplicas")]
-        for r in status["roleStatuses"]
-    }
 
 
 def conditions(status):

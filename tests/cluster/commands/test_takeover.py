@@ -6,14 +6,14 @@ from copy import deepcopy
 import pytest
 
 from kubectl_lws.objects import without
+from tests.cluster.argocd.background import KEEPERS, becomes, owners, sync
+from tests.cluster.argocd.hook import generate, run_hook
 from tests.cluster.client import until
-from tests.cluster.driver.test_background import KEEPERS, becomes, owners, sync
-from tests.cluster.driver.test_hook import generate, run_hook
-from tests.cluster.gates.test_release import webhook
 from tests.cluster.judge import image_of, label
 from tests.cluster.kueue import QUEUED
 from tests.cluster.proxy import is_write
 from tests.cluster.room import EIGHT, account
+from tests.cluster.sets import webhook
 from tests.cluster.takeover import (
     ROLES,
     assert_no_pod_is_touched,

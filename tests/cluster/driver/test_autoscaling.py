@@ -1,7 +1,7 @@
 """An External role's autoscaler while a rollout rests. The test scales as the autoscaler would."""
 
 from tests.cluster.client import until
-from tests.cluster.driver.test_faults import prefill_lws, scaled_object, version
+from tests.cluster.sets import prefill_lws, scaled_object, version
 from tests.support import both_strategies, hpa
 
 

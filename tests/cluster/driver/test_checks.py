@@ -12,7 +12,7 @@ from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Reason
 from kubectl_lws.model.checks.check import Grade, Measurement
-from tests.cluster.driver.test_decide import A, both, decision, of_type
+from tests.cluster.driver.decisions import A, both, decision, of_type
 from tests.cluster.snapshots import NOW, Slot, completed, rolled_out, snapshot, starting, version
 
 CHECKS = """

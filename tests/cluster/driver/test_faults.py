@@ -10,14 +10,10 @@ import pytest
 
 from tests.cluster.client import until
 from tests.cluster.proxy import is_write
-from tests.support import both_strategies, hpa, pair
+from tests.cluster.sets import BOUNDS, prefill_lws, scaled_object, version
+from tests.support import both_strategies, hpa
 
 KILLS = int(os.environ.get("KILLS", 8))
-BOUNDS = {"prefill": (3, 5), "decode": (1, 3)}
-
-
-def version(image, strategy, prefill=4, **options):
-    return pair(prefill, 2, image, strategy=strategy, max_surge=1, max_unavailable=1, **options)
 
 
 @pytest.mark.usefixtures("gang_policy")
@@ -163,20 +159,6 @@ def test_an_object_deleted_between_its_read_and_its_write(lab, plural, name):
     lab.start(version("b", "partition", None), kubeconfig=proxy.kubeconfig).succeeds()
     assert deleted
     lab.judge.assert_only("b", prefill=4, decode=2)
-
-
-def scaled_object():
-    spec = {"scaleTargetRef": hpa()["spec"]["scaleTargetRef"], "minReplicaCount": 2, "maxReplicaCount": 5}
-    return {
-        "apiVersion": "keda.sh/v1alpha1",
-        "kind": "ScaledObject",
-        "metadata": {"name": "llm-prefill"},
-        "spec": spec,
-    }
-
-
-def prefill_lws(lab, dset):
-    return lab.render(dset)[0]["metadata"]["name"]
 
 
 @both_strategies

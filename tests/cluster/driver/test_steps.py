@@ -6,7 +6,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.driver import actions
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
-from tests.cluster.driver.test_decide import A, both, decision, settings, writes
+from tests.cluster.driver.decisions import A, both, decision, settings, writes
 from tests.cluster.snapshots import NOW, lws, rolled_out, version
 
 WAITING = Record(steps_passed=1, pause_since=NOW)

@@ -5,17 +5,11 @@ from collections import Counter
 import pytest
 
 from tests.cluster import stand_in
+from tests.cluster.argocd.hook import sync
 from tests.cluster.client import until
-from tests.cluster.driver.test_hook import sync
 from tests.cluster.judge import image_of, label
-from tests.support import both_strategies, canary, hpa, make_set, pair, pools, role
-
-SUBROLE = "disaggregatedset.x-k8s.io/subrole"
-
-
-def ready(lab):
-    lab.judge.catch_up()
-    return +lab.judge.now.ready
+from tests.cluster.sets import by_pool, pooled, ready
+from tests.support import both_strategies, canary, hpa, make_set, pair, role
 
 
 def condition(status, kind):
@@ -77,15 +71,6 @@ def test_an_external_roles_canary_is_split_at_its_live_size(lab):
     lab.apply(pair(None, 2, "b"), hpa(fewest=2))
     lab.judge.assert_only("b", prefill=4, decode=2)
     lab.judge.assert_budgets(prefill=(3, 4), decode=(1, 2))
-
-
-def pooled(image, strategy, spec=None, **replicas):
-    decode = role("decode", 1, image, subRoles=pools(**replicas))
-    return make_set(role("prefill", 1, image), decode, spec=spec, strategy=strategy)
-
-
-def by_pool(lab):
-    return Counter(pod["metadata"]["labels"].get(SUBROLE) for pod in lab.items("pods"))
 
 
 @both_strategies

@@ -11,14 +11,9 @@ from tests.cluster.client import until
 from tests.cluster.judge import image_of, label
 from tests.cluster.pod_status import OUT_OF_MEMORY, Fault, stamp
 from tests.cluster.room import account
+from tests.cluster.sets import BOUNDS, version, webhook
 from tests.cluster.web import Prometheus, Server, service, vllm_metrics
-from tests.support import ROOT, both_strategies, config_map, load, pair, revision_of, text
-
-BOUNDS = {"prefill": (3, 5), "decode": (1, 3)}
-
-
-def version(image, strategy="partition", **options):
-    return pair(4, 2, image, strategy=strategy, **{"max_surge": 1, "max_unavailable": 1, **options})
+from tests.support import ROOT, both_strategies, config_map, load, revision_of, text
 
 
 def guides_checks(url):
@@ -26,10 +21,6 @@ def guides_checks(url):
     example = load((ROOT / "examples/safe-release.yaml").read_text())[0]
     checks = example["metadata"]["annotations"]["kubectl-lws/checks"].replace("1m", "200ms")
     return re.sub("service: .*", f"url: {url}", checks).replace("count: 5", "count: 2")
-
-
-def webhook(url, **fields):
-    return json.dumps([{"name": "hook", "interval": "200ms", **fields, "http": {"url": url}}])
 
 
 @both_strategies

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.cluster.argocd import (
+from tests.cluster.argocd.real import (
     EVERY_WAY,
     TWO_WAYS,
     assert_only,

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from tests.cluster.argocd import (
+from tests.cluster.argocd.real import (
     EVERY_WAY,
     TWO_WAYS,
     assert_only,
@@ -18,8 +18,7 @@ from tests.cluster.argocd import (
 from tests.cluster.client import path_of, until
 from tests.cluster.lab import Lab, on_node
 from tests.cluster.web import Server
-from tests.support import ROOT, Repo, config_map, load, names, text
-from tests.test_docs import blocks
+from tests.support import ROOT, Repo, blocks, config_map, load, names, text
 
 pytestmark = needs_argocd
 

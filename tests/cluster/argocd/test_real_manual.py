@@ -6,11 +6,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.charts import chart_files, chart_yaml, write_files
-from tests.cluster.argocd import needs_argocd
+from tests.cluster.argocd.real import needs_argocd
 from tests.cluster.client import until
 from tests.render.argocd import annotated
-from tests.support import ROOT, execute, load, names, need
-from tests.test_docs import blocks
+from tests.support import ROOT, blocks, execute, load, names, need
 
 pytestmark = needs_argocd
 MANUAL = ROOT / "docs/argocd.md"

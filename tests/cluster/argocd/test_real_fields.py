@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from tests.cluster.argocd import await_first, hold_back, needs_argocd
+from tests.cluster.argocd.real import await_first, hold_back, needs_argocd
 from tests.cluster.client import until
-from tests.cluster.driver.test_upstream_fields import by_pool, pooled, ready
 from tests.cluster.judge import image_of, label
+from tests.cluster.sets import by_pool, pooled, ready
 from tests.support import STRATEGIES, canary, names, pair
 
 pytestmark = needs_argocd

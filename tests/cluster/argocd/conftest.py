@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.cluster.argocd import App, running_argocd
+from tests.cluster.argocd.real import App, running_argocd
 from tests.cluster.lab import Lab
 
 

@@ -5,42 +5,16 @@ import json
 
 import pytest
 
-from kubectl_lws.objects import name_of, namespace_of
-from tests.argocd import lua
-from tests.cluster.client import path_of, until
+from tests.cluster.argocd.background import KEEPERS, TRACKING, becomes, owners, sync
+from tests.cluster.client import until
 from tests.cluster.judge import image_of
-from tests.render.argocd import OPTIONS, annotated, annotation, generated
-from tests.support import config_map, hpa, names, of_kind, pair
-
-TRACKING = "argocd.argoproj.io/tracking-id"
-KEEPERS = {"ServiceAccount", "Role", "RoleBinding"}
+from tests.render.argocd import OPTIONS, annotation
+from tests.support import config_map, hpa, names, pair
 
 
 @pytest.fixture(autouse=True)
 def no_watcher_left(lab):
     lab.cleanup.callback(lab.node.kill_jobs)
-
-
-def sync(lab, *objects, **settings):
-    objects = generated(*lab.placed(objects), namespace=lab.namespace, background=True, **settings).objects
-    applied = [obj for obj in objects if annotation(obj, "argocd.argoproj.io/hook") != "Skip"]
-    lab.client.call("DELETE", lab.path("jobs", "llm-lws-roll") + "?propagationPolicy=Background")
-    for obj in applied:
-        path = path_of(f"{obj['kind'].lower()}s", namespace_of(obj) or lab.namespace, name_of(obj))
-        path += "?fieldManager=argocd&force=true"
-        lab.client.must("PATCH", path, annotated(obj, {TRACKING: "app:any"}), "application/apply-patch+yaml")
-    assert len(of_kind(applied, "Job")) == 1
-
-
-def becomes(lab, status, words=""):
-    def health():
-        return lua.run(lua.JOB_HEALTH, lab.get("jobs", "llm-lws-roll"))
-
-    until(lambda: (now := health())["status"] == status and words in now["message"], lambda: str(health()))
-
-
-def owners(obj):
-    return {owner["kind"] for owner in obj["metadata"].get("ownerReferences", ())}
 
 
 def act(lab, word):

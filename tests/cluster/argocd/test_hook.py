@@ -6,58 +6,22 @@ import pytest
 from kubectl_lws.objects import put
 from kubectl_lws.render.job import START_SECONDS
 from tests.argocd import lua
-from tests.argocd.test_plugin import SPEC, argo_environment
-from tests.argocd.test_setup import assert_has_sidecar, stock
+from tests.argocd.support import assert_has_sidecar, stock
+from tests.cluster.argocd.hook import generate, run_hook, sync
 from tests.cluster.client import until
-from tests.cluster.lab import on_node
 from tests.render.argocd import generated
 from tests.support import (
     ROOT,
+    blocks,
     both_strategies,
     config_map,
-    execute,
     hpa,
     load,
     names,
     of_kind,
     pair,
     text,
-    write,
 )
-from tests.test_docs import blocks
-
-WAVE = "argocd.argoproj.io/sync-wave"
-
-
-def generate(lab, *objects):
-    write(lab.folder / "app/all.yaml", *map(on_node, objects))
-    return load(
-        execute(
-            *SPEC["generate"]["command"],
-            cwd=lab.folder / "app",
-            check=True,
-            **argo_environment(lab.namespace),
-        ).out
-    )
-
-
-def run_hook(lab, objects):
-    """Applies the first wave, and returns the Job's result and the second wave."""
-    later = [obj for obj in objects if obj["metadata"].get("annotations", {}).get(WAVE) == "1"]
-    jobs, runs = of_kind(objects, "Job"), len(lab.node.jobs)
-    lab.kubectl("delete", "jobs", "--all")
-    left = later + jobs + of_kind(objects, "DisaggregatedSet")
-    lab.kubectl("apply", "-f", "-", stdin=text(*(obj for obj in objects if obj not in left), *jobs))
-    until(lambda: len(lab.node.jobs) > runs, "the Job")
-    return lab.node.jobs[-1], later
-
-
-def sync(lab, *objects):
-    result, later = run_hook(lab, generate(lab, *objects))
-    assert result.code == 0, result.err
-    generations = lab.generations()
-    lab.kubectl("apply", "-f", "-", stdin=text(*later))
-    assert lab.generations() == generations
 
 
 @pytest.mark.usefixtures("gang_policy")

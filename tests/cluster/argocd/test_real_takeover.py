@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.argocd import assert_only, needs_argocd
+from tests.cluster.argocd.real import assert_only, needs_argocd
 from tests.cluster.client import path_of, until
 from tests.cluster.takeover import ROLES, assert_untouched, at_rest, imported, plain_fleet
 from tests.importing.fleets import edited

@@ -4,7 +4,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from tests.cluster.argocd import BOUNDS, App, needs_argocd, version
+from tests.cluster.argocd.real import BOUNDS, App, needs_argocd, version
 from tests.cluster.client import until
 from tests.support import both_strategies, config_map, names, pair
 

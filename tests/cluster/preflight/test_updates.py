@@ -3,11 +3,10 @@
 from kubectl_lws.model.parsing.keyed_lists import KEYS
 from kubectl_lws.model.tables import POD_TYPES
 from tests.cluster.client import until
-from tests.diff import test_updates as updates
-from tests.diff.test_configs import STALE
-from tests.diff.test_plain_lws import plain
-from tests.diff.test_updates import PRIORITY, QUEUE, queued
-from tests.model import test_keyed_lists as lists
+from tests.diff import kueue_updates as updates
+from tests.diff.cases import STALE, plain
+from tests.diff.kueue_updates import PRIORITY, QUEUE, queued
+from tests.model import repeated_items as lists
 from tests.support import config_map, needs_shared, of_kind
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO
 
+from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.text import printable
 
 _BATCH = 64
@@ -26,6 +27,10 @@ def emit_lines(lines: Iterable[str]) -> None:
 def say(*lines: object) -> None:
     sys.stderr.write("".join(f"{printable(str(line))}\n" for line in lines))
     sys.stderr.flush()
+
+
+def say_advice(advice: Iterable[Advice]) -> None:
+    say(*(line for each in advice for line in each.text()))
 
 
 def is_terminal(stream: TextIO) -> bool:

@@ -1,12 +1,33 @@
-"""Collects a run's errors and warnings, so that all of them are reported together."""
+"""Collects a run's errors, warnings and advice, so that all of them are reported together."""
 
 from typing import NamedTuple
 
 from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.objects import Path, path_text
+from kubectl_lws.objects import Obj, Path, path_text
+from kubectl_lws.text import printable
 
 _MOST = 5000
+
+
+class Advice(NamedTuple):
+    """A finding about input that is valid but will hurt. It never changes an exit code."""
+
+    # By which `ignore-advice` silences it.
+    name: str
+    place: str
+    path: str
+    cause: str
+    fix: str
+    # What to add to the input.
+    lines: tuple[str, ...] = ()
+
+    def text(self) -> list[str]:
+        head = Problem(self.place, self.path, self.cause, self.fix, f"advice[{self.name}]")
+        return [str(head), *(f"    {printable(line)}" for line in self.lines)]
+
+    def json(self) -> Obj:
+        return {**self._asdict(), "lines": list(self.lines)}
 
 
 class Findings:
@@ -15,6 +36,7 @@ class Findings:
         self._left_out = 0
         # Each problem with its field, if its line and column are still to be looked up.
         self._entries: list[tuple[Problem, Spot | None]] = []
+        self._advice: list[tuple[Advice, Spot | None]] = []
 
     def add(self, problem: Problem, spot: "Spot | None" = None) -> None:
         is_error = problem.severity == "error"
@@ -23,6 +45,13 @@ class Findings:
             self._entries.append((problem, spot))
         else:
             self._left_out += 1
+
+    def add_advice(self, advice: Advice, spot: "Spot | None" = None) -> None:
+        self._advice.append((advice, spot))
+
+    def advice(self) -> list[Advice]:
+        places = _places([spot for _, spot in self._advice if spot])
+        return [each._replace(place=places[id(spot)]) if spot else each for each, spot in self._advice]
 
     def promote(self, spot: "Spot", cause: str, fix: str) -> None:
         """Turns the warning about `cause` at `spot` into an error."""
@@ -61,6 +90,9 @@ class Spot(NamedTuple):
 
     def warn(self, cause: str, fix: str) -> None:
         self.findings.add(Problem("", path_text(self.path), cause, fix, "warning"), self)
+
+    def advise(self, name: str, cause: str, fix: str, *lines: str) -> None:
+        self.findings.add_advice(Advice(name, "", path_text(self.path), cause, fix, lines), self)
 
 
 def _places(spots: list[Spot]) -> dict[int, str]:

@@ -39,6 +39,12 @@ def _checks(text: str) -> tuple[Check, ...]:
     return parse_checks(text)
 
 
+def _advice_names(text: str) -> frozenset[str]:
+    from kubectl_lws.model.advice.names import parse_names
+
+    return parse_names(text)
+
+
 OPTIONS = {
     "strategy": Option(
         "NAME",
@@ -131,6 +137,7 @@ OPTIONS = {
         f"Whose PodGroups to render: {series(_GANGS, 'or')}. Default none.",
         _GANGS,
     ),
+    "ignore-advice": Option("NAMES", _advice_names, "Advice not to show, by name, with commas between them."),
 }
 
 
@@ -155,6 +162,7 @@ class Options(NamedTuple):
     on_failure: str = HOLD
     restart: str = ""
     gang: str = "none"
+    ignore_advice: frozenset[str] = frozenset()
 
 
 def check_overrides(overrides: Mapping[str, str], label: str) -> None:

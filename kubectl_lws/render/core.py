@@ -3,13 +3,13 @@
 Loading modules is most of the time of a small render, so optional features are imported where they are used.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Problem
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.findings import Advice, Findings
 from kubectl_lws.manifests.limits import MAX_OBJECTS, too_many_objects
 from kubectl_lws.model.autoscalers import index_autoscalers, retarget
 from kubectl_lws.model.parsing.parse import is_set, parse_set
@@ -30,6 +30,14 @@ class Rendering(NamedTuple):
     items: list[Item]
     sets: list[DisaggregatedSet]
     warnings: list[Problem]
+    # Only what was found while the input was built. `advice` has all of it.
+    source_advice: Sequence[Advice] = ()
+
+    def advice(self) -> list[Advice]:
+        from kubectl_lws.model.advice.gather import advise
+
+        others = (item.document for item in self.items if not item.dset)
+        return advise(self.sets, others, self.source_advice)
 
     @property
     def objects(self) -> list[Obj]:
@@ -82,7 +90,7 @@ def render(
         check_renames(documents, sets, findings, namespace)
     items = _items(documents, sets, parsed)
     _check_unique(items, sets, findings, namespace)
-    return Rendering(items, sets, findings.settle())
+    return Rendering(items, sets, findings.settle(), findings.advice())
 
 
 def render_set(dset: DisaggregatedSet) -> list[Obj]:

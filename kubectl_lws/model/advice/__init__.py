@@ -1,0 +1,1 @@
+"""Advice: findings about input that is valid but will hurt. `render` never looks for any."""

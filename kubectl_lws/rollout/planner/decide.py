@@ -26,7 +26,7 @@ from kubectl_lws.rollout.planner.waves import queued, shares_of, wave_size
 from kubectl_lws.rollout.routes.search import RouteStep
 from kubectl_lws.rollout.routes.selection import RouteCache, route_summary
 from kubectl_lws.rollout.rules.availability import serving
-from kubectl_lws.rollout.rules.goals import goals_for
+from kubectl_lws.rollout.rules.goals import goals_for, removing_more
 from kubectl_lws.rollout.rules.packing import is_mixed
 from kubectl_lws.rollout.rules.relief import Rule
 from kubectl_lws.rollout.rules.room import Room, Shortage, larger_fleet, limit_of, usage_of, weight
@@ -52,8 +52,7 @@ def decide(
 ) -> list[Decision]:
     """Each cohort's next step towards `share` of the groups updated, or with None towards the pin."""
     pending = _pending(cohorts, limits)
-    batches = _batches(cohorts, share, limits)
-    room = _allocate(cohorts, batches, limits, route_cache)
+    batches, room = _batches_that_fit(cohorts, share, limits, route_cache)
     decider = _Decider(cohorts, batches, room.steps, limits)
     decisions = []
     for index, (cohort, batch) in enumerate(zip(cohorts, batches, strict=True)):
@@ -86,11 +85,10 @@ def needs_a_later_batch(
     """
     if limits.spare_gpus is None and not limits.shortages and not any(c.state.added for c in cohorts):
         return False
-    batches = _batches(cohorts, share, limits)
     return (
-        not any(batch.state.starting for batch in batches)
+        not any(batch.state.starting for batch in _batches(cohorts, share, limits))
         and any(cohort.state.stepped and NEW in serving(cohort.state).revisions for cohort in cohorts)
-        and not _allocate(cohorts, batches, limits, route_cache).can_go_on
+        and not _batches_that_fit(cohorts, share, limits, route_cache)[1].can_go_on
         and _allocate(cohorts, _batches(cohorts, None, limits), limits, route_cache).can_go_on
     )
 
@@ -112,6 +110,21 @@ def _batches(cohorts: Sequence[Cohort], share: Amount | None, limits: Limits) ->
         )
         for cohort, own, short in zip(cohorts, shares, _pending(cohorts, limits), strict=True)
     ]
+
+
+def _batches_that_fit(
+    cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, route_cache: RouteCache | None
+) -> tuple[list[CohortBatch], Allocation]:
+    """A share may need the room of more old groups than it replaces. On a full cluster, the first new groups
+    of 4 prefill and 1 decode take the places of two old prefill groups, since the old decode must stay."""
+    exact = batches = _batches(cohorts, share, limits)
+    first = allocation = _allocate(cohorts, batches, limits, route_cache)
+    while not allocation.can_go_on and not any(batch.state.starting for batch in exact):
+        if not any(goal.leaving for batch in batches for goal in batch.goals):
+            return exact, first
+        batches = [batch._replace(goals=removing_more(batch.state, batch.goals)) for batch in batches]
+        allocation = _allocate(cohorts, batches, limits, route_cache)
+    return batches, allocation
 
 
 def _allocate(

@@ -30,6 +30,14 @@ def goals_for(state: CohortState, share: Amount | None) -> tuple[Goal, ...]:
     return tuple(goals)
 
 
+def removing_more(state: CohortState, goals: Sequence[Goal]) -> tuple[Goal, ...]:
+    """Lets one more old group of each role go, or in a large role a tenth of them."""
+    return tuple(
+        goal._replace(leaving=max(0, goal.leaving - max(1, role.size // 10)))
+        for role, goal in zip(state.roles, goals, strict=True)
+    )
+
+
 def reached(state: CohortState, goals: Sequence[Goal]) -> bool:
     return all(
         role.new_ready >= goal.new

@@ -8,7 +8,7 @@ from kubectl_lws.diff.fields import FieldChange, same
 from kubectl_lws.objects import Obj, identity, name_of
 from kubectl_lws.rollout.forecast.costs import Spare
 from kubectl_lws.rollout.forecast.gates import Gates
-from kubectl_lws.rollout.rules.relief import Waiver
+from kubectl_lws.rollout.rules.relaxations import Waiver
 
 FAIL_ON = ("rollout", "downtime", "delete", "forbidden")
 

@@ -203,7 +203,7 @@ class StandIn:
         return True
 
     def _delete_released(self, lws, revision, leaders):
-        """As hasty as such a controller could be: all at once, in the background, and without waiting for the
+        """As eager as such a controller could be: all at once, in the background, and without waiting for the
         StatefulSet to see its partition."""
         _, _, partition, _ = self.written[lws["metadata"]["uid"]]
         for metadata in (leader["metadata"] for leader in leaders):

@@ -13,7 +13,7 @@ from kubectl_lws.rollout.groups.settings import settings_for
 from kubectl_lws.rollout.planner.batches import due_step
 from kubectl_lws.rollout.planner.decide import Limits, decide
 from kubectl_lws.rollout.planner.decision import Verdict
-from kubectl_lws.rollout.planner.learning import Request, learn
+from kubectl_lws.rollout.planner.learning import RefusedGroup, learn
 from tests.rollout.checker import GroupCounts, Rules, budget_violations, undeclared, violations
 from tests.rollout.world import Group, Lws
 from tests.support import gpus, make_set, parsed, role, rolling
@@ -168,7 +168,7 @@ class Rollout:
                 self.served.add(self.rules.new)
         cohorts, options = self.cohorts(), self.dset.options
         short = [
-            Request(
+            RefusedGroup(
                 demand=self.demands[group.revision, lws.role],
                 placed_pods=len(group.nodes),
                 by_quota=self.nodes.is_quota,
@@ -211,9 +211,9 @@ class Rollout:
     def _carry_out(self, cohort, decision, check):
         before, after = self.census(cohort.slice), decision.after
         settings, extra = {}, {}
-        for lane, was, now in zip(cohort.lanes, decision.state.roles, after.roles, strict=True):
-            settings.update(settings_for(lane, was, now) if was.name in decision.moves else {})
-            extra[lane.name] = now.extra
+        for slice_role, was, now in zip(cohort.slice_roles, decision.state.roles, after.roles, strict=True):
+            settings.update(settings_for(slice_role, was, now) if was.name in decision.moves else {})
+            extra[slice_role.name] = now.extra
         # Like the driver, let nothing grow in a step in which only old LWS shrink.
         draining = {
             n: s for n, s in settings.items() if n not in extra and s.replicas < len(self.world[n].groups)

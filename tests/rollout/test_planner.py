@@ -7,7 +7,7 @@ import pytest
 from kubectl_lws.model.validation.pins import unreachable
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.planner.decision import Verdict
-from kubectl_lws.rollout.rules.relief import Rule, Waiver
+from kubectl_lws.rollout.rules.relaxations import Rule, Waiver
 from tests.rollout.checker import undeclared, violations
 from tests.rollout.harness import Rollout, shaped
 from tests.rollout.seeded import RUNS, drive, random_options, random_roles, random_shape, seeds

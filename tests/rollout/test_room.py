@@ -389,3 +389,15 @@ def test_slices_steps_and_changes_of_shape_finish_whenever_the_search_does(strat
                 plan = forecast(new, fleet)
                 assert not (plan.refusals and release.has_an_order), release.words
                 assert not forecast(release.stating(plan.spare.needed), fleet).refusals, release.words
+
+
+@told_or_not
+def test_a_first_step_takes_the_room_of_more_old_groups_than_it_replaces(told):
+    options = {"steps": "25%,pause", **({"spare_gpus": 0} if told else {})}
+    shape, pods = {"p": (4, 1, 2), "d": (1, 1, 2)}, dict.fromkeys("pd", (1, 1))
+    old, new = (shaped(shape, image, strategy="side-by-side", pods=pods, **options) for image in "ab")
+    rollout = rolling_in(5, old, new)
+    run_to_pause(rollout)
+    assert new_groups(rollout) == [1]
+    assert rollout.run() == DONE
+    rollout.assert_finished()

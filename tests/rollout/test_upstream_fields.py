@@ -5,7 +5,7 @@ from math import ceil
 
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.planner.decision import Verdict
-from kubectl_lws.rollout.rules.relief import Rule
+from kubectl_lws.rollout.rules.relaxations import Rule
 from tests.rollout.harness import Rollout, shaped
 from tests.rollout.seeded import drive, random_options, random_roles, random_shape, seeds
 from tests.support import both_strategies, canary

@@ -97,7 +97,7 @@ def check_permissions(access: Access, found: SetObjects) -> None:
 
 
 def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], None]) -> Iterator[Obj]:
-    """Yields each object as it is deleted. `timeout` limits the wait for pods: 0 is no limit, None no wait."""
+    """Yields each deleted object. `timeout` limits the wait for pods: 0 is no limit, and None is no wait."""
     clock, lease = api.clock, Lease(api, key, api.clock.local())
     had_lease = any(obj["kind"] == "Lease" for obj in objects_of(api, key).rest)
     handed_over = clock.monotonic() + (_HANDOVER_SECONDS if had_lease and lease.acquire() else 0)

@@ -97,7 +97,12 @@ def _set_changes(
 ) -> list[Change]:
     fleet = fleet_of(dset, snapshot, snapshot.record())
     pinned = [cohort for cohort in cohorts_of(dset, fleet) if any(role.keep for role in cohort.state.roles)]
-    kept = {member.name for cohort in pinned for lane in cohort.lanes for member in lane.draining}
+    kept = {
+        member.name
+        for cohort in pinned
+        for slice_role in cohort.slice_roles
+        for member in slice_role.draining
+    }
     wanted = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
     found = snapshot.takeover.found if snapshot.takeover else {}
     changes = [

@@ -49,7 +49,7 @@ class DeleteLeader:
     pod: Pod
 
 
-class Recall(DeleteLeader):
+class RecreateOnBaseline(DeleteLeader):
     """Restarts a group below the partition, which brings it back on the baseline revision."""
 
 

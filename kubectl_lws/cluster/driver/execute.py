@@ -72,8 +72,10 @@ class Executor:
                 self._lws.delete(action.live, wait_for_pods=not action.live.stuck_pods(snapshot.at))
             case actions.DeleteLeader():
                 self._lws.delete_leader(action.pod)
-                if isinstance(action, actions.Recall):
-                    self._written = replace(self._written, recalled=self._written.recalled | {action.pod.uid})
+                if isinstance(action, actions.RecreateOnBaseline):
+                    self._written = replace(
+                        self._written, recreated=self._written.recreated | {action.pod.uid}
+                    )
             case actions.MarkForScaleDown():
                 self._costs.mark(action.live, action.groups)
             case actions.RememberShortages():

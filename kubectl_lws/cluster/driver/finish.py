@@ -41,9 +41,11 @@ def _leaving(snapshot: Snapshot, cohorts: list[Cohort]) -> list[LiveLws]:
     """The LWS of removed slices and roles, and those that have drained."""
     kept = set()
     for cohort in cohorts:
-        for lane in cohort.lanes:
-            kept.add(lane.name)
-            kept.update(old.name for old in lane.draining if old.groups or old.revision in cohort.state.order)
+        for slice_role in cohort.slice_roles:
+            kept.add(slice_role.name)
+            kept.update(
+                old.name for old in slice_role.draining if old.groups or old.revision in cohort.state.order
+            )
     return [live for live in snapshot.lws.values() if live.name not in kept]
 
 

@@ -17,16 +17,16 @@ from kubectl_lws.rollout.groups.cohorts import Cohort
 def hold(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action]:
     """Gives each role its PodGroups, and an LWS that has the new template."""
     actions: list[Action] = []
-    for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
-        if lane.role is None:
+    for slice_role, role in zip(cohort.slice_roles, cohort.state.roles, strict=True):
+        if slice_role.role is None:
             continue
-        live = snapshot.lws.get(lane.name)
+        live = snapshot.lws.get(slice_role.name)
         whole = live is None and not (cohort.state.order or cohort.state.added)
         replicas = role.target if whole else 0
-        actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=replicas))
+        actions.append(ProvidePodGroups(slice=cohort.slice, role=slice_role.role, ordinals=replicas))
         if live is None:
             initial = 0 if cohort.state.added else role.target
-            actions.append(_create(wanted, wanted.lws[lane.name], replicas, None if whole else initial))
+            actions.append(_create(wanted, wanted.lws[slice_role.name], replicas, None if whole else initial))
         elif not live.deleted and _needs_hold(wanted, live, snapshot.written):
             actions.append(_hold(wanted, live))
     return actions
@@ -73,19 +73,19 @@ def _hold(wanted: RenderedSet, live: LiveLws) -> Hold:
 def restore(wanted: RenderedSet, cohort: Cohort, snapshot: Snapshot) -> list[Action]:
     """After this, a plain `kubectl apply` of the render changes nothing."""
     patches: list[PatchLws] = []
-    for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
+    for slice_role, role in zip(cohort.slice_roles, cohort.state.roles, strict=True):
         # Under a side-by-side pin, the old LWS and the new one both note the size that they share.
         shared = {
-            keys.INITIAL_REPLICAS: str(role.target or role.size) if lane.draining and role.old else None
+            keys.INITIAL_REPLICAS: str(role.target or role.size) if slice_role.draining and role.old else None
         }
-        for live in (snapshot.lws[member.name] for member in lane.draining if role.old):
+        for live in (snapshot.lws[member.name] for member in slice_role.draining if role.old):
             owners = owners_with(live.obj, wanted.dset.name, wanted.owner) if wanted.owner else None
             patches.append(PatchLws(live=live, change=change_of(live, annotations=shared, owners=owners)))
-        if lane.role:
-            live = snapshot.lws[lane.name]
+        if slice_role.role:
+            live = snapshot.lws[slice_role.name]
             rendered = wanted.expected(live)
             if cohort.ignores_canary:
-                rendered = at_full_size(rendered, lane.role)
+                rendered = at_full_size(rendered, slice_role.role)
             annotations = {**shared, keys.EXTRA_GROUP: None}
             patches.append(_restore(wanted, live, rendered, annotations, snapshot.written))
     return [patch for patch in patches if patch.change]

@@ -20,9 +20,14 @@ from kubectl_lws.cluster.observe.unplaced import PlacementState
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
-from kubectl_lws.rollout.planner import decision as planned
 from kubectl_lws.rollout.planner.decide import Limits, decide
-from kubectl_lws.rollout.planner.decision import BLOCKED_FIX, Verdict, blocked_cause, waiting_words
+from kubectl_lws.rollout.planner.decision import (
+    BLOCKED_FIX,
+    CohortDecision,
+    Verdict,
+    blocked_cause,
+    waiting_words,
+)
 from kubectl_lws.rollout.planner.waves import takes_steps
 from kubectl_lws.rollout.rules.waivers import describe
 
@@ -74,13 +79,13 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
 
 def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
     """The wait for the controllers, while the cohort's pods do not yet reflect its LWS's specs."""
-    for lane in cohort.lanes:
-        for name in (lane.name, *(member.name for member in lane.draining)):
+    for slice_role in cohort.slice_roles:
+        for name in (slice_role.name, *(member.name for member in slice_role.draining)):
             if (live := snapshot.lws.get(name)) is None:
                 continue
             if live.unsettled:
                 return report(Reason.TERMINATING if live.deleted else Reason.SETTLING, live.unsettled)
-            if any(pod.uid in snapshot.written.recalled and not pod.terminating for pod in live.pods):
+            if any(pod.uid in snapshot.written.recreated and not pod.terminating for pod in live.pods):
                 return report(Reason.SETTLING, f"waiting for a group of {name} to start terminating")
     return None
 
@@ -89,7 +94,11 @@ def _placing(cohort: Cohort, snapshot: Snapshot) -> Decision | None:
     """No more old groups go while a new one may be about to be refused. A group whose predecessor is still
     terminating is not waited for, since that can take many minutes."""
     waiting = [entry for entry in snapshot.memory.unplaced if entry.state is PlacementState.WAITING]
-    for live in (snapshot.lws[lane.name] for lane in cohort.lanes if lane.current and cohort.state.order):
+    for live in (
+        snapshot.lws[slice_role.name]
+        for slice_role in cohort.slice_roles
+        if slice_role.current and cohort.state.order
+    ):
         new = {slot.group for slot in live.slots if slot.revision == live.revision} if waiting else set()
         for entry in (entry for entry in waiting if entry.lws == live.name and entry.group in new):
             group = live.groups.get(entry.group)
@@ -106,7 +115,7 @@ class _Follower:
     ) -> None:
         self.wanted, self.snapshot, self.cohorts, self.known = wanted, snapshot, cohorts, known
 
-    def follow(self, cohort: Cohort, plan: planned.Decision, *, last: bool) -> Decision:
+    def follow(self, cohort: Cohort, plan: CohortDecision, *, last: bool) -> Decision:
         """`last` says that the plan is for the last batch."""
         where = f"slice {cohort.slice}: " if self.wanted.dset.slices > 1 else ""
         if plan.verdict is Verdict.MOVE:
@@ -143,7 +152,9 @@ class _Follower:
 
 def _delete_drained(cohort: Cohort, snapshot: Snapshot) -> list[Action]:
     """An old revision's LWS go once none of them has a group left."""
-    draining = (snapshot.lws[member.name] for lane in cohort.lanes for member in lane.draining)
+    draining = (
+        snapshot.lws[member.name] for slice_role in cohort.slice_roles for member in slice_role.draining
+    )
     return [
         DeleteLws(live=live)
         for live in draining

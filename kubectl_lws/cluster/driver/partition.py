@@ -35,8 +35,10 @@ def replace_released(
     a broken group. An LWS that has another revision than `dset` is left to `hold`."""
     lives = [
         live
-        for lane in cohort.lanes
-        if (live := snapshot.lws.get(lane.name)) and lane.role and live.revision == lane.role.revision
+        for slice_role in cohort.slice_roles
+        if (live := snapshot.lws.get(slice_role.name))
+        and slice_role.role
+        and live.revision == slice_role.role.revision
         if live.initial is not None and not live.deleted
     ]
     if held_again := _hold_again(dset, lives, snapshot, record):
@@ -82,9 +84,16 @@ def _hold_again(
         for live in specs
     }
     fleet = fleet_of(dset, replace(snapshot, lws={**snapshot.lws, **as_held}), record)
-    [cohort] = (each for each in cohorts_of(dset, fleet) if any(lane.name in going for lane in each.lanes))
+    [cohort] = (
+        each
+        for each in cohorts_of(dset, fleet)
+        if any(slice_role.name in going for slice_role in each.slice_roles)
+    )
     for limits in removal_limits(cohort.state):
-        if all(going.get(lane.name, 0) <= most for lane, most in zip(cohort.lanes, limits, strict=True)):
+        if all(
+            going.get(slice_role.name, 0) <= most
+            for slice_role, most in zip(cohort.slice_roles, limits, strict=True)
+        ):
             return []
     return [PatchLws(live=live, change=LwsChange(spec=spec)) for live, spec in specs.items()]
 

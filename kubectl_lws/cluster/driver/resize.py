@@ -8,7 +8,7 @@ from kubectl_lws.cluster.driver.actions import (
     ExtendOldPodGroups,
     MarkForScaleDown,
     ProvidePodGroups,
-    Recall,
+    RecreateOnBaseline,
     Resize,
 )
 from kubectl_lws.cluster.driver.partition import unavailable_for
@@ -17,37 +17,39 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.write.lws import change_of, held
 from kubectl_lws.model.options import SIDE_BY_SIDE
-from kubectl_lws.rollout.groups.cohorts import Cohort, Lane
+from kubectl_lws.rollout.groups.cohorts import Cohort, SliceRole
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW
 from kubectl_lws.rollout.groups.settings import Setting, settings_for
 from kubectl_lws.rollout.groups.state import STAY
-from kubectl_lws.rollout.planner.decision import Decision
+from kubectl_lws.rollout.planner.decision import CohortDecision
 
 
 class _RoleMove(NamedTuple):
-    lane: Lane
+    slice_role: SliceRole
     before: RoleState
     after: RoleState
 
 
-def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: Decision) -> list[Action]:
+def resize(wanted: RenderedSet, snapshot: Snapshot, cohort: Cohort, plan: CohortDecision) -> list[Action]:
     """If old LWS shrink, nothing grows in the same pass. The next one sees their groups terminating."""
     if slices := {lws.slice for lws in plan.state.removed if lws.name in plan.moves}:
         removed = (snapshot.lws[lws.name] for lws in plan.state.removed if lws.slice in slices)
         return [a for live in removed for a in _shrink(wanted, live, plan.moves.get(live.name, STAY).remove)]
     role_moves = [
-        _RoleMove(lane=lane, before=before, after=after)
-        for lane, before, after in zip(cohort.lanes, plan.state.roles, plan.after.roles, strict=True)
+        _RoleMove(slice_role=slice_role, before=before, after=after)
+        for slice_role, before, after in zip(
+            cohort.slice_roles, plan.state.roles, plan.after.roles, strict=True
+        )
         if before.name in plan.moves
     ]
     shrinking: list[Action] = []
     others: list[Action] = []
     # The slowest role goes first, so that a driver killed half way leaves no role further ahead.
     for each in sorted(role_moves, key=lambda each: each.before.new / (each.before.target or 1)):
-        for name, setting in settings_for(each.lane, each.before, each.after).items():
+        for name, setting in settings_for(each.slice_role, each.before, each.after).items():
             live = snapshot.lws[name]
-            drains = name != each.lane.name and setting.replicas < live.replicas
+            drains = name != each.slice_role.name and setting.replicas < live.replicas
             (shrinking if drains else others).extend(_set(wanted, cohort, live, setting, each))
     # In place a group goes and its successor comes in one write, which must not lag behind the other roles.
     in_place = any(each.before.released(plan.moves[each.before.name].remove) for each in role_moves)
@@ -76,16 +78,18 @@ def _victims(live: LiveLws, replicas: int) -> list[Action]:
 def _set(
     wanted: RenderedSet, cohort: Cohort, live: LiveLws, setting: Setting, move: _RoleMove
 ) -> list[Action]:
-    lane, before, after = move.lane, move.before, move.after
-    is_current = live.name == lane.name
+    slice_role, before, after = move.slice_role, move.before, move.after
+    is_current = live.name == slice_role.name
     in_place = is_current and any(run.revision != NEW for run in before.current)
-    actions: list[Action] = [Recall(pod=pod) for pod in map(live.leader_at, setting.recreate) if pod]
+    actions: list[Action] = [
+        RecreateOnBaseline(pod=pod) for pod in map(live.leader_at, setting.recreate) if pod
+    ]
     if setting.replicas == live.replicas and not (in_place and after.new != before.new):
         return actions
     if after.old > before.old:
         actions.append(ExtendOldPodGroups(live=live, ordinals=setting.partition or setting.replicas))
-    if lane.role and is_current:
-        actions.append(ProvidePodGroups(slice=cohort.slice, role=lane.role, ordinals=setting.replicas))
+    if slice_role.role and is_current:
+        actions.append(ProvidePodGroups(slice=cohort.slice, role=slice_role.role, ordinals=setting.replicas))
     actions += _victims(live, setting.replicas)
     spec = {**live.spec, "replicas": setting.replicas}
     if in_place and setting.partition is not None:

@@ -8,7 +8,7 @@ from kubectl_lws.cluster.observe.unplaced import PlacementState, Scarcity, Unpla
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling
-from kubectl_lws.rollout.planner.learning import Request, learn
+from kubectl_lws.rollout.planner.learning import RefusedGroup, learn
 from kubectl_lws.rollout.routes.shortfall import enough_unavailable
 from kubectl_lws.rollout.rules.room import Shortage
 from kubectl_lws.text import count, series
@@ -18,7 +18,7 @@ class Refusal(NamedTuple):
     """A group that is wanted, and has no room."""
 
     role: str
-    request: Request
+    request: RefusedGroup
     group: Unplaced
 
 
@@ -59,17 +59,17 @@ def _refusals(snapshot: Snapshot, cohorts: list[Cohort]) -> list[Refusal]:
             refused.setdefault(group.lws, []).append(group)
     refusals = []
     for cohort in cohorts if refused else ():
-        for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
-            for member in lane.members:
+        for slice_role, role in zip(cohort.slice_roles, cohort.state.roles, strict=True):
+            for member in slice_role.members:
                 short = [run for run in member.groups if run.scheduling is Scheduling.SHORT]
                 runs = [run for run in short for _ in range(run.groups)]
                 # Runs go from the highest ordinal down.
                 for run, group in zip(runs, reversed(refused.get(member.name, [])), strict=False):
-                    is_new = member is lane.current and run.revision == member.revision
+                    is_new = member is slice_role.current and run.revision == member.revision
                     if is_new or run.protected:
                         demand = role.demand_of(NEW if is_new else run.revision)
                         placed = max(0, demand.pods - group.pods)
-                        request = Request(
+                        request = RefusedGroup(
                             demand=demand, placed_pods=placed, by_quota=group.cause is Scarcity.QUOTA
                         )
                         refusals.append(Refusal(role=role.name, request=request, group=group))

@@ -57,7 +57,7 @@ def _analysis(
         # Without a record, only the LWS tell that a release has yet to pass its last checks.
         unfinished = not record.generation and not snapshot.record_from_lws().finished
         return Analysis(revision=dset.cohorts()[0][0].revision) if unfinished else None
-    revision = next(lane.role.revision for lane in replacing.lanes if lane.role)
+    revision = next(slice_role.role.revision for slice_role in replacing.slice_roles if slice_role.role)
     # Where roles are outside lockstep, the stable revision has a hash for each.
     hashes = stable.revision.split(",") if stable else replacing.state.order[-1:]
     return Analysis(

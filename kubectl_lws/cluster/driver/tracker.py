@@ -10,20 +10,20 @@ from kubectl_lws.cluster.observe.memory import GroupId, Memory, Turn
 from kubectl_lws.cluster.observe.scheduling import unplaced
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.unplaced import ANSWER_SECONDS, PlacementState, Unplaced
-from kubectl_lws.cluster.write.retries import Retries
+from kubectl_lws.cluster.write.quota_backoff import QuotaBackoff
 from kubectl_lws.rollout.rules.room import Shortage
 
 
 class Tracker:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
-        self._evidence, self._retries = EvidenceReader(api, warn), Retries(api, namespace, warn)
+        self._evidence, self._backoff = EvidenceReader(api, warn), QuotaBackoff(api, namespace, warn)
         self.memory = Memory()
 
     def follow(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """The snapshot with its memory."""
         snapshot = self._evidence.follow(snapshot)
         self.memory = replace(updated(self.memory, snapshot), turn=turn)
-        self._retries.retry(group for group in self.memory.unplaced if group.state is PlacementState.REFUSED)
+        self._backoff.retry(group for group in self.memory.unplaced if group.state is PlacementState.REFUSED)
         return replace(snapshot, memory=self.memory)
 
     def room_freed(self) -> None:

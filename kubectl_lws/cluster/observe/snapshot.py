@@ -25,7 +25,7 @@ class Written:
     # By UID, the generation that an LWS had once it was given all its rendered values.
     restored: Mapping[str, int] = field(default_factory=dict)
     # The UIDs of the leader pods below the partition that have been deleted.
-    recalled: frozenset[str] = frozenset()
+    recreated: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)

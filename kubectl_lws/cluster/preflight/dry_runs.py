@@ -167,9 +167,9 @@ def _final_renders(dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapsh
     renders = {name_of(obj): obj for obj in rendered if obj["kind"] == keys.LWS_KIND}
     if dset.canary:
         for cohort in cohorts_of(dset, fleet_of(dset, snapshot, snapshot.record())):
-            for lane in cohort.lanes:
-                if lane.role and cohort.ignores_canary:
-                    renders[lane.name] = at_full_size(renders[lane.name], lane.role)
+            for slice_role in cohort.slice_roles:
+                if slice_role.role and cohort.ignores_canary:
+                    renders[slice_role.name] = at_full_size(renders[slice_role.name], slice_role.role)
     return renders
 
 

@@ -14,7 +14,7 @@ from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, 
 from kubectl_lws.rollout.forecast.gates import Gates, gates_of
 from kubectl_lws.rollout.forecast.obstacles import cautions, refusals, stopped_roles
 from kubectl_lws.rollout.forecast.simulation import Round, Simulation, simulate
-from kubectl_lws.rollout.groups.cohorts import Cohort, Lane, cohorts_of
+from kubectl_lws.rollout.groups.cohorts import Cohort, SliceRole, cohorts_of
 from kubectl_lws.rollout.groups.fleet import Fleet
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import IN_PLACE, total
@@ -24,7 +24,7 @@ from kubectl_lws.rollout.planner.decision import BLOCKED_FIX, Verdict, blocked_c
 from kubectl_lws.rollout.planner.waves import wave_size
 from kubectl_lws.rollout.routes.shortfall import least_spare
 from kubectl_lws.rollout.rules.availability import serving
-from kubectl_lws.rollout.rules.relief import Waiver
+from kubectl_lws.rollout.rules.relaxations import Waiver
 from kubectl_lws.rollout.rules.room import fleets, gpus, larger_fleet, removed_usage, usage_of
 from kubectl_lws.rollout.rules.waivers import describe, largest
 
@@ -238,21 +238,29 @@ class _Capacity:
         return groups
 
 
-def _old_group(lane: Lane, role: RoleState) -> Footprint:
+def _old_group(slice_role: SliceRole, role: RoleState) -> Footprint:
     if not role.old:
         return together([])
     index = role.old_runs[0].lws
-    return footprint(lane.current.spec if lane.current and index == IN_PLACE else lane.draining[index].spec)
+    return footprint(
+        slice_role.current.spec
+        if slice_role.current and index == IN_PLACE
+        else slice_role.draining[index].spec
+    )
 
 
 def _replaced(kinds: list[_AlikeCohorts], end: Round) -> dict[str, Footprint]:
     """By role: the old groups that go and have a successor."""
     replaced: dict[str, list[Footprint]] = {}
     for kind, state in zip(kinds, end.states, strict=True):
-        for lane, start, role in zip(kind.cohort.lanes, kind.cohort.state.roles, state.roles, strict=True):
+        for slice_role, start, role in zip(
+            kind.cohort.slice_roles, kind.cohort.state.roles, state.roles, strict=True
+        ):
             staying = min(role.old, start.old - total(start.leaving) + total(role.leaving))
             gone = max(0, min(start.old, role.target or start.old) - staying)
-            replaced.setdefault(role.name, []).append(_old_group(lane, start).times(gone * len(kind.slices)))
+            replaced.setdefault(role.name, []).append(
+                _old_group(slice_role, start).times(gone * len(kind.slices))
+            )
     return {name: together(parts) for name, parts in replaced.items()}
 
 
@@ -262,9 +270,11 @@ def _peak(kinds: list[_AlikeCohorts], rounds: list[Round], fleet: Fleet) -> Foot
         [footprint(specs[lws.name], len(lws.groups)) for lws in each.states[0].removed] for each in rounds
     ]
     for index, kind in enumerate(kinds):
-        for place, (lane, start) in enumerate(zip(kind.cohort.lanes, kind.cohort.state.roles, strict=True)):
-            old = _old_group(lane, start).times(len(kind.slices))
-            new = footprint(lane.role.spec, len(kind.slices)) if lane.role else together([])
+        for place, (slice_role, start) in enumerate(
+            zip(kind.cohort.slice_roles, kind.cohort.state.roles, strict=True)
+        ):
+            old = _old_group(slice_role, start).times(len(kind.slices))
+            new = footprint(slice_role.role.spec, len(kind.slices)) if slice_role.role else together([])
             for moment, each in zip(moments, rounds, strict=True):
                 role = each.states[index].roles[place]
                 moment += [old.times(role.old), new.times(role.new)]

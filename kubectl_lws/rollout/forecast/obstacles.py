@@ -25,12 +25,12 @@ def refusals(dset: DisaggregatedSet, fleet: Fleet, cohorts: list[Cohort]) -> lis
     """Everything that stops the driver before its first write."""
     faults = [fault] if (fault := unreachable(dset, fleet.targets if _has_external(dset) else None)) else []
     for cohort in cohorts:
-        for lane, state in zip(cohort.lanes, cohort.state.roles, strict=True):
-            if lane.role is None:
+        for slice_role, state in zip(cohort.slice_roles, cohort.state.roles, strict=True):
+            if slice_role.role is None:
                 continue
-            if lane.current and lane.current.spec is not lane.role.spec:
-                faults += _in_place_faults(lane.role, lane.current)
-            if fault := _pin_fault(dset, cohort, lane.role, state):
+            if slice_role.current and slice_role.current.spec is not slice_role.role.spec:
+                faults += _in_place_faults(slice_role.role, slice_role.current)
+            if fault := _pin_fault(dset, cohort, slice_role.role, state):
                 faults.append(fault)
     return list(dict.fromkeys(faults))
 
@@ -97,10 +97,10 @@ def stopped_roles(cohorts: list[Cohort]) -> list[str]:
     before: Counter[str] = Counter()
     after: Counter[str] = Counter()
     for cohort in cohorts:
-        for lane, role in zip(cohort.lanes, cohort.state.roles, strict=True):
-            if lane.role:
-                before[lane.role.parent] += ready(role.runs)
-                after[lane.role.parent] += (
+        for slice_role, role in zip(cohort.slice_roles, cohort.state.roles, strict=True):
+            if slice_role.role:
+                before[slice_role.role.parent] += ready(role.runs)
+                after[slice_role.role.parent] += (
                     role.target if cohort.state.order else min(role.target, role.new_ready)
                 )
     return [name for name, groups in before.items() if groups and not after[name]]
@@ -146,10 +146,10 @@ def _missed_pins(cohorts: list[Cohort]) -> list[str]:
 
 def _resized_in_place(cohorts: list[Cohort]) -> list[str]:
     warnings = {}
-    for lane in (lane for cohort in cohorts for lane in cohort.lanes):
-        if not (lane.role and lane.current):
+    for slice_role in (slice_role for cohort in cohorts for slice_role in cohort.slice_roles):
+        if not (slice_role.role and slice_role.current):
             continue
-        name, old, new = lane.role.parent, group_size(lane.current.spec), lane.role.size
+        name, old, new = slice_role.role.parent, group_size(slice_role.current.spec), slice_role.role.size
         if old != new and 1 not in (old, new):
             warnings[name] = (
                 f"changing the size of {name} from {old} to {new} in place needs LWS v0.11.0 or later: "

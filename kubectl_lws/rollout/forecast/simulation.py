@@ -9,10 +9,10 @@ from kubectl_lws.rollout.groups.pinning import pinned
 from kubectl_lws.rollout.groups.state import CohortState, once_ready
 from kubectl_lws.rollout.planner.batches import due_step, share_reached
 from kubectl_lws.rollout.planner.decide import Limits, decide
-from kubectl_lws.rollout.planner.decision import Decision, Verdict
+from kubectl_lws.rollout.planner.decision import CohortDecision, Verdict
 from kubectl_lws.rollout.routes.search import only_waiting_is_left
 from kubectl_lws.rollout.routes.selection import RouteCache
-from kubectl_lws.rollout.rules.relief import Waiver
+from kubectl_lws.rollout.rules.relaxations import Waiver
 
 
 class Round(NamedTuple):
@@ -92,7 +92,7 @@ def _issue(
             return Simulation(rounds=rounds, verdicts=[])
 
 
-def _after(decision: Decision) -> CohortState:
+def _after(decision: CohortDecision) -> CohortState:
     return pinned(decision.after) if decision.state.consolidating else decision.after
 
 

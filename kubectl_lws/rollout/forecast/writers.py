@@ -5,7 +5,7 @@ from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.forecast.costs import Forecast, RoleStep, Spare
 from kubectl_lws.rollout.forecast.footprint import accelerator_words
 from kubectl_lws.rollout.forecast.gates import gate_words, gates_json, stop_words
-from kubectl_lws.rollout.rules.relief import Waiver
+from kubectl_lws.rollout.rules.relaxations import Waiver
 from kubectl_lws.text import count, duration, printable, series, table
 
 _BAR = 10

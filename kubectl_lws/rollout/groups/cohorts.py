@@ -13,7 +13,7 @@ from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Scheduling, merged, t
 from kubectl_lws.rollout.groups.state import CohortState, RemovedLws
 
 
-class Lane(NamedTuple):
+class SliceRole(NamedTuple):
     """One role of one slice. A removed role has no `role`, and no `name` of an LWS to end in."""
 
     role: Role | None
@@ -29,7 +29,7 @@ class Lane(NamedTuple):
 
 class Cohort(NamedTuple):
     slice: int
-    lanes: tuple[Lane, ...]
+    slice_roles: tuple[SliceRole, ...]
     state: CohortState
     strategy: str
     # Whether a canary asks it to keep old groups, and it has none to keep or is on its way back.
@@ -43,7 +43,7 @@ def target_of(role: Role, fleet: Fleet) -> int:
 
 
 def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
-    """LWS of removed slices are in no lane; nor are removed roles when no roles are in lockstep. The first
+    """LWS of removed slices are in no cohort; nor are removed roles when no roles are in lockstep. The first
     cohort's state lists those as `removed`."""
     by_slice: dict[int, dict[str, list[Member]]] = {}
     for member in fleet.members:
@@ -53,23 +53,30 @@ def cohorts_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Cohort]:
     for index in range(dset.slices):
         found = by_slice.get(index, {})
         for roles in dset.cohorts():
-            lanes = [_lane(role, dset.lws_name(index, role), found.get(role.name, [])) for role in roles]
+            slice_roles = [
+                _slice_role(role, dset.lws_name(index, role), found.get(role.name, [])) for role in roles
+            ]
             if roles[0].lockstep:
                 removed = (_outdated(dset, members) for name, members in found.items() if name not in demands)
-                lanes += [_lane(None, "", members) for members in removed if members]
+                slice_roles += [_slice_role(None, "", members) for members in removed if members]
             builder = _Builder(dset=dset, fleet=fleet, slice=index, first=roles[0], demands=demands)
-            cohorts.append(builder.cohort(lanes))
+            cohorts.append(builder.cohort(slice_roles))
     replacing = {c.state.roles[0].name for c in cohorts if any(role.leaving for role in c.state.roles)}
     cohorts = [_added(cohort) if _is_added(cohort, replacing) else cohort for cohort in cohorts]
-    in_lanes = {member.name for cohort in cohorts for lane in cohort.lanes for member in lane.members}
-    rest = tuple(_removed(member, fleet) for member in fleet.members if member.name not in in_lanes)
+    in_cohorts = {
+        member.name
+        for cohort in cohorts
+        for slice_role in cohort.slice_roles
+        for member in slice_role.members
+    }
+    rest = tuple(_removed(member, fleet) for member in fleet.members if member.name not in in_cohorts)
     return [cohorts[0]._replace(state=cohorts[0].state._replace(removed=rest)), *cohorts[1:]]
 
 
 def _is_added(cohort: Cohort, replacing: set[str]) -> bool:
     """`replacing` has the roles that replace groups in some slice. Once its LWS exist, an added slice is
     known by their `initial-replicas` of 0."""
-    members = [member for lane in cohort.lanes for member in lane.members]
+    members = [member for slice_role in cohort.slice_roles for member in slice_role.members]
     if not members:
         return cohort.state.roles[0].name in replacing
     return not cohort.state.order and all(member.initial == 0 for member in members)
@@ -103,10 +110,10 @@ def _outdated(dset: DisaggregatedSet, members: list[Member]) -> list[Member]:
     return [m for m in members if today.isdisjoint([m.revision, *(run.revision for run in m.groups)])]
 
 
-def _lane(role: Role | None, name: str, members: list[Member]) -> Lane:
+def _slice_role(role: Role | None, name: str, members: list[Member]) -> SliceRole:
     current = next((member for member in members if member.name == name), None)
     others = tuple(member for member in members if member is not current)
-    return Lane(role=role, name=name, current=current, draining=others)
+    return SliceRole(role=role, name=name, current=current, draining=others)
 
 
 class _Builder(NamedTuple):
@@ -117,28 +124,34 @@ class _Builder(NamedTuple):
     first: Role
     demands: dict[str, Demand]
 
-    def cohort(self, lanes: list[Lane]) -> Cohort:
-        members = [member for lane in lanes for member in lane.members]
+    def cohort(self, slice_roles: list[SliceRole]) -> Cohort:
+        members = [member for slice_role in slice_roles for member in slice_role.members]
         ranks = drain_ranks(self.fleet, members)
-        lanes = [
-            lane._replace(
-                draining=tuple(sorted(lane.draining, key=lambda m: ranks[m.revision], reverse=True))
+        slice_roles = [
+            slice_role._replace(
+                draining=tuple(sorted(slice_role.draining, key=lambda m: ranks[m.revision], reverse=True))
             )
-            for lane in lanes
+            for slice_role in slice_roles
         ]
-        pins = self._pins(lanes)
+        pins = self._pins(slice_roles)
         canary = self.dset.canary is not None and self.first.lockstep and any(pins.values())
-        returning = canary and self._returns_to_baseline(lanes)
-        roles = [self._groups(lane, 0 if returning else pins.get(lane.name, 0)) for lane in lanes]
+        returning = canary and self._returns_to_baseline(slice_roles)
+        roles = [
+            self._groups(slice_role, 0 if returning else pins.get(slice_role.name, 0))
+            for slice_role in slice_roles
+        ]
         # A role that takes the place of a removed one is no scale-up.
         renamed = any(not role.target and role.old for role in roles)
         roles = [role._replace(grows_at_once=False) if renamed and not role.old else role for role in roles]
         names = {run.revision for role in roles for run in role.old_runs}
         order = drain_order(roles, sorted(names, key=ranks.__getitem__, reverse=True))
-        roles = [self._with_sizes(role, lane, order) for role, lane in zip(roles, lanes, strict=True)]
         roles = [
-            role if lane.role else role._replace(successors=_successors(role, roles))
-            for role, lane in zip(roles, lanes, strict=True)
+            self._with_sizes(role, slice_role, order)
+            for role, slice_role in zip(roles, slice_roles, strict=True)
+        ]
+        roles = [
+            role if slice_role.role else role._replace(successors=_successors(role, roles))
+            for role, slice_role in zip(roles, slice_roles, strict=True)
         ]
         if share := next((role for role in roles if role.pin), None):
             # A removed role keeps its share, or the pinned revision could not serve.
@@ -152,7 +165,10 @@ class _Builder(NamedTuple):
         state = CohortState(
             roles=tuple(roles),
             order=order,
-            rolling=bool(order) or any(lane.current and lane.current.initial is not None for lane in lanes),
+            rolling=bool(order)
+            or any(
+                slice_role.current and slice_role.current.initial is not None for slice_role in slice_roles
+            ),
             protected=frozenset(
                 protected.intersection(order) | ({NEW} if self.first.revision in protected else set())
             ),
@@ -161,7 +177,7 @@ class _Builder(NamedTuple):
         )
         return Cohort(
             slice=self.slice,
-            lanes=tuple(lanes),
+            slice_roles=tuple(slice_roles),
             state=pinned(state),
             strategy=self.dset.strategy,
             ignores_canary=returning or (canary and not order),
@@ -182,33 +198,43 @@ class _Builder(NamedTuple):
             sizes = {role.name: min(role.target, before.get(role.name, 0)) for role in state.roles}
         return any(sizes.values()) and all(sizes[role.name] <= role.unavailable for role in state.roles)
 
-    def _pins(self, lanes: list[Lane]) -> dict[str, int]:
-        """By lane, the groups that are to stay on an old revision."""
+    def _pins(self, slice_roles: list[SliceRole]) -> dict[str, int]:
+        """By the name of its LWS, each role's groups that are to stay on an old revision."""
         return {
-            lane.name: self.dset.pinned(self.slice, lane.role, target_of(lane.role, self.fleet))
-            for lane in lanes
-            if lane.role
+            slice_role.name: self.dset.pinned(
+                self.slice, slice_role.role, target_of(slice_role.role, self.fleet)
+            )
+            for slice_role in slice_roles
+            if slice_role.role
         }
 
-    def _returns_to_baseline(self, lanes: list[Lane]) -> bool:
+    def _returns_to_baseline(self, slice_roles: list[SliceRole]) -> bool:
         """A canary that is left in git must not keep the revision that a revert takes away."""
         if self.fleet.stable:
             return self.first.revision in self.fleet.stable.split(",")
-        ours = [lane.current.created for lane in lanes if lane.current and lane.current.groups]
-        others = [member.created for lane in lanes for member in lane.draining if member.groups]
+        ours = [
+            slice_role.current.created
+            for slice_role in slice_roles
+            if slice_role.current and slice_role.current.groups
+        ]
+        others = [
+            member.created for slice_role in slice_roles for member in slice_role.draining if member.groups
+        ]
         return self.dset.strategy == SIDE_BY_SIDE and bool(ours and others) and max(ours) < min(others)
 
-    def _groups(self, lane: Lane, pin: int) -> RoleState:
+    def _groups(self, slice_role: SliceRole, pin: int) -> RoleState:
         """Groups of any other LWS are old, even with the new hash, as after a change of strategy."""
         current = merged(
             run._replace(revision=NEW, protected=False) if run.revision == self.first.revision else run
-            for run in (lane.current.groups if lane.current else ())
+            for run in (slice_role.current.groups if slice_role.current else ())
         )
         draining = merged(
-            run._replace(lws=index) for index, member in enumerate(lane.draining) for run in member.groups
+            run._replace(lws=index)
+            for index, member in enumerate(slice_role.draining)
+            for run in member.groups
         )
-        if (role := lane.role) is None:
-            name = lane.draining[0].role
+        if (role := slice_role.role) is None:
+            name = slice_role.draining[0].role
             removed = RoleState(
                 name=name, parent=self.dset.parent_of(name), target=0, surge=0, unavailable=1, demand=Demand()
             )
@@ -224,7 +250,7 @@ class _Builder(NamedTuple):
             surge=budget.surge,
             unavailable=budget.unavailable,
             demand=self._located(self.demands[role.name]),
-            extra=bool(lane.current and lane.current.extra),
+            extra=bool(slice_role.current and slice_role.current.extra),
             sliding_window=max(1, window.up(target)) if window else None,
             grows_at_once=policy.up_at_once,
             shrinks_at_once=policy.down_at_once,
@@ -235,9 +261,9 @@ class _Builder(NamedTuple):
         """A placement policy gives each slice nodes of its own."""
         return demand._replace(pool=f"{demand.pool} slice {self.slice}") if self.dset.placement else demand
 
-    def _with_sizes(self, role: RoleState, lane: Lane, order: tuple[str, ...]) -> RoleState:
-        demands = {name: demand for member in lane.members for name, demand in member.demands.items()}
-        sizes = self._initial_sizes(lane, role.name, order)
+    def _with_sizes(self, role: RoleState, slice_role: SliceRole, order: tuple[str, ...]) -> RoleState:
+        demands = {name: demand for member in slice_role.members for name, demand in member.demands.items()}
+        sizes = self._initial_sizes(slice_role, role.name, order)
         if role.shrinks_at_once:
             sizes = {name: min(size, role.target) for name, size in sizes.items()}
         revisions = tuple(
@@ -246,26 +272,26 @@ class _Builder(NamedTuple):
             )
             for name, size in sorted(sizes.items())
         )
-        return role._replace(revisions=revisions, old_source=_old_source(role, lane)).with_groups(
+        return role._replace(revisions=revisions, old_source=_old_source(role, slice_role)).with_groups(
             role.current, role.draining
         )
 
-    def _initial_sizes(self, lane: Lane, role: str, order: tuple[str, ...]) -> dict[str, int]:
+    def _initial_sizes(self, slice_role: SliceRole, role: str, order: tuple[str, ...]) -> dict[str, int]:
         recorded = self.fleet.sizes
         sizes = {name: recorded[name][role] for name in order if role in recorded.get(name, {})}
-        for member in lane.members:
+        for member in slice_role.members:
             revisions = {run.revision for run in member.groups}
-            if member is not lane.current:
+            if member is not slice_role.current:
                 revisions.add(member.revision)
-            elif lane.role:
-                revisions.discard(lane.role.revision)
+            elif slice_role.role:
+                revisions.discard(slice_role.role.revision)
             for name in revisions.intersection(order):
                 if member.initial is None:
                     sizes[name] = total(member.groups) or sizes.get(name, 0)
                 elif not member.initial and member.groups:
                     # An interrupted release added its slice.
                     sizes.setdefault(name, total(member.groups))
-                elif name not in sizes or (member is not lane.current and name == member.revision):
+                elif name not in sizes or (member is not slice_role.current and name == member.revision):
                     sizes[name] = member.initial
         return sizes
 
@@ -279,14 +305,14 @@ def _successors(removed: RoleState, roles: list[RoleState]) -> tuple[str, ...]:
     )
 
 
-def _old_source(role: RoleState, lane: Lane) -> OldGroupSource | None:
+def _old_source(role: RoleState, slice_role: SliceRole) -> OldGroupSource | None:
     """Old groups are added to the LWS that drains last: on its template, or in place below the partition."""
     if not role.old:
         return None
     if (index := role.old_runs[-1].lws) != IN_PLACE:
-        return OldGroupSource(revision=lane.draining[index].revision, lws=index)
+        return OldGroupSource(revision=slice_role.draining[index].revision, lws=index)
     return (
-        OldGroupSource(revision=lane.current.held, lws=IN_PLACE)
-        if lane.current and lane.current.held
+        OldGroupSource(revision=slice_role.current.held, lws=IN_PLACE)
+        if slice_role.current and slice_role.current.held
         else None
     )

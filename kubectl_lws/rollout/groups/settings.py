@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kubectl_lws.rollout.groups.cohorts import Lane
+from kubectl_lws.rollout.groups.cohorts import SliceRole
 from kubectl_lws.rollout.groups.role_state import RoleState
 from kubectl_lws.rollout.groups.runs import NEW, Runs, Treatment, total
 
@@ -15,15 +15,15 @@ class Setting(NamedTuple):
     recreate: tuple[int, ...] = ()
 
 
-def settings_for(lane: Lane, before: RoleState, after: RoleState) -> dict[str, Setting]:
+def settings_for(slice_role: SliceRole, before: RoleState, after: RoleState) -> dict[str, Setting]:
     """By the name of the LWS."""
     settings = {
         member.name: Setting(replicas=total(run for run in after.draining if run.lws == index))
-        for index, member in enumerate(lane.draining)
+        for index, member in enumerate(slice_role.draining)
     }
-    if lane.role:
+    if slice_role.role:
         recreate = _to_recreate(before.current)
-        settings[lane.name] = Setting(
+        settings[slice_role.name] = Setting(
             replicas=total(after.current),
             partition=partition_of(after.current),
             recreate=recreate[: len(recreate) - len(_to_recreate(after.current))],

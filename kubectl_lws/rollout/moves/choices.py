@@ -18,7 +18,7 @@ from kubectl_lws.rollout.moves.withdrawal import (
 from kubectl_lws.rollout.rules.availability import removal_limits
 from kubectl_lws.rollout.rules.goals import Goal, reached
 from kubectl_lws.rollout.rules.pace import new_caps, new_window
-from kubectl_lws.rollout.rules.relief import STRICT, Relaxation, RelaxationKind, Relaxations
+from kubectl_lws.rollout.rules.relaxations import STRICT, Relaxation, RelaxationKind, Relaxations
 from kubectl_lws.rollout.rules.room import UNLIMITED, Room
 
 # With at most this many ways to start fewer groups than the furthest move does, all are tried.

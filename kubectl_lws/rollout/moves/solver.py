@@ -12,7 +12,7 @@ from kubectl_lws.rollout.groups.state import CohortState, Move, Moves
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.pace import allowances, new_caps, old_window
 from kubectl_lws.rollout.rules.packing import has_larger_pods
-from kubectl_lws.rollout.rules.relief import RelaxationKind, Relaxations
+from kubectl_lws.rollout.rules.relaxations import RelaxationKind, Relaxations
 
 
 class Solver:

@@ -13,7 +13,7 @@ from kubectl_lws.rollout.moves.withdrawal import (
     withdrawing_surge,
     withdraws,
 )
-from kubectl_lws.rollout.planner.decision import Decision, Verdict
+from kubectl_lws.rollout.planner.decision import CohortDecision, Verdict
 from kubectl_lws.rollout.planner.issuing import (
     growth_only,
     largest_placing,
@@ -28,7 +28,7 @@ from kubectl_lws.rollout.routes.selection import RouteCache, route_summary
 from kubectl_lws.rollout.rules.availability import serving
 from kubectl_lws.rollout.rules.goals import goals_for, removing_more
 from kubectl_lws.rollout.rules.packing import is_mixed
-from kubectl_lws.rollout.rules.relief import Rule
+from kubectl_lws.rollout.rules.relaxations import Rule
 from kubectl_lws.rollout.rules.room import Room, Shortage, larger_fleet, limit_of, usage_of, weight
 from kubectl_lws.rollout.rules.waivers import measure
 
@@ -49,7 +49,7 @@ class Limits(NamedTuple):
 
 def decide(
     cohorts: Sequence[Cohort], share: Amount | None, limits: Limits, route_cache: RouteCache | None = None
-) -> list[Decision]:
+) -> list[CohortDecision]:
     """Each cohort's next step towards `share` of the groups updated, or with None towards the pin."""
     pending = _pending(cohorts, limits)
     batches, room = _batches_that_fit(cohorts, share, limits, route_cache)
@@ -57,7 +57,7 @@ def decide(
     decisions = []
     for index, (cohort, batch) in enumerate(zip(cohorts, batches, strict=True)):
         if not batch.active:
-            decisions.append(Decision(verdict=Verdict.QUEUED, state=cohort.state))
+            decisions.append(CohortDecision(verdict=Verdict.QUEUED, state=cohort.state))
         elif route := room.routes[index]:
             decisions.append(decider.following(cohort.state, batch, route.step, pending[index]))
         else:
@@ -153,23 +153,23 @@ class _Decider:
 
     def following(
         self, state: CohortState, batch: CohortBatch, step: RouteStep | None, pending: Moves
-    ) -> Decision:
+    ) -> CohortDecision:
         """For a cohort that has a route, of which `step` is the first."""
         if step is None or not step.moves:
             if pending and (self.contested or step is None):
-                return Decision(verdict=Verdict.MOVE, state=state, moves=pending)
+                return CohortDecision(verdict=Verdict.MOVE, state=state, moves=pending)
             short = not state.rolling and _has(state, Scheduling.SHORT)
-            return Decision(
+            return CohortDecision(
                 verdict=Verdict.SHORT if short else Verdict.STARTING if step else Verdict.DONE, state=state
             )
         if self.limits.live and state.rolling:
             step = self._first_part(step, batch, pending)
         if not step.moves:
-            return Decision(verdict=Verdict.PLACING, state=state)
+            return CohortDecision(verdict=Verdict.PLACING, state=state)
         waivers = step.waivers
         if withdraws(step.moves):
             waivers = tuple(waiver for waiver in waivers if waiver.rule is Rule.NO_UNDO)
-        return Decision(
+        return CohortDecision(
             verdict=Verdict.MOVE, state=state if pending else step.state, moves=step.moves, waivers=waivers
         )
 
@@ -186,10 +186,12 @@ class _Decider:
             moves=reusing_pending(pending, state, step.moves) if pending and not moves else moves
         )
 
-    def stuck(self, state: CohortState, batch: CohortBatch, *, must_withdraw: bool) -> Decision:
+    def stuck(self, state: CohortState, batch: CohortBatch, *, must_withdraw: bool) -> CohortDecision:
         """For a cohort that has no route in the room that is left to it."""
         if route_summary(batch.problem()) is None:
-            return Decision(verdict=Verdict.STARTING if state.starting else Verdict.BLOCKED, state=state)
+            return CohortDecision(
+                verdict=Verdict.STARTING if state.starting else Verdict.BLOCKED, state=state
+            )
         old_group_refused = any(
             run.protected and run.revision != NEW and run.scheduling is Scheduling.SHORT
             for role in state.roles
@@ -204,12 +206,12 @@ class _Decider:
             moves = withdrawing_short(state) if self.contested else {}
         if moves:
             return _move(state, moves, batch)
-        return Decision(verdict=Verdict.YIELDING if self.under_way else Verdict.SHORT, state=state)
+        return CohortDecision(verdict=Verdict.YIELDING if self.under_way else Verdict.SHORT, state=state)
 
 
-def _move(state: CohortState, moves: Moves, batch: CohortBatch) -> Decision:
+def _move(state: CohortState, moves: Moves, batch: CohortBatch) -> CohortDecision:
     waivers = measure(state, moves, advance(state, moves), batch.goals)
-    return Decision(verdict=Verdict.MOVE, state=state, moves=moves, waivers=waivers)
+    return CohortDecision(verdict=Verdict.MOVE, state=state, moves=moves, waivers=waivers)
 
 
 def _weight_after(step: RouteStep) -> int:
@@ -224,20 +226,20 @@ def _has(state: CohortState, scheduling: Scheduling) -> bool:
     )
 
 
-def _withdrawals_first(decisions: list[Decision]) -> list[Decision]:
+def _withdrawals_first(decisions: list[CohortDecision]) -> list[CohortDecision]:
     """Room that one cohort frees for another must not go to a third one's pending request."""
     if not any(withdraws(decision.moves) for decision in decisions):
         return decisions
     return [each if withdraws(each.moves) else _postponed(each) for each in decisions]
 
 
-def _postponed(decision: Decision) -> Decision:
-    return Decision(verdict=Verdict.PLACING, state=decision.state) if decision.moves else decision
+def _postponed(decision: CohortDecision) -> CohortDecision:
+    return CohortDecision(verdict=Verdict.PLACING, state=decision.state) if decision.moves else decision
 
 
 def _with_a_standing_request(
-    decisions: list[Decision], cohorts: Sequence[Cohort], batches: list[CohortBatch], limits: Limits
-) -> list[Decision]:
+    decisions: list[CohortDecision], cohorts: Sequence[Cohort], batches: list[CohortBatch], limits: Limits
+) -> list[CohortDecision]:
     """With nothing else to do, ask for what a larger cluster would take. A pending pod is what makes a node
     autoscaler add nodes, and its placement shows that there is more room."""
     if any(decision.verdict in (Verdict.MOVE, Verdict.PLACING) for decision in decisions):
@@ -246,7 +248,7 @@ def _with_a_standing_request(
         cohorts, batches, Limits(spare_gpus=limits.spare_gpus), None
     ).routes.items():
         if route and route.step and (request := growth_only(route.step, batches[index].goals)).moves:
-            standing = Decision(
+            standing = CohortDecision(
                 verdict=Verdict.MOVE, state=request.state, moves=request.moves, waivers=request.waivers
             )
             return [standing if other == index else decision for other, decision in enumerate(decisions)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_lws.rollout.groups.runs import ready
 from kubectl_lws.rollout.groups.state import CohortState, Moves, advance
-from kubectl_lws.rollout.rules.relief import Waiver
+from kubectl_lws.rollout.rules.relaxations import Waiver
 from kubectl_lws.text import count, series
 
 
@@ -23,7 +23,7 @@ class Verdict(StrEnum):
     SHORT = "short"
 
 
-class Decision(NamedTuple):
+class CohortDecision(NamedTuple):
     verdict: Verdict
     # What the moves start from: the cohort's state, or the one that `consolidating` made of it.
     state: CohortState

@@ -9,7 +9,7 @@ from kubectl_lws.rollout.moves.withdrawal import withdrawing
 from kubectl_lws.rollout.routes.search import RouteStep, SearchProblem
 from kubectl_lws.rollout.routes.selection import best_route
 from kubectl_lws.rollout.rules.goals import Goal
-from kubectl_lws.rollout.rules.relief import Relaxation, RelaxationKind, Relaxations, Rule
+from kubectl_lws.rollout.rules.relaxations import Relaxation, RelaxationKind, Relaxations, Rule
 from kubectl_lws.rollout.rules.room import Room, fleets, usage_of, weight
 from kubectl_lws.rollout.rules.waivers import measure
 

@@ -8,7 +8,7 @@ from kubectl_lws.rollout.groups.state import CohortState
 from kubectl_lws.rollout.rules.room import Shortage, removed_usage, usage_of, weight
 
 
-class Request(NamedTuple):
+class RefusedGroup(NamedTuple):
     """A group that is short of room."""
 
     demand: Demand
@@ -25,7 +25,7 @@ class Request(NamedTuple):
 
 
 def learn(
-    known: Sequence[Shortage], states: Sequence[CohortState], short: Sequence[Request]
+    known: Sequence[Shortage], states: Sequence[CohortState], short: Sequence[RefusedGroup]
 ) -> tuple[Shortage, ...]:
     """`known`, with what is `short` now, and without what the groups that have nodes disprove."""
     held = [h for state in states for h in usage_of(state) + removed_usage(state) if h.placed]
@@ -36,7 +36,7 @@ def learn(
     return tuple(shortages)
 
 
-def _shortages(held: list[Usage], short: Sequence[Request]) -> list[Shortage]:
+def _shortages(held: list[Usage], short: Sequence[RefusedGroup]) -> list[Shortage]:
     shortages = []
     for index, request in enumerate(short):
         parts = [other.placed for place, other in enumerate(short) if other.placed_pods and place != index]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubectl_lws.rollout.groups.runs import ready
 from kubectl_lws.rollout.routes.search import Route, SearchProblem, find_route
-from kubectl_lws.rollout.rules.relief import STRICT, Relaxation, RelaxationKind, Relaxations
+from kubectl_lws.rollout.rules.relaxations import STRICT, Relaxation, RelaxationKind, Relaxations
 from kubectl_lws.rollout.rules.room import UNLIMITED
 
 

@@ -16,7 +16,7 @@ from kubectl_lws.rollout.moves.choices import choices
 from kubectl_lws.rollout.moves.withdrawal import withdrawing, withdraws
 from kubectl_lws.rollout.rules.goals import Goal, reached
 from kubectl_lws.rollout.rules.packing import fills_a_gap
-from kubectl_lws.rollout.rules.relief import Relaxations, Waiver
+from kubectl_lws.rollout.rules.relaxations import Relaxations, Waiver
 from kubectl_lws.rollout.rules.room import UNLIMITED, Room
 from kubectl_lws.rollout.rules.waivers import measure
 

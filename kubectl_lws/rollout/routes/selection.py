@@ -15,7 +15,7 @@ from kubectl_lws.rollout.routes.search import Route, RouteStep, SearchProblem
 from kubectl_lws.rollout.rules.availability import floor, serving
 from kubectl_lws.rollout.rules.goals import Goal, drained, reached
 from kubectl_lws.rollout.rules.packing import fills_a_gap
-from kubectl_lws.rollout.rules.relief import RelaxationKind
+from kubectl_lws.rollout.rules.relaxations import RelaxationKind
 from kubectl_lws.rollout.rules.room import UNLIMITED, Room, new_fleet, old_fleets, usage_of, weight
 from kubectl_lws.rollout.rules.waivers import measure
 

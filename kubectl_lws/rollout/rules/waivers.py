@@ -7,7 +7,7 @@ from kubectl_lws.rollout.groups.runs import ready, split, total
 from kubectl_lws.rollout.groups.state import STAY, CohortState, Moves
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.pace import new_caps, old_window
-from kubectl_lws.rollout.rules.relief import Rule, Waiver
+from kubectl_lws.rollout.rules.relaxations import Rule, Waiver
 from kubectl_lws.text import count
 
 _WORDS = {

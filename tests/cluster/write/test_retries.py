@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.write.retries import Retries
+from kubectl_lws.cluster.write.quota_backoff import QuotaBackoff
 from tests.cluster.client import until
 from tests.cluster.room import EIGHT, Room, account, create
 from tests.support import make_set, role
@@ -34,11 +34,11 @@ def test_a_controller_that_has_backed_off_tries_again_and_restarts_nothing(lab, 
     lab.quota(gpus=16)
 
     least = Room(lab, account(lab, dset, optional=False))
-    Retries(least.api, lab.namespace, least.warnings.append).retry([group, group])
+    QuotaBackoff(least.api, lab.namespace, least.warnings.append).retry([group, group])
     (warning,) = least.warnings
     assert f"no permission to patch {keys.plural(group.controller.kind)}" in warning
 
-    Retries(room.api, lab.namespace, room.warnings.append).retry([group])
+    QuotaBackoff(room.api, lab.namespace, room.warnings.append).retry([group])
     room.shows()
     assert before["metadata"]["uid"] in {pod["metadata"]["uid"] for pod in lab.items("pods")}
     metadata = lab.client.must("GET", path)["metadata"]

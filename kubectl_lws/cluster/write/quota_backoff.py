@@ -16,7 +16,7 @@ from kubectl_lws.cluster.observe.unplaced import Unplaced
 _INTERVAL_SECONDS = 2
 
 
-class Retries:
+class QuotaBackoff:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
         self._api, self._namespace, self._warn = api, namespace, warn
         self._due: dict[InvolvedObject, float] = {}

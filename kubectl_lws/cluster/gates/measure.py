@@ -35,7 +35,7 @@ def measure(api: Api, check: Check, subject: Subject) -> Measurement:
         return Measurement(grade=check.probe.on_timeout, detail=detail)
     except web.NoReply as error:
         return Measurement(grade=Grade.UNKNOWN, detail=error.cause + reply.quote(error.heard))
-    return check.probe.judge(reply._replace(status=answer.status, body=answer.body), subject)
+    return check.probe.judge(reply._replace(**answer._asdict()), subject)
 
 
 def permissions_of(check: Check, namespace: str) -> list[Attributes]:

@@ -5,6 +5,7 @@ import http.client
 import json
 import urllib.error
 import urllib.request
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import NamedTuple, Protocol
 
@@ -23,6 +24,8 @@ _MOST_BYTES = 2**20
 class Answer(NamedTuple):
     status: int
     body: str
+    # By lowercase name.
+    headers: dict[str, str]
 
 
 class TimedOut(Exception):
@@ -59,7 +62,7 @@ def directly(clock: Clock, request: Request, seconds: float) -> Answer:
             body = _read(response, clock, end)
             if response.length:
                 raise http.client.IncompleteRead(b"", response.length)
-            return Answer(status=response.status, body=body)
+            return Answer(response.status, body, _lowercase(response.headers.items()))
     except urllib.error.URLError as error:
         # Nothing has come from the server yet.
         raise NoReply(f"{message.host} cannot be reached: {error.reason}") from None
@@ -84,7 +87,9 @@ def through_proxy(api: Api, request: Request, seconds: float) -> Answer:
             headers=headers,
         )
         with closing(response):
-            answer = Answer(status=response.status, body=_read(response, api.clock, end))
+            answer = Answer(
+                response.status, _read(response, api.clock, end), _lowercase(response.headers.items())
+            )
     except (NoResponse, urllib3.exceptions.ReadTimeoutError):
         raise TimedOut from None
     except Unreachable as error:
@@ -94,6 +99,10 @@ def through_proxy(api: Api, request: Request, seconds: float) -> Answer:
     if (refusal := _own_refusal(answer)) is not None:
         raise NoReply(f"the API server answered {answer.status} in place of the service", refusal)
     return answer
+
+
+def _lowercase(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {name.lower(): value.strip() for name, value in headers}
 
 
 def _payload(request: Request) -> bytes | None:

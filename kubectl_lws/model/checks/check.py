@@ -62,6 +62,8 @@ class Reply(NamedTuple):
     body: str
     # The request carried a Secret's values, and a server may echo those in any encoding.
     confidential: bool = False
+    # By lowercase name.
+    headers: Mapping[str, str] = {}
 
     def quote(self, text: str) -> str:
         """A part of this reply, fit to follow a message in a terminal or an Event."""

@@ -23,17 +23,20 @@ def read_endpoint(section: FieldReader) -> Endpoint:
             section.error("path", "path goes with service", "write the path in the url")
     elif path and (not path.startswith("/") or ".." in path.partition("?")[0].split("/") or " " in path):
         section.error("path", "the path is not valid", "start it with /, and use neither .. nor a space")
-    headers = section.section("headers")
-    for name in headers.data:
-        if fault := header_fault(name, headers.text(name) or "", proxied=section.has("service")):
-            headers.error(name, fault, "remove or correct it")
     return Endpoint(
         url=url or path or "/",
         service=section.parsed("service", _service, None),
-        headers={name: str(value).strip() for name, value in headers.data.items() if value is not None},
+        headers=read_headers(section.section("headers"), proxied=section.has("service")),
         headers_from=section.parsed("headersFrom", secret_name, ""),
         timeout=section.parsed("timeout", values.seconds, _TIMEOUT),
     )
+
+
+def read_headers(headers: FieldReader, *, proxied: bool) -> dict[str, str]:
+    for name in headers.data:
+        if fault := header_fault(name, headers.text(name) or "", proxied=proxied):
+            headers.error(name, fault, "remove or correct it")
+    return {name: str(value).strip() for name, value in headers.data.items() if value is not None}
 
 
 def header_fault(name: str, value: str, *, proxied: bool) -> str | None:

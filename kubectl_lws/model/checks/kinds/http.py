@@ -1,14 +1,16 @@
 """An HTTP request that passes on 2xx: a smoke test, or with no body a webhook that approves each batch."""
 
 import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from kubectl_lws.model import values
 from kubectl_lws.model.checks.check import Grade, Measurement, Probe, Reply, Request, Subject
+from kubectl_lws.model.checks.endpoint import read_headers
 from kubectl_lws.model.checks.field_reader import FieldReader
 from kubectl_lws.text import shorten
 
-FIELDS = ("method", "body", "contains")
+FIELDS = ("method", "body", "contains", "replyHeaders")
 _METHODS = ("POST", "PUT", "PATCH", "GET", "HEAD")
 _BODILESS = ("GET", "HEAD")
 
@@ -17,6 +19,7 @@ class Http(NamedTuple):
     method: str
     body: str | None
     contains: str | None
+    reply_headers: Mapping[str, str] = {}
     # A model server that hangs is a bad release.
     on_timeout: Grade = Grade.FAILED
 
@@ -32,6 +35,12 @@ class Http(NamedTuple):
             return Measurement(grade=Grade.FAILED, detail=f"{answered}, a redirect, which is not followed")
         if not 200 <= reply.status < 300:
             return Measurement(grade=Grade.FAILED, detail=f"{answered}, not 2xx{reply.quote(reply.body)}")
+        for name, value in self.reply_headers.items():
+            if (found := reply.headers.get(name.lower())) != (wanted := subject.fill(value)):
+                other = f", but with another value{reply.quote(found)}" if found else ""
+                return Measurement(
+                    Grade.FAILED, f"{answered} without the header {name}: {shorten(wanted)}{other}"
+                )
         if (wanted := subject.fill(self.contains or "")) not in reply.body:
             lacking = f"{answered} without {shorten(wanted)!r}"
             return Measurement(grade=Grade.FAILED, detail=lacking + reply.quote(reply.body))
@@ -54,4 +63,7 @@ def read(section: FieldReader) -> Probe:
     method = section.parsed("method", lambda text: values.one_of(_METHODS)(text.upper()), "POST")
     if method == "HEAD" and section.has("contains"):
         section.error("contains", "the reply to HEAD has no body", "use GET")
-    return Http(method=method, body=section.text("body"), contains=section.text("contains"))
+    headers = section.section("replyHeaders")
+    for name in headers.data:
+        headers.require(name, "give the value that it must have, such as $(REVISION)")
+    return Http(method, section.text("body"), section.text("contains"), read_headers(headers, proxied=False))

@@ -13,9 +13,12 @@ from kubectl_lws.diff.compare import compare
 from kubectl_lws.diff.planning import plans
 from kubectl_lws.diff.writers.json_report import report_json
 from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml import writer
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
+from kubectl_lws.model.validation.admission import check_plain_lws
 from kubectl_lws.render import core
 from kubectl_lws.rollout.forecast.outlook import for_old_version
 from kubectl_lws.rollout.forecast.writers import plan_json
@@ -33,9 +36,11 @@ def render(manifests: _Text, *, options: _Options = None, namespace: str = "") -
 
 
 def validate(manifests: _Text, *, options: _Options = None, namespace: str = "") -> list[Problem]:
-    """Every error and warning, without raising."""
+    """Every error and warning, without raising. Advice is not among them."""
     try:
-        return _rendering(manifests, "<manifests>", options, namespace).warnings
+        documents, findings = _read(manifests, "<manifests>", options)
+        check_plain_lws(documents, findings)
+        return core.render(documents, findings, _texts(options), namespace, admit=True).warnings
     except InputError as error:
         return list(error.problems)
 
@@ -45,7 +50,8 @@ def plan(
 ) -> dict[str, Any]:
     """What `kubectl lws plan -o json` prints. Without `old`, a template change is assumed."""
     before = None if old is None else _rendering(old, "<old>", for_old_version(_texts(options)), namespace)
-    return plan_json(plans(_rendering(new, "<new>", options, namespace), before))
+    after = _rendering(new, "<new>", options, namespace)
+    return plan_json(plans(after, before), after.advice())
 
 
 def diff(old: _Text, new: _Text, *, options: _Options = None, namespace: str = "") -> dict[str, Any]:
@@ -66,7 +72,11 @@ def _texts(options: _Options) -> dict[str, str]:
 
 
 def _rendering(manifests: _Text, source: str, options: _Options, namespace: str) -> core.Rendering:
+    return core.render(*_read(manifests, source, options), _texts(options), namespace)
+
+
+def _read(manifests: _Text, source: str, options: _Options) -> tuple[list[Document], Findings]:
     check_overrides(_texts(options), "option {}")
     reader = Reader()
     content = manifests.encode(errors="replace") if isinstance(manifests, str) else manifests
-    return core.render(reader.read(content, source), reader.findings, _texts(options), namespace)
+    return reader.read(content, source), reader.findings

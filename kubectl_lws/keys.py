@@ -39,6 +39,8 @@ LEADER_NAME = f"{_LWS}/leader-name"
 EXCLUSIVE_TOPOLOGY = f"{_LWS}/exclusive-topology"
 SUBGROUP_EXCLUSIVE_TOPOLOGY = f"{_LWS}/subgroup-exclusive-topology"
 EXCLUSIVE_KEYS = (EXCLUSIVE_TOPOLOGY, SUBGROUP_EXCLUSIVE_TOPOLOGY)
+# The prefixes of the labels that a pod gets from its controllers, and not from its template.
+LATE_LABELS = (LWS_PREFIX, "statefulset.kubernetes.io/", "apps.kubernetes.io/")
 
 GANG = f"{PREFIX}gang"
 GANG_KEY = f"{PREFIX}gang-key"
@@ -58,6 +60,7 @@ HEALTH = f"{PREFIX}health"
 INPUT_HASH = f"{PREFIX}input-hash"
 IMPORTED = f"{PREFIX}imported"
 IMPORTED_REVISION = f"{PREFIX}imported-revision"
+IGNORE_ADVICE = f"{PREFIX}ignore-advice"
 WATCHED = f"{PREFIX}watched"
 
 VOLCANO_PREFIX = "volcano.sh/"

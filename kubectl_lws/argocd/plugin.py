@@ -34,7 +34,9 @@ def generate(environment: Mapping[str, str]) -> Generated:
             environment.get("ARGOCD_APP_SOURCE_PATH", "."), cause, "check its path, or delete the Application"
         )
     namespace = environment.get("ARGOCD_APP_NAMESPACE", "")
-    rendering = render(documents, reader.findings, parameters.overrides, namespace, driven=driven)
+    rendering = render(
+        documents, reader.findings, parameters.overrides, namespace, driven=driven, admit=driven
+    )
     # The list is empty under the source hydrator, and then says nothing.
     served = list(filter(None, environment.get("KUBE_API_VERSIONS", "").split(",")))
     _check_gang_apis(rendering, served)

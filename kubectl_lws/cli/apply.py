@@ -3,6 +3,7 @@ import click
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.plan import print_plans
+from kubectl_lws.cli.streams import say, say_advice
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import bad_input
 
@@ -55,13 +56,14 @@ def apply(
     from kubectl_lws.cli.session import connect_with, drive
     from kubectl_lws.cluster.commands.apply import preview
     from kubectl_lws.cluster.driver.mode import Mode
+    from kubectl_lws.cluster.observe.routers import live_router_advice
 
     expected = [expect_revision] if expect_revision else []
     mounts = {JobKind.HOOK: hook, JobKind.BACKGROUND: argocd_job, JobKind.WATCHER: argocd_watcher}
     if job := next((Job(kind, mount, expect_input) for kind, mount in mounts.items() if mount), None):
         inputs = job.inputs(inputs)
         expected.append(job.revision)
-    loaded = connect_with(inputs, config, driven=True)
+    loaded = connect_with(inputs, config, driven=True, stored=job is not None)
     session, rendering = loaded.session, loaded.rendering
     for dset in rendering.sets:
         if other := next((revision for revision in expected if revision != dset.revision), None):
@@ -70,8 +72,11 @@ def apply(
                 f"set {dset.name}", f"its revision is {dset.revision}, but {other} was expected", fix
             )
     if dry_run:
-        print_plans(preview(session.api, rendering), output)
+        advice = [*rendering.advice(), *live_router_advice(session.api, rendering, say)]
+        print_plans(preview(session.api, rendering), output, advice)
         return 0
+    if not argocd_watcher:
+        say_advice(rendering.advice())
     if job:
         return job.run(loaded, color)
     return drive(session, rendering, Mode(), color, resume="run the same command again")

@@ -74,7 +74,8 @@ class Inputs(NamedTuple):
         return documents, reader.findings
 
     def render(self, *, driven: bool = False, may_be_empty: bool = False) -> Rendering:
-        return render(*self.read(may_be_empty=may_be_empty), self.overrides, self.namespace, driven=driven)
+        documents, findings = self.read(may_be_empty=may_be_empty)
+        return render(documents, findings, self.overrides, self.namespace, driven=driven, admit=driven)
 
     def helm_options(self) -> "HelmOptions":
         from kubectl_lws.manifests.sources.helm import HelmOptions

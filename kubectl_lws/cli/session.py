@@ -42,15 +42,21 @@ def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Ses
     return Session(api=api, namespace=namespace or connection.namespace)
 
 
-def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool) -> Loaded:
-    """Reads and validates the input before connecting, so that bad input is reported first."""
+def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool, stored: bool = False) -> Loaded:
+    """Reads and validates the input before connecting, so that bad input is reported first.
+
+    `stored` is for a Job's input, which the release that rendered it has accepted.
+    """
     inputs.check_chart_namespace()
     documents, findings = inputs.read()
-    rendering = render(documents, findings, inputs.overrides, inputs.namespace, driven=driven)
+    rendering = render(
+        documents, findings, inputs.overrides, inputs.namespace, driven=driven, admit=driven and not stored
+    )
     say(*rendering.warnings)
     session = connect(config, inputs.namespace)
     if not inputs.namespace:
-        rendering = render(documents, Findings(), inputs.overrides, session.namespace, driven=driven)
+        placed = render(documents, Findings(), inputs.overrides, session.namespace, driven=driven)
+        rendering = placed._replace(source_advice=rendering.source_advice)
     return Loaded(session=session, rendering=rendering)
 
 

@@ -30,7 +30,11 @@ def say(*lines: object) -> None:
 
 
 def say_advice(advice: Iterable[Advice]) -> None:
-    say(*(line for each in advice for line in each.text()))
+    """The lines to add are shown once, however many sets need them."""
+    shown = set()
+    for each in advice:
+        say(*(each._replace(lines=()) if each.lines in shown else each).text())
+        shown.add(each.lines)
 
 
 def is_terminal(stream: TextIO) -> bool:

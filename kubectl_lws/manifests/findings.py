@@ -1,5 +1,6 @@
 """Collects a run's errors, warnings and advice, so that all of them are reported together."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from kubectl_lws.errors import InputError, Problem
@@ -8,6 +9,8 @@ from kubectl_lws.objects import Obj, Path, path_text
 from kubectl_lws.text import printable
 
 _MOST = 5000
+# The name of the one advice that is found in this layer. `model/advice/names.py` lists all of them.
+PATCH_MISSES_SET = "patch-misses-set"
 
 
 class Advice(NamedTuple):
@@ -45,6 +48,11 @@ class Findings:
             self._entries.append((problem, spot))
         else:
             self._left_out += 1
+
+    def take(self, other: "Findings", wanted: Callable[[Problem], bool]) -> None:
+        for problem, spot in other._entries:
+            if wanted(problem):
+                self.add(problem, spot)
 
     def add_advice(self, advice: Advice, spot: "Spot | None" = None) -> None:
         self._advice.append((advice, spot))

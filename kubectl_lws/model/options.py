@@ -185,7 +185,7 @@ def read_options(annotations: Mapping[str, str], overrides: Mapping[str, str], s
                 spot.at(key).error("this annotation belongs to a role", "move it to the role's metadata")
             elif faults := _faults(name, text, keys.PREFIX):
                 for fault in faults:
-                    _report(spot.at(key), text, fault)
+                    report_fault(spot.at(key), text, fault)
             else:
                 given[name] = text
     given.update(overrides)
@@ -217,7 +217,7 @@ def _cause(fault: Fault | TextFault) -> str:
     return fault.cause + where
 
 
-def _report(spot: Spot, text: str, fault: Fault | TextFault) -> None:
+def report_fault(spot: Spot, text: str, fault: Fault | TextFault) -> None:
     if isinstance(fault, TextFault) and (place := _place_in_block(spot, text, fault.position)):
         spot.findings.add(Problem(place=place, path=path_text(spot.path), cause=fault.cause, fix=fault.fix))
     else:

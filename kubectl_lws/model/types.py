@@ -12,6 +12,7 @@ from kubectl_lws.model.values import Amount
 from kubectl_lws.objects import Obj, Path, annotate, dig, put, without
 
 EXCLUSIVE_TYPES = ("ExclusiveSlice", "ExclusiveTopology")
+DEFAULT_GRACE_PERIOD = 30
 
 
 class Budget(NamedTuple):
@@ -156,6 +157,21 @@ class DisaggregatedSet(NamedTuple):
         revision = f"{role.revision}-" if self.strategy == SIDE_BY_SIDE else ""
         return f"{self.name}-{slice_index}-{revision}{role.name}"
 
+    def pod_labels(self, slice_index: int, role: Role) -> dict[str, str]:
+        labels = {
+            keys.APP: f"{self.name}-{slice_index}-{role.parent}",
+            keys.NAME: self.name,
+            keys.ROLE: role.parent,
+            **({keys.SUBROLE: role.pool} if role.pool else {}),
+            keys.SLICE: str(slice_index),
+            keys.REVISION: role.revision,
+        }
+        if self.was_plain:
+            return without(labels, keys.APP)
+        if self.imported and self.imported.unsliced and self.is_as_imported(role) and slice_index == 0:
+            return {**without(labels, keys.SLICE), keys.APP: f"{self.name}-{role.parent}"}
+        return labels
+
     @property
     def lws_names(self) -> list[str]:
         return [self.lws_name(index, role) for index in range(self.slices) for role in self.roles]
@@ -235,3 +251,9 @@ def pod_templates(spec: Obj) -> dict[str, Obj]:
     """The pod templates of an LWS spec by field name, the leader's first."""
     template = spec["leaderWorkerTemplate"]
     return {field: template[field] for field in ("leaderTemplate", "workerTemplate") if field in template}
+
+
+def containers_of(pod: Obj) -> list[tuple[Path, Obj]]:
+    """The init containers and containers of a pod's spec, each with its path there."""
+    kinds = ("initContainers", "containers")
+    return [((kind, index), each) for kind in kinds for index, each in enumerate(pod.get(kind, ()))]

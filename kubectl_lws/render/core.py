@@ -32,12 +32,16 @@ class Rendering(NamedTuple):
     warnings: list[Problem]
     # Only what was found while the input was built. `advice` has all of it.
     source_advice: Sequence[Advice] = ()
+    overrides: Mapping[str, str] = {}
 
     def advice(self) -> list[Advice]:
         from kubectl_lws.model.advice.gather import advise
+        from kubectl_lws.model.advice.names import parse_names
 
         others = (item.document for item in self.items if not item.dset)
-        return advise(self.sets, others, self.source_advice)
+        return advise(
+            self.sets, others, self.source_advice, parse_names(self.overrides.get("ignore-advice", ""))
+        )
 
     @property
     def objects(self) -> list[Obj]:
@@ -51,8 +55,12 @@ def render(
     namespace: str = "",
     *,
     driven: bool = False,
+    admit: bool = False,
 ) -> Rendering:
-    """Raises every error in `findings`. `driven` is for input that the driver must be able to roll out."""
+    """Raises every error in `findings`. `driven` is for input that the driver must be able to roll out.
+
+    `admit` adds the rules of `validation/admission.py`. Never set it for a set that a cluster has stored.
+    """
     autoscalers = index_autoscalers(documents, namespace)
     parsed = {
         id(document): parse_set(document, findings, overrides, namespace, autoscalers)
@@ -65,6 +73,10 @@ def render(
         total += dset.slices * (len(dset.roles) + _gang_objects(dset))
         if total > MAX_OBJECTS:
             raise too_many_objects(f"{dset.document.source}:{dset.document.first_line}:1")
+        if admit:
+            from kubectl_lws.model.validation.admission import admit_set
+
+            admit_set(dset, findings)
         if driven and dset.has_pin:
             from kubectl_lws.model.validation.pins import pin_spot, unreachable
 
@@ -90,7 +102,7 @@ def render(
         check_renames(documents, sets, findings, namespace)
     items = _items(documents, sets, parsed)
     _check_unique(items, sets, findings, namespace)
-    return Rendering(items, sets, findings.settle(), findings.advice())
+    return Rendering(items, sets, findings.settle(), findings.advice(), overrides)
 
 
 def render_set(dset: DisaggregatedSet) -> list[Obj]:

@@ -9,7 +9,7 @@ from kubectl_lws.render.protection import protect
 
 
 def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
-    name, labels = dset.lws_name(slice_index, role), _labels(dset, slice_index, role)
+    name, labels = dset.lws_name(slice_index, role), dset.pod_labels(slice_index, role)
     imported = dset.imported
     was_plain = imported is not None and imported.plain and name in imported.names.values()
     # One more label in a running template would restart its pods.
@@ -35,22 +35,6 @@ def render_lws(dset: DisaggregatedSet, slice_index: int, role: Role) -> Obj:
     if annotations:
         lws["metadata"]["annotations"] = annotations
     return protect({**lws, "spec": spec}, dset)
-
-
-def _labels(dset: DisaggregatedSet, slice_index: int, role: Role) -> dict[str, str]:
-    labels = {
-        keys.APP: f"{dset.name}-{slice_index}-{role.parent}",
-        keys.NAME: dset.name,
-        keys.ROLE: role.parent,
-        **({keys.SUBROLE: role.pool} if role.pool else {}),
-        keys.SLICE: str(slice_index),
-        keys.REVISION: role.revision,
-    }
-    if dset.was_plain:
-        return without(labels, keys.APP)
-    if dset.imported and dset.imported.unsliced and dset.is_as_imported(role) and slice_index == 0:
-        return {**without(labels, keys.SLICE), keys.APP: f"{dset.name}-{role.parent}"}
-    return labels
 
 
 def at_full_size(lws: Obj, role: Role) -> Obj:

@@ -8,7 +8,7 @@ from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.sources import tools
 from kubectl_lws.manifests.sources.files import kustomization_in
-from kubectl_lws.manifests.sources.role_patches import role_patch_warnings
+from kubectl_lws.manifests.sources.role_patches import check_patches
 from kubectl_lws.manifests.yaml.reader import Reader
 
 _PATH_LISTS = (
@@ -43,8 +43,7 @@ def read_kustomization(reader: Reader, directory: str, name: str = "") -> list[D
     """`name` stands for `directory` in messages."""
     name = name or directory
     documents = reader.read(*build(directory, name))
-    for warning in role_patch_warnings(directory, name):
-        reader.findings.add(warning)
+    check_patches(directory, name, documents, reader.findings)
     return documents
 
 

@@ -1,4 +1,8 @@
-"""Finds the patches that wipe a set's roles, since kustomize replaces a list that it does not know."""
+"""Finds the kustomize patches that do not do to a set what they seem to.
+
+One wipes the roles, since kustomize replaces a list that it does not know. One that targets an LWS matches
+nothing, since the set is rendered only after the build.
+"""
 
 import os
 from collections.abc import Iterator
@@ -6,6 +10,8 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Problem
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import PATCH_MISSES_SET, Advice, Findings
 from kubectl_lws.manifests.sources.files import kustomization_in, read_file
 from kubectl_lws.manifests.yaml.reader import Reader, first_document
 from kubectl_lws.objects import Obj, dig, list_at, name_of
@@ -16,13 +22,22 @@ _FIX = (
 )
 
 
-def role_patch_warnings(directory: str, name: str) -> Iterator[Problem]:
-    """The kustomization in `directory` must be one that builds. `name` stands for it in the warnings."""
+def check_patches(directory: str, name: str, built: list[Document], findings: Findings) -> None:
+    """`built` is the output of the kustomization in `directory`, for which `name` stands in messages."""
     finder = _PatchFinder()
     finder.visit(directory)
+
+    def place(path: str) -> str:
+        return os.path.normpath(f"{name}/{os.path.relpath(path, directory)}")
+
     for path, cause in finder.causes.items():
-        place = os.path.normpath(f"{name}/{os.path.relpath(path, directory)}")
-        yield Problem(place, "spec.roles", cause, _FIX, "warning")
+        findings.add(Problem(place(path), "spec.roles", cause, _FIX, "warning"))
+    kinds = {document.data["kind"] for document in built}
+    if keys.SET_KIND in kinds and keys.LWS_KIND not in kinds:
+        cause = f"this targets a {keys.LWS_KIND}, and kustomize sees only the set, so it changes nothing"
+        fix = f"target the {keys.SET_KIND}, where the first role's fields are under /spec/roles/0/spec"
+        for path, field in finder.lws_targets:
+            findings.add_advice(Advice(PATCH_MISSES_SET, place(path), field, cause, fix))
 
 
 class _PatchFinder:
@@ -30,6 +45,8 @@ class _PatchFinder:
 
     def __init__(self) -> None:
         self.causes: dict[str, str] = {}
+        # Each kustomization's file, with the field that targets an LWS.
+        self.lws_targets: list[tuple[str, str]] = []
         self._resources: list[str] = []
         self._seen: set[str] = set()
         self._has_schema = False
@@ -48,6 +65,11 @@ class _PatchFinder:
                 self.visit(path)
                 # A remote component may be ours.
                 self._has_schema |= field == "components" and not os.path.exists(path)
+        for field in ("patches", "patchesJson6902", "replacements"):
+            for index, entry in enumerate(list_at(data, field)):
+                targets = [dig(entry, "target"), *(dig(each, "select") for each in list_at(entry, "targets"))]
+                if any(dig(target, "kind") == keys.LWS_KIND for target in targets):
+                    self.lws_targets.append((file, f"{field}[{index}]"))
         entries = [*list_at(data, "patches"), *list_at(data, "patchesStrategicMerge")]
         for entry in () if self._has_schema else entries:
             text = str(entry if isinstance(entry, str) else dig(entry, "path") or dig(entry, "patch"))

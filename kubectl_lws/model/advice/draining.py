@@ -2,31 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from kubectl_lws.model.advice import names
 from kubectl_lws.model.advice.engines import Engine, engine_of
-from kubectl_lws.model.types import pod_templates
-from kubectl_lws.objects import Obj, Path, dig
+from kubectl_lws.model.advice.remark import Remark
+from kubectl_lws.model.types import DEFAULT_GRACE_PERIOD, pod_templates
+from kubectl_lws.objects import Obj, dig
 from kubectl_lws.text import shorten
 
-DEFAULT_GRACE_PERIOD = 30
 # What llm-d advises, in seconds. The margin is for the engine to exit.
 _SLEEP, _TIMEOUT, _MARGIN = 20, 90, 40
 # The router sends nothing to a pod that is being deleted, so a preStop sleep this long is a drain in itself.
 _DRAINING_SLEEP = 60
 _PROXY = re.compile(r"routing[-_](proxy|sidecar)|disagg-sidecar|^(proxy|envoy) ", re.IGNORECASE)
-
-
-class Remark(NamedTuple):
-    """Advice on an LWS spec, before it is known which roles share it."""
-
-    name: str
-    # Within the spec.
-    path: Path
-    cause: str
-    fix: str
-    lines: tuple[str, ...] = ()
 
 
 def cutoffs(spec: Obj) -> list[Remark]:

@@ -4,6 +4,7 @@ vLLM aborts its running requests unless it has --shutdown-timeout. SGLang and Dy
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from kubectl_lws.model.advice.shell import commands
@@ -39,9 +40,7 @@ def engine_of(container: Obj) -> Engine | None:
         each["name"]: each.get("value", "") for each in container.get("env", ()) if "valueFrom" not in each
     }
     shell = words[0].rpartition("/")[2]
-    scripts = [
-        words[index + 1] for index, word in enumerate(words[:-1]) if re.fullmatch("-[a-z]*c[a-z]*", word)
-    ]
+    scripts = [word for flag, word in pairwise(words) if re.fullmatch("-[a-z]*c[a-z]*", flag)]
     if shell not in ("sh", "bash", "dash") or not scripts:
         return _engine(words, variables)
     script = commands(scripts[0])

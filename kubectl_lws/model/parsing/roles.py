@@ -19,7 +19,7 @@ def read_roles(entry: Obj, options: Options, spot: Spot) -> list[Role]:
     spec = _as_stored(entry["spec"])
     lockstep = options.lockstep is None or entry["name"] in options.lockstep
     shared = options if lockstep else Options()
-    own = _amounts(dig(spec, *keys.ROLLING) or {}, spot.at("spec", *keys.ROLLING))
+    own = read_amounts(dig(spec, *keys.ROLLING) or {}, spot.at("spec", *keys.ROLLING))
 
     def make(pool: Obj, where: Spot, replicas: int | None, amounts: dict[str, Amount]) -> Role:
         return Role(
@@ -47,7 +47,7 @@ def read_roles(entry: Obj, options: Options, spot: Spot) -> list[Role]:
         return [make({}, spot, _replicas(entry, spec, spot.at("spec")), own)]
     places = (spot.at("subRoles", index) for index in range(len(pools)))
     return [
-        make(pool, where, _replicas(pool, pool, where), {**own, **_amounts(pool, where)})
+        make(pool, where, _replicas(pool, pool, where), {**own, **read_amounts(pool, where)})
         for pool, where in zip(pools[:MAX_POOLS], places, strict=False)
     ]
 
@@ -62,7 +62,7 @@ def _as_stored(spec: Obj) -> Obj:
     return spec
 
 
-def _amounts(holder: Obj, spot: Spot) -> dict[str, Amount]:
+def read_amounts(holder: Obj, spot: Spot) -> dict[str, Amount]:
     amounts = {}
     for field, value in holder.items():
         if field in ("partition", "maxSurge", "maxUnavailable"):

@@ -3,13 +3,15 @@
 The rules for an optional feature are imported only for a set that uses it, to keep a plain render fast.
 """
 
+from collections.abc import Callable
+
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.options import OPTIONS, PARTITION, SIDE_BY_SIDE
-from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.types import DisaggregatedSet, Role, containers_of, pod_templates
 from kubectl_lws.model.validation import names
 from kubectl_lws.model.validation.ignored import check_ignored
-from kubectl_lws.objects import annotations_of, labels_of
+from kubectl_lws.objects import Obj, annotations_of, labels_of
 from kubectl_lws.text import count, series, shorten, suggest
 
 MAX_ROLES = 10
@@ -173,14 +175,8 @@ def _check_group(role: Role, replicas: int, spot: Spot) -> None:
         where.at("size").error(
             f"size {role.size} is out of range", "use at least 1, and under 2^31 pods in all"
         )
-    for field, template in pod_templates(role.spec).items():
-        if not template["spec"].get("containers"):
-            where.at(field, "spec", "containers").error("the template has no containers", "add one")
-        for kind in ("initContainers", "containers"):
-            for index, container in enumerate(template["spec"].get(kind, ())):
-                if not container.get("image"):
-                    cause = "the container has no image, and the API server refuses such a pod"
-                    where.at(field, "spec", kind, index).warn(cause, "add one")
+    # Only a warning, as an earlier release accepted it.
+    check_containers(role.spec, spot.at("spec"), Spot.warn)
     policy = role.template.get("subGroupPolicy")
     if policy is None:
         if keys.SUBGROUP_EXCLUSIVE_TOPOLOGY in role.annotations:
@@ -194,6 +190,17 @@ def _check_group(role: Role, replicas: int, spot: Spot) -> None:
         where.at("subGroupPolicy", "subGroupSize").error(
             f"subGroupSize {part} does not fit size {role.size}", fix
         )
+
+
+def check_containers(spec: Obj, spot: Spot, report_image: Callable[[Spot, str, str], None]) -> None:
+    for field, template in pod_templates(spec).items():
+        pod, where = template.get("spec", {}), spot.at("leaderWorkerTemplate", field, "spec")
+        if not pod.get("containers"):
+            where.at("containers").error("the template has no containers", "add one")
+        for path, container in containers_of(pod):
+            if not container.get("image"):
+                cause = "the container has no image, and the API server refuses such a pod"
+                report_image(where.at(*path), cause, "add one")
 
 
 def _check_role_metadata(dset: DisaggregatedSet, role: Role, spot: Spot) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
+from kubectl_lws.model.label_selectors import Requirement, requirements_of, selects
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, Path, dig, labels_of, list_at, name_of, namespace_of
@@ -18,8 +19,8 @@ _FIELDS = {
     **dict.fromkeys(("PodMonitor", "PodMonitoring"), "selector"),
     "NetworkPolicy": "podSelector",
 }
-# Labels that a pod gets after its template was written, so that a template says nothing about them.
-_ADDED_LATER = (keys.LWS_PREFIX, f"{keys.SET_GROUP}/", "statefulset.kubernetes.io/", "apps.kubernetes.io/")
+# A template says nothing about these labels.
+_ADDED_LATER = (*keys.LATE_LABELS, f"{keys.SET_GROUP}/")
 
 
 class _Pods(NamedTuple):
@@ -27,17 +28,6 @@ class _Pods(NamedTuple):
     role: Role
     # As written.
     labels: dict[str, str]
-
-
-class _Requirement(NamedTuple):
-    key: str
-    operator: str
-    values: list[str]
-
-    def holds(self, labels: dict[str, str]) -> bool:
-        if self.operator in ("Exists", "DoesNotExist"):
-            return (self.key in labels) == (self.operator == "Exists")
-        return (labels.get(self.key) in self.values) == (self.operator == "In")
 
 
 def check_selectors(
@@ -56,7 +46,7 @@ def check_selectors(
         # A monitor may look into other namespaces.
         anywhere = not space or dig(obj, "spec", "namespaceSelector")
         for path, selector in _selectors(obj):
-            requirements = _requirements(selector)
+            requirements = requirements_of(selector)
             apps = [app for each in requirements if each.key == keys.APP for app in each.values]
             lost = [
                 pods
@@ -80,7 +70,7 @@ def _check_imported_names(
     for document in documents if renamed else ():
         space = namespace_of(document.data) or namespace
         for path, selector in _selectors(document.data):
-            requirements = _requirements(selector)
+            requirements = requirements_of(selector)
             names = (name for each in requirements if each.key == keys.LWS_NAME for name in each.values)
             if name := next((name for name in names if (space, name) in renamed), None):
                 findings.at(document).at(*path).warn(
@@ -108,30 +98,12 @@ def _label_selectors(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
             yield from _label_selectors(item, (*path, step))
 
 
-def _requirements(selector: Any) -> list[_Requirement]:
-    """`selector` is a label selector, or the plain map that a Service and an alpha InferencePool have."""
-    if not isinstance(selector, dict):
-        return []
-    is_map = not selector.keys() & {"matchLabels", "matchExpressions"}
-    labels = selector if is_map else selector.get("matchLabels")
-    requirements = [
-        _Requirement(key=key, operator="In", values=[str(value)])
-        for key, value in (labels.items() if isinstance(labels, dict) else ())
-    ]
-    for entry in list_at(selector, "matchExpressions"):
-        values = list(map(str, list_at(entry, "values")))
-        requirements.append(_Requirement(str(dig(entry, "key")), str(dig(entry, "operator")), values))
-    return requirements
-
-
-def _loses(requirements: list[_Requirement], pods: _Pods) -> bool:
+def _loses(requirements: list[Requirement], pods: _Pods) -> bool:
     dset, role = pods.dset, pods.role
     written = {**pods.labels, keys.NAME: dset.name}
     known = [each for each in requirements if each.key in written or not each.key.startswith(_ADDED_LATER)]
     rendered = ({**written, keys.APP: f"{dset.name}-{index}-{role.parent}"} for index in range(dset.slices))
-    return all(each.holds(written) for each in known) and not any(
-        all(each.holds(labels) for each in known) for labels in rendered
-    )
+    return selects(known, written) and not any(selects(known, labels) for labels in rendered)
 
 
 def _warn(spot: Spot, lost: list[_Pods]) -> None:

@@ -6,12 +6,14 @@ from math import gcd
 from typing import NamedTuple
 
 from kubectl_lws.errors import Fault
+from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.model.gates import ONE_GROUP
 from kubectl_lws.model.options import PARTITION, Options
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Amount, Pause
 from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, footprint, highest, together
 from kubectl_lws.rollout.forecast.gates import Gates, gates_of
+from kubectl_lws.rollout.forecast.load import Load, LoadModel
 from kubectl_lws.rollout.forecast.obstacles import cautions, refusals, stopped_roles
 from kubectl_lws.rollout.forecast.simulation import Round, Simulation, simulate
 from kubectl_lws.rollout.groups.cohorts import Cohort, SliceRole, cohorts_of
@@ -71,6 +73,9 @@ class Forecast(NamedTuple):
     refusals: list[Fault]
     warnings: list[str]
     gates: Gates
+    # None if nothing rolls, or serving stops.
+    peak_load: Load | None
+    advice: list[Advice]
 
 
 class _AlikeCohorts(NamedTuple):
@@ -107,6 +112,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     busiest = max(cohorts, key=lambda cohort: sum(role.old for role in cohort.state.roles)).slice
     shown = [index for index, kind in enumerate(kinds) if in_turns or busiest in kind.slices]
     replaced = _replaced(kinds, rounds[-1])
+    load = LoadModel(dset, rounds, [len(kind.slices) for kind in kinds])
     return Forecast(
         dset=dset,
         steps=[_step(dset, kinds, shown, each) for each in rounds],
@@ -123,6 +129,8 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
         refusals=refusals(dset, fleet, cohorts) or _why_unfinished(dset, simulation, spare),
         warnings=warnings,
         gates=gates_of(options, rounds),
+        peak_load=None if capacity.downtime or stopped else load.peak(),
+        advice=load.advice(),
     )
 
 

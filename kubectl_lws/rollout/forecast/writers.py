@@ -1,10 +1,14 @@
 """Forecasts as a table for people, and as JSON."""
 
+from collections.abc import Sequence
+
+from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.model.values import Pause
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.forecast.costs import Forecast, RoleStep, Spare
 from kubectl_lws.rollout.forecast.footprint import accelerator_words
 from kubectl_lws.rollout.forecast.gates import gate_words, gates_json, stop_words
+from kubectl_lws.rollout.forecast.load import Load
 from kubectl_lws.rollout.rules.relaxations import Waiver
 from kubectl_lws.text import count, duration, printable, series, table
 
@@ -27,8 +31,14 @@ def pause_words(pause: Pause) -> str:
     return "pause until promoted" if pause.seconds is None else f"pause {duration(pause.seconds)}"
 
 
-def plan_json(forecasts: list[Forecast]) -> Obj:
-    return {"sets": [_set_json(forecast) for forecast in forecasts]}
+def load_json(load: Load | None) -> Obj | None:
+    return load and load._asdict()
+
+
+def plan_json(forecasts: list[Forecast], advice: Sequence[Advice] = ()) -> Obj:
+    """`advice` is that on the input. The forecasts have their own."""
+    advice = [*advice, *(each for forecast in forecasts for each in forecast.advice)]
+    return {"sets": list(map(_set_json, forecasts)), "advice": [each.json() for each in advice]}
 
 
 def _set_json(forecast: Forecast) -> Obj:
@@ -52,6 +62,7 @@ def _set_json(forecast: Forecast) -> Obj:
         "lowestCapacityPercent": forecast.lowest_capacity,
         "peakPods": forecast.peak.pods,
         "peakAccelerators": forecast.peak.accelerators,
+        "peakLoad": load_json(forecast.peak_load),
         "spareGpus": spare_json(forecast.spare),
         "waivers": waivers_json(forecast.waivers),
         "gates": gates_json(forecast.gates),
@@ -90,6 +101,8 @@ def _lines(forecast: Forecast) -> list[str]:
         f"Lowest serving capacity: {forecast.lowest_capacity}%",
         f"Peak:                    {peak}",
     ]
+    if forecast.peak_load:
+        lines.append(f"Peak load:               {forecast.peak_load}")
     if forecast.spare:
         lines.append(f"Room:                    {spare_words(forecast.spare)}")
     if gates := gate_words(forecast.gates):

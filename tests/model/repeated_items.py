@@ -35,7 +35,10 @@ REFUSED = {
 }
 ACCEPTED = [
     {"container": {"ports": [{"containerPort": 80}, {"containerPort": 80, "protocol": "UDP"}]}},
-    {"container": {"volumeMounts": [{"name": "a", "mountPath": path} for path in ("/a", "/b")]}},
+    {
+        "container": {"volumeMounts": [{"name": "a", "mountPath": path} for path in ("/a", "/b")]},
+        "pod": {"volumes": [{"name": "a"}]},
+    },
     {"container": {"envFrom": twice(configMapRef={"name": "a"}), "args": ["-v", "-v"]}},
     {"pod": {"tolerations": twice(key="gpu")}},
     {"pod": {"topologySpreadConstraints": [SPREAD, {**SPREAD, "whenUnsatisfiable": "ScheduleAnyway"}]}},

@@ -90,7 +90,7 @@ def test_every_reference_follows(overlay, lws, component):
     [({}, 2), ({"namePrefix": "prod-"}, 6), ({"namePrefix": "a-b-", "nameSuffix": "-c"}, 6)],
 )
 def test_without_it_validate_names_each_lost_object_once(overlay, lws, fields, renamed):
-    result = lws("validate", "--strict", "-k", overlay(None, **fields))
+    result = lws("validate", "--strict", "--ignore-advice", "unpinned-image", "-k", overlay(None, **fields))
     result.refused("pods name the ConfigMap settings, but the input has it as")
     assert result.err.count("plugins/kustomize/component") == renamed == len(result.err.splitlines())
 

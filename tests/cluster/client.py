@@ -28,6 +28,8 @@ _GROUPS = {
     "applications": "argoproj.io/v1alpha1",
 }
 TROUBLE = (urllib3.exceptions.HTTPError, OSError, ValueError)
+# A simulated lab puts its own here.
+clock = time
 
 
 def path_of(plural, namespace=None, name=None):
@@ -37,10 +39,11 @@ def path_of(plural, namespace=None, name=None):
 
 def until(condition, what="the condition", seconds=120):
     """The limit is only there to end a hung test."""
-    give_up = time.monotonic() + seconds
+    give_up, pause = clock.monotonic() + seconds, 0.02
     while not (result := condition()):
-        assert time.monotonic() < give_up, f"gave up waiting for {what() if callable(what) else what}"
-        time.sleep(0.05)
+        assert clock.monotonic() < give_up, f"gave up waiting for {what() if callable(what) else what}"
+        clock.sleep(pause)
+        pause = min(1.3 * pause, 0.25)
     return result
 
 

@@ -8,6 +8,7 @@ from tests.cluster.client import path_of, until
 from tests.cluster.kueue import Kueue
 from tests.cluster.lab import Lab
 from tests.cluster.plane import PROGRAMS, Plane
+from tests.cluster.simulated import SimulatedLab
 from tests.cluster.volcano import Volcano
 from tests.support import load, need, pair, text
 
@@ -38,9 +39,21 @@ def plane(planes, request):
     return planes(bool(os.environ.get("MAX_UNAVAILABLE_GATE")))
 
 
+def _is_simulated(node):
+    marker = node.get_closest_marker("simulated")
+    if not marker or os.environ.get("NO_SIMULATION") or os.environ.get("LWS_MANAGER"):
+        return False
+    if not (kept := marker.kwargs.get("but")):
+        return True
+    return kept not in node.callspec.id
+
+
 @pytest.fixture
-def lab(plane, tmp_path):
-    lab = Lab(plane, tmp_path)
+def lab(request, tmp_path):
+    if _is_simulated(request.node):
+        lab = SimulatedLab(tmp_path)
+    else:
+        lab = Lab(request.getfixturevalue("plane"), tmp_path)
     yield lab
     lab.close()
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import secrets
+import time
 from contextlib import ExitStack
 
 from tests.cluster.client import path_of, until
@@ -74,6 +75,9 @@ class Lab:
             proxy.shutdown()
             proxy.server_close()
         self.cleanup.close()
+
+    def sleep(self, seconds):
+        time.sleep(seconds)
 
     def quota(self, gpus=None, **hard):
         """Makes or changes the ResourceQuota `gpus`, and waits until it is enforced."""
@@ -174,6 +178,15 @@ class Lab:
 
     def get(self, plural, name):
         return self.client.must("GET", self.path(plural, name))
+
+    def merge(self, plural, name, patch):
+        self.client.must("PATCH", self.path(plural, name), patch, "application/merge-patch+json")
+
+    def delete(self, plural, name):
+        self.client.must("DELETE", self.path(plural, name))
+
+    def scale(self, lws, replicas):
+        self.kubectl("scale", "leaderworkersets", lws, f"--replicas={replicas}")
 
     def event_reasons(self):
         return {event["reason"] for event in self.items("events")}

@@ -52,6 +52,7 @@ def test_a_second_apply_writes_to_no_lws(lab):
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_scaling_and_slices_restart_nothing(lab, strategy):
     lab.given(pair(2, 1, strategy=strategy))
     first = set(lab.judge.pods)
@@ -191,6 +192,7 @@ def test_gated_pods_are_named(lab):
     assert driver.result().code == 1
 
 
+@pytest.mark.simulated
 def test_a_role_outside_lockstep_does_not_restart(lab):
     old, new = (
         make_set(

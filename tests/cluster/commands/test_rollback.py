@@ -1,5 +1,7 @@
 """What `undo` goes back to, and at which size."""
 
+import pytest
+
 from kubectl_lws.cluster.commands.rollback import rollback_set
 from kubectl_lws.cluster.state.codec import encode
 from kubectl_lws.cluster.state.record import Phase
@@ -63,6 +65,7 @@ def test_a_scaled_canary_is_undone_at_its_new_size_and_only_once(lab, strategy):
     lab.judge.assert_only("a", prefill=4, decode=3)
 
 
+@pytest.mark.simulated
 def test_a_failed_scale_up_leaves_the_revision_stable(lab):
     lab.given(pair(1, 1, "a"))
     lab.apply(pair(1, 1, "b"))

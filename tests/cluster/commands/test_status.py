@@ -1,6 +1,8 @@
 import json
 import time
 
+import pytest
+
 from tests.cluster.client import until
 from tests.cluster.judge import label
 from tests.cluster.sets import counts
@@ -43,6 +45,7 @@ def test_it_sums_over_slices_and_ignores_look_alikes(lab):
     assert (lab.generations()["owned"], lab.generations()["unmanaged"]) == (1, 1)
 
 
+@pytest.mark.simulated
 def test_a_removed_role_has_no_entry_while_it_drains(lab):
     lab.given(make_set(role("prefill"), role("encode"), role("decode")))
     lab.node.start = lambda pod: None

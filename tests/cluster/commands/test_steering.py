@@ -3,12 +3,15 @@
 import signal
 import time
 
+import pytest
+
 from tests.cluster.client import until
 from tests.cluster.judge import image_of
 from tests.support import both_strategies, pair
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_a_bare_pause_waits_for_promote_even_across_runs(lab, strategy):
     lab.given(pair(4, 2, "a", strategy=strategy))
     lab.lws("rollout", "promote", "llm").refused("not waiting at a pause", code=1)
@@ -28,6 +31,7 @@ def test_a_bare_pause_waits_for_promote_even_across_runs(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_only_promote_ends_a_pause_whatever_is_scaled_edited_or_lost(lab, strategy):
     def paused(replicas, steps="50%,pause"):
         driver = lab.start(pair(replicas, replicas, "b", strategy=strategy, steps=steps))
@@ -42,7 +46,7 @@ def test_only_promote_ends_a_pause_whatever_is_scaled_edited_or_lost(lab, strate
     paused(4)
     paused(2)
     stop(paused(3, "25%,pause,75%"))
-    lab.kubectl("delete", "configmap", "llm-lws-state")
+    lab.delete("configmaps", "llm-lws-state")
     paused(4, "25%,pause,75%")
     assert len(lab.judge.started()) == 4
     driver = paused(6)
@@ -54,6 +58,7 @@ def test_only_promote_ends_a_pause_whatever_is_scaled_edited_or_lost(lab, strate
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_a_revert_takes_no_steps_and_a_scale_up_from_one_group_does(lab, strategy):
     options = {"strategy": strategy, "steps": "25%,pause", "max_surge": 0, "max_unavailable": 1}
     lab.given(pair(1, 1, "a", **options))
@@ -75,6 +80,7 @@ def test_a_timed_pause_ends_by_itself(lab):
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_pause_and_resume_from_another_terminal(lab, strategy):
     lab.given(pair(3, 3, "a", strategy=strategy))
     lab.node.start = lambda pod: None
@@ -84,7 +90,7 @@ def test_pause_and_resume_from_another_terminal(lab, strategy):
     driver.says("rollout resume llm")
     lab.node.start = lambda pod: 0
     lab.judge.await_groups("b", ready=True, prefill=1, decode=1)
-    time.sleep(1)
+    lab.sleep(1)
     assert len(lab.judge.started()) == 2
     assert lab.lws("rollout", "resume", "llm").code == 0
     driver.succeeds()
@@ -100,6 +106,7 @@ def test_the_request_that_an_argo_action_leaves_is_obeyed(lab):
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_the_sliding_window_limits_what_starts_at_once(lab, strategy):
     options = {"strategy": strategy, "max_surge": 3, "max_unavailable": 3, "sliding_window": 1}
     lab.given(pair(4, 4, "a", **options))
@@ -111,6 +118,7 @@ def test_the_sliding_window_limits_what_starts_at_once(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_history_and_undo(lab, strategy):
     lab.lws("rollout", "history", "llm").refused("no rollout record", code=1)
     lab.given(pair(2, 2, "a", strategy=strategy))

@@ -19,6 +19,7 @@ def leaders(lab, image, role=None):
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_trouble_with_the_last_old_decode_group_costs_no_prefill_group(lab, strategy):
     lab.given(pair(5, 2, "a", strategy=strategy))
     driver = lab.start(pair(5, 2, "bad", strategy=strategy))
@@ -70,6 +71,7 @@ def test_random_blips_and_evictions(lab, strategy):
 
 @both_strategies
 @pytest.mark.parametrize("trouble", ["long down", "never served"])
+@pytest.mark.simulated
 def test_an_old_revision_that_is_past_hope_is_replaced_at_once(lab, strategy, trouble):
     if trouble == "long down":
         lab.given(pair(4, 2, "a", strategy=strategy))

@@ -67,6 +67,7 @@ def test_of_two_drivers_only_the_newer_writes(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_ctrl_c_leaves_the_rollout_held(lab, strategy):
     lab.given(version("a", strategy))
     lab.node.start = lambda pod: None
@@ -78,7 +79,7 @@ def test_ctrl_c_leaves_the_rollout_held(lab, strategy):
     lab.judge.await_groups("b", ready=True, prefill=2, decode=1)
     assert len(lab.judge.started()) == 3
 
-    lab.kubectl("delete", "configmap", "llm-lws-state")
+    lab.delete("configmaps", "llm-lws-state")
     lab.apply(version("b", strategy))
     lab.judge.assert_budgets(**BOUNDS)
     lab.assert_rendered(version("b", strategy))
@@ -135,7 +136,7 @@ def test_pods_and_the_record_deleted_under_it(lab, strategy):
         if "prefill" in pod["metadata"]["name"]
     }
     lab.kubectl("delete", "pod", "--wait=false", *victims.values())
-    lab.kubectl("delete", "configmap", "llm-lws-state")
+    lab.delete("configmaps", "llm-lws-state")
     lab.node.start = lambda pod: 0.1
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(2, 5), decode=(1, 3))
@@ -163,10 +164,11 @@ def test_an_object_deleted_between_its_read_and_its_write(lab, plural, name):
 
 @both_strategies
 @pytest.mark.parametrize("meddling", [None, 6, 1], ids=["suspended", "scales-up", "scales-down"])
+@pytest.mark.simulated(but="scales-up")
 def test_an_external_role_keeps_its_live_size(lab, strategy, meddling):
     old, new = (version(image, strategy, None) for image in "ab")
     lab.apply(old, hpa())
-    lab.kubectl("scale", "leaderworkersets", prefill_lws(lab, old), "--replicas=4")
+    lab.scale(prefill_lws(lab, old), 4)
     lab.given(old, hpa())
     lab.node.start = lambda pod: None
     driver = lab.start(new, hpa())
@@ -176,7 +178,7 @@ def test_an_external_role_keeps_its_live_size(lab, strategy, meddling):
         == "Disabled"
     )
     if meddling:
-        lab.kubectl("scale", "leaderworkersets", prefill_lws(lab, old), f"--replicas={meddling}")
+        lab.scale(prefill_lws(lab, old), meddling)
     lab.node.start = lambda pod: 0.1
     driver.succeeds()
     if not meddling:

@@ -9,6 +9,7 @@ from tests.support import both_strategies, pair
 @both_strategies
 @pytest.mark.parametrize("healthy", [True, False], ids=["b-healthy", "b-never-ready"])
 @pytest.mark.parametrize("path", ["b", "bc", "bcd", "ba"])
+@pytest.mark.simulated(but="bc-b-never-ready")
 def test_every_rule_holds_and_nothing_is_left_behind(lab, strategy, healthy, path):
     def version(image, **options):
         return pair(4, 4, image, strategy=strategy, max_surge=1, max_unavailable=1, **options)
@@ -47,6 +48,7 @@ def test_every_rule_holds_and_nothing_is_left_behind(lab, strategy, healthy, pat
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_a_second_canary_leaves_every_revision_with_every_role(lab, strategy):
     def version(image, **options):
         return pair(4, 2, image, 2, strategy=strategy, max_surge=1, max_unavailable=0, **options)
@@ -59,6 +61,7 @@ def test_a_second_canary_leaves_every_revision_with_every_role(lab, strategy):
     lab.judge.assert_budgets(prefill=(4, 5), decode=(2, 3))
 
 
+@pytest.mark.simulated
 def test_a_scale_up_under_a_pin_starts_its_groups_together_and_warns_of_the_larger_canary(lab):
     lab.given(pair(2, 2, "a"))
     lab.given(pair(2, 2, "b", partition="50%"))
@@ -71,6 +74,7 @@ def test_a_scale_up_under_a_pin_starts_its_groups_together_and_warns_of_the_larg
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_the_newest_old_revision_drains_first(lab, strategy):
     def version(image, **options):
         return pair(4, 4, image, strategy=strategy, max_surge=0, max_unavailable=1, **options)

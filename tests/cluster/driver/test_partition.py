@@ -1,6 +1,5 @@
 """The `partition` strategy, with the MaxUnavailableStatefulSet gate off and on."""
 
-import time
 from fractions import Fraction
 
 import pytest
@@ -67,6 +66,7 @@ def test_slow_decode_rolls_in_lockstep_with_no_more_startups_than_planned(lab):
         ),
     ],
 )
+@pytest.mark.simulated(but="gate-on")
 def test_a_complete_revision_serves_throughout(lab, sizes, options, bounds):
     lab.given(pair(*sizes, "a", **options))
     lab.apply(pair(*sizes, "b", **options))
@@ -74,6 +74,7 @@ def test_a_complete_revision_serves_throughout(lab, sizes, options, bounds):
     lab.judge.assert_only("b", prefill=sizes[0], decode=sizes[1])
 
 
+@pytest.mark.simulated(but="gate-on")
 def test_a_pin_holds_and_lifting_it_finishes(lab):
     lab.given(pair(4, 2, "a", max_surge=1))
     assert "pinned" in lab.apply(pair(4, 2, "b", max_surge=1, partition="50%")).out
@@ -109,6 +110,7 @@ def test_only_the_last_batch_waits_for_surplus_and_terminating_groups(lab):
 
 
 @pytest.mark.parametrize("then", ["a", "fixed"])
+@pytest.mark.simulated(but="gate-on")
 def test_a_broken_image_stops_at_the_deadline_and_can_be_replaced(lab, then):
     lab.given(pair(4, 2, "a", max_surge=1))
     # The short deadline comes second, so that it need not outlast a slow controller.
@@ -128,6 +130,7 @@ def test_a_broken_image_stops_at_the_deadline_and_can_be_replaced(lab, then):
 
 
 @pytest.mark.parametrize(("before", "after"), [((2, 1), (4, 3)), ((5, 3), (2, 2))], ids=["up", "down"])
+@pytest.mark.simulated(but="gate-on")
 def test_scaling_with_a_template_change_starts_no_old_group(lab, before, after):
     lab.given(pair(*before, "a", max_surge=1))
     lab.apply(pair(*after, "b", max_surge=1))
@@ -158,6 +161,7 @@ def test_a_broken_old_group_zero_does_not_block(lab):
     lab.judge.assert_only("b", prefill=3, decode=3)
 
 
+@pytest.mark.simulated(but="gate-on")
 def test_prefill_waits_for_slow_decode(lab):
     """kthena#1406"""
     options = {"max_skew": "10%", "max_surge": 1}
@@ -168,7 +172,7 @@ def test_prefill_waits_for_slow_decode(lab):
     driver = lab.start(pair(10, 10, "b", **options))
     lab.judge.await_groups("b", decode=3)
     lab.judge.await_groups("b", ready=True, prefill=4)
-    time.sleep(1)
+    lab.sleep(1)
     assert max(moment.issued["prefill", "b"] for moment in lab.judge.moments) == 4
     lab.node.start = lambda pod: 0
     driver.succeeds()

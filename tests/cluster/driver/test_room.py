@@ -220,6 +220,7 @@ def test_too_few_spare_gpus_are_refused_before_any_write(lab):
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_slices_that_stop_serving_roll_in_waves_and_steps_can_stop_after_one(lab, strategy):
     options = {"spec": {"slices": 8}, "max_surge": 0, "max_unavailable": 1, "strategy": strategy}
     lab.given(pair(1, 1, "a", **options))
@@ -233,6 +234,7 @@ def test_slices_that_stop_serving_roll_in_waves_and_steps_can_stop_after_one(lab
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_lowering_the_surge_takes_it_back(lab, strategy):
     lab.given(pair(3, 3, "a", strategy=strategy))
     lab.node.start = lambda pod: None if image_of(pod) == "b" else 0

@@ -53,12 +53,16 @@ def test_hash_identity_with_a_broken_old_group(lab, size):
     assert lab.lws("diff", "--live", "-f", lab.file(new))[:2] == (0, "")
 
 
-def test_a_pin_holds_and_can_be_raised_and_lifted(lab):
+def test_a_pin_with_no_earlier_revision_is_refused(lab):
     proxy = lab.proxy()
     lab.start(pair(4, 4, "a", partition=2, **SIDE), kubeconfig=proxy.kubeconfig).result().refused(
         "only shrink the fleet"
     )
     assert proxy.writes() == []
+
+
+@pytest.mark.simulated
+def test_a_pin_holds_and_can_be_raised_and_lifted(lab):
     lab.given(pair(4, 4, "a", **SIDE))
     for pin in (1, 3):
         pinned = pair(4, 4, "b", partition=pin, **SIDE)
@@ -73,6 +77,7 @@ def test_a_pin_holds_and_can_be_raised_and_lifted(lab):
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_roles_are_added_removed_and_renamed_while_serving(lab, strategy):
     versions = {
         "a": ("prefill", "decode"),
@@ -113,6 +118,7 @@ def test_an_immutable_field_changes_side_by_side(lab):
     lab.judge.assert_only("b", prefill=1, decode=1)
 
 
+@pytest.mark.simulated
 def test_a_stuck_slice_does_not_hold_the_others(lab):
     lab.given(pair(2, 1, "a", spec={"slices": 2}, **SIDE))
     lab.node.start = lambda pod: None if label(pod, "slice") == "0" else 0
@@ -125,6 +131,7 @@ def test_a_stuck_slice_does_not_hold_the_others(lab):
     assert (lab.judge.now.ready["prefill", "a"], lab.judge.now.ready["decode", "a"]) == (1, 1)
 
 
+@pytest.mark.simulated
 def test_one_role_without_surge_gets_a_bootstrap_group(lab):
     """The budgets of llm-d's standard manifest."""
     budgets = {
@@ -145,6 +152,7 @@ def test_one_role_without_surge_gets_a_bootstrap_group(lab):
     assert not any("kubectl-lws/extra-group" in obj["metadata"]["annotations"] for obj in lab.items())
 
 
+@pytest.mark.simulated
 def test_a_pin_keeps_an_old_lws_whose_own_revision_has_no_groups_left(lab):
     lab.given(pair(4, 4, "a"))
     lab.apply(pair(4, 4, "b", partition=3))

@@ -21,6 +21,7 @@ def assert_no_live_diff(lab, *objects):
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_a_canary_is_ignored_at_first_then_held_then_reverted(lab, strategy):
     a, b = (pair(3, 5, image, spec=canary(25), strategy=strategy) for image in "ab")
     assert "no earlier revision to keep" in lab.apply(a).err
@@ -56,6 +57,7 @@ def test_a_canary_is_ignored_at_first_then_held_then_reverted(lab, strategy):
     assert "canary" not in lab.status()
 
 
+@pytest.mark.simulated
 def test_a_canary_with_a_scale_up_in_place_starts_each_group_once(lab):
     lab.given(pair(2, 2, "a"))
     lab.apply(pair(6, 6, "b", spec=canary(50)))
@@ -63,6 +65,7 @@ def test_a_canary_with_a_scale_up_in_place_starts_each_group_once(lab):
     assert (len(lab.judge.started("a")), len(lab.judge.started("b"))) == (2, 6)
 
 
+@pytest.mark.simulated
 def test_an_external_roles_canary_is_split_at_its_live_size(lab):
     lab.given(pair(None, 2, "a"), hpa(fewest=4))
     lab.apply(pair(None, 2, "b", spec=canary(25)), hpa(fewest=2))
@@ -74,6 +77,7 @@ def test_an_external_roles_canary_is_split_at_its_live_size(lab):
 
 
 @both_strategies
+@pytest.mark.simulated(but="partition")
 def test_pools_roll_together_and_come_and_go_without_a_restart(lab, strategy):
     lab.given(pair(1, 2, "a", strategy=strategy))
     lab.apply(pooled("b", strategy, short=2, long=1, idle=0))
@@ -115,6 +119,7 @@ def test_the_hook_carries_a_canary_of_slices_over_pools(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.simulated
 def test_immediate_scaling_waits_for_no_new_group(lab, strategy):
     policy = {"scalingPolicy": {f"scale{way}DuringRollout": "Immediate" for way in ("Up", "Down")}}
     lab.given(pair(5, 2, "a", strategy=strategy))
@@ -127,6 +132,7 @@ def test_immediate_scaling_waits_for_no_new_group(lab, strategy):
     lab.judge.assert_budgets(prefill=(1, 5), decode=(1, 5))
 
 
+@pytest.mark.simulated
 def test_an_immediate_scale_down_does_not_wait_for_a_pause_to_end(lab):
     policy = {"scalingPolicy": {"scaleDownDuringRollout": "Immediate"}}
     settings = {"spec": policy, "strategy": "side-by-side", "steps": "25%,pause"}

@@ -5,16 +5,22 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs, check_name
 from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.errors import bad_input
+from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.importing.deployments import PREFIX, steps_to_move
 from kubectl_lws.importing.files import TextKeepingReader, with_set
-from kubectl_lws.importing.plain import ImportOptions, from_plain, read_role_flags
+from kubectl_lws.importing.generated import leave_out_generated
+from kubectl_lws.importing.plain import from_plain, overlay_patch
+from kubectl_lws.importing.workloads import ImportOptions, choose, read_role_flags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml.writer import as_written
-from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.parsing.parse import is_lws, is_set
-from kubectl_lws.objects import name_of, namespace_of
+from kubectl_lws.objects import Obj, name_of
 from kubectl_lws.text import shorten
 
+_OVERLAYS = (
+    "note: this set takes over only the fleet that this kustomization builds. "
+    "If it is a base, each of its overlays also needs --patch; see docs/migration.md"
+)
 _PRUNING = (
     "note: Argo CD, Flux and Helm delete an LWS or a DisaggregatedSet that leaves their input. "
     "Under one of them, follow docs/migration.md before you commit this"
@@ -31,7 +37,11 @@ _PRUNING = (
     "roles",
     multiple=True,
     metavar="ROLE=LWS",
-    help="Name an LWS's role. Default: the LWS's name, less a leading NAME-. Repeatable.",
+    help="Name an LWS's role. Default: the LWS's name, less a leading NAME-. "
+    "ROLE=deployment/NAME converts a Deployment. Repeatable.",
+)
+@click.option(
+    "--patch", is_flag=True, help="With -k OVERLAY: print the patch that it needs once its base is imported."
 )
 @flags.cluster
 def import_(
@@ -40,18 +50,21 @@ def import_(
     selector: str | None,
     name: str | None,
     roles: tuple[str, ...],
+    patch: bool,
     config: ConfigFlags,
 ) -> None:
     """Print a set for git that renders a running fleet as it is. Its first `apply` restarts no pod.
 
     NAME is a DisaggregatedSet that the upstream controller runs. With -f, the plain LeaderWorkerSets in the
-    files become its roles, and the other objects stay as they are. Nothing is written to the cluster.
+    files become its roles, and the other objects stay as they are, except generated ones such as
+    Secrets and Helm's hooks. Nothing is written to the cluster.
 
     \b
     Examples:
       kubectl lws import llm > llm.yaml
       kubectl lws import -f examples/plain.yaml --name llm > llm.yaml
       kubectl lws import -l app=vllm --name llm --role prefill=vllm-p --role decode=vllm-d
+      kubectl lws import -k overlays/prod --name llm --patch > overlays/prod/imported.yaml
     """
     from_files = bool(inputs.paths or inputs.kustomize)
     if (upstream is not None) + from_files + (selector is not None) != 1:
@@ -66,14 +79,26 @@ def import_(
     options = ImportOptions(
         name=name or upstream or "", namespace=inputs.namespace, roles=read_role_flags(roles)
     )
-    text, findings = (
-        _of_files(inputs, options) if from_files else _of_cluster(inputs, config, selector, options)
-    )
-    say(*findings.settle(), _PRUNING)
+    converted = [each.removeprefix(PREFIX) for each in options.roles if each.startswith(PREFIX)]
+    if patch and (converted or not inputs.kustomize):
+        raise click.UsageError("--patch is for the LWS of a kustomize overlay; give -k, and no Deployment")
+    if from_files:
+        dset, text, findings = _of_files(inputs, options, patch=patch)
+    else:
+        dset, findings = _of_cluster(inputs, config, selector, options)
+        text = as_written(dset)
+    say(*findings.settle())
+    takes_over = keys.IMPORTED in dset["metadata"]["annotations"]
+    if converted:
+        say(*steps_to_move(converted, beside_lws=takes_over))
+    if takes_over and inputs.kustomize and not patch:
+        say(_OVERLAYS)
+    if takes_over:
+        say(_PRUNING)
     emit(text)
 
 
-def _of_files(inputs: Inputs, options: ImportOptions) -> tuple[str, Findings]:
+def _of_files(inputs: Inputs, options: ImportOptions, *, patch: bool) -> tuple[Obj, str, Findings]:
     reader = TextKeepingReader()
     documents, findings = inputs.read(reader=reader)
     for document in documents:
@@ -82,23 +107,22 @@ def _of_files(inputs: Inputs, options: ImportOptions) -> tuple[str, Findings]:
             findings.at(document).at("kind").error(cause, f"use {keys.LWS_KIND}")
         if is_set(document.data) and name_of(document.data) == options.name:
             fix = f"if the upstream controller runs it, use `kubectl lws import {options.name}`"
+            fix = "make the patch before you import the base" if patch else fix
             findings.at(document).at("metadata", "name").error("the input has a set of this name", fix)
     findings.settle()
-    if not (found := [document for document in documents if is_lws(document.data)]):
+    kept = leave_out_generated(documents, Findings() if patch else findings)
+    if not (workloads := choose(kept, options, findings)):
         place = inputs.kustomize or ", ".join(inputs.paths)
-        raise bad_input(place, f"there is no {keys.LWS_KIND}", "check the path, or add -R for subdirectories")
-    namespace = namespace_of(found[0].data) or options.namespace
-    scaled = {
-        scale_target(obj, keys.LWS_KIND) or ""
-        for obj in (document.data for document in documents)
-        if (namespace_of(obj) or options.namespace) == namespace
-    }
-    return with_set(reader.texts, from_plain(found, scaled, options, findings), found), findings
+        cause, fix = f"there is no {keys.LWS_KIND}", "check the path, or add -R for subdirectories"
+        raise InputError(*findings.settle(), Problem(place, "", cause, fix))
+    dset = from_plain(workloads, options, findings)
+    text = as_written(overlay_patch(dset)) if patch else with_set(reader.texts, dset, workloads, kept)
+    return dset, text, findings
 
 
 def _of_cluster(
     inputs: Inputs, config: ConfigFlags, selector: str | None, options: ImportOptions
-) -> tuple[str, Findings]:
+) -> tuple[Obj, Findings]:
     from kubectl_lws.cli.session import connect
     from kubectl_lws.cluster.commands.importing import import_selected, import_upstream
     from kubectl_lws.cluster.kube.resources import Key
@@ -109,4 +133,4 @@ def _of_cluster(
         dset = import_upstream(session.api, Key(namespace=session.namespace, name=options.name), findings)
     else:
         dset = import_selected(session.api, selector, options._replace(namespace=session.namespace), findings)
-    return as_written(dset), findings
+    return dset, findings

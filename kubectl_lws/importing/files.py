@@ -1,16 +1,19 @@
-"""The user's files as one stream, with the set in place of their LWS. Comments and order stay."""
+"""The user's files as one stream, with the set in place of their workloads. Comments and order stay."""
 
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from kubectl_lws.importing.deployments import is_deployment
+from kubectl_lws.importing.workloads import Workload
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.limits import RemainingLimits
 from kubectl_lws.manifests.yaml import json_text
 from kubectl_lws.manifests.yaml.excerpt import Excerpt, with_own_anchors
 from kubectl_lws.manifests.yaml.reader import Reader, is_json, split_text
 from kubectl_lws.manifests.yaml.writer import as_written
-from kubectl_lws.objects import Obj, without
+from kubectl_lws.model.autoscalers import at_role_scaler
+from kubectl_lws.objects import Obj, name_of, without
 
 _HEAD = ("name", "scaling")
 
@@ -44,13 +47,28 @@ class TextKeepingReader(Reader):
         return documents
 
 
-def with_set(texts: list[SourceText], dset: Obj, imported: list[Document]) -> str:
-    """`imported` are the LWS of the set's roles, in their order."""
-    roles = dict(zip(map(id, imported), dset["spec"]["roles"], strict=True))
+def with_set(texts: list[SourceText], dset: Obj, workloads: list[Workload], kept: list[Document]) -> str:
+    """`workloads` are those of the set's roles, in their order. Only the objects in `kept` are printed."""
+    roles = {id(each.document): role for each, role in zip(workloads, dset["spec"]["roles"], strict=True)}
+    # An imported LWS keeps its name, so its autoscaler can stay as it is.
+    retargeted = {
+        id(scaler): at_role_scaler(scaler.data, f"{name_of(dset)}-{each.role}")
+        for each in workloads
+        if is_deployment(each.document.data)
+        for scaler in each.autoscalers
+    }
+    wanted = set(map(id, kept))
     pieces: list[list[str]] = []
     body: list[str] = []
     anchors: set[str] = set()
     for text, document in (each for source in texts for each in _one_by_one(source)):
+        if document and id(document) not in wanted:
+            continue
+        if document and id(document) in retargeted:
+            excerpt = Excerpt(text)
+            text = _indented(
+                [*excerpt.heading, *excerpt.keeping(document.data, retargeted[id(document)])], ""
+            )
         if id(document) not in roles or document is None:
             pieces.append([text])
             continue

@@ -10,6 +10,7 @@ from kubectl_lws.render.core import render
 _BOOKKEEPING = (
     *(keys.LAST_APPLIED, keys.TRACKING_ID, keys.INSTALLATION_ID, keys.MANAGED_BY, keys.INITIAL_REPLICAS),
     *("meta.helm.sh/", "helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/name"),
+    "deployment.kubernetes.io/",
 )
 _ANY_HASH = "0" * 8
 

@@ -1,75 +1,71 @@
-"""One set from plain LWS, with a role for each."""
-
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+"""One set from plain LWS and Deployments, with a role for each."""
 
 from kubectl_lws import keys
-from kubectl_lws.errors import InputError, bad_input
+from kubectl_lws.errors import InputError
+from kubectl_lws.importing import deployments
 from kubectl_lws.importing.manifest import own_metadata, with_import_annotation
+from kubectl_lws.importing.workloads import ImportOptions, Workload, reference
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.model.imported import Imported
 from kubectl_lws.model.parsing.conform import conform_lws_spec
+from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.types import pod_templates
 from kubectl_lws.model.validation.names import DNS_FIX, is_dns_label
-from kubectl_lws.objects import Obj, dig, labels_of, name_of, namespace_of, without
-from kubectl_lws.text import series, shorten, suggest
+from kubectl_lws.objects import Obj, dig, labels_of, name_of, namespace_of, put, without
+from kubectl_lws.render.core import render
+from kubectl_lws.text import shorten
 
 _OURS = (keys.PREFIX, keys.NAME, keys.ROLE, keys.SLICE, keys.REVISION)
+# What LWS gives an object that names none.
+_LWS_BUDGETS = {"maxSurge": 0, "maxUnavailable": 1}
 
 
-class ImportOptions(NamedTuple):
-    name: str
-    # For the LWS that name none.
-    namespace: str
-    # By LWS, the roles that the user has named.
-    roles: Mapping[str, str]
-
-
-def read_role_flags(flags: Collection[str]) -> dict[str, str]:
-    roles: dict[str, str] = {}
-    for flag in flags:
-        role, _, lws = flag.partition("=")
-        if not (role and lws):
-            raise bad_input("--role", f"'{shorten(flag)}' is not ROLE=LWS", "write it as in prefill=llm-p")
-        if not is_dns_label(role):
-            raise bad_input("--role", f"'{shorten(role)}' is not a DNS label", DNS_FIX)
-        if roles.setdefault(lws, role) != role:
-            raise bad_input("--role", f"{shorten(lws)} is given two roles", "keep one")
-    return roles
-
-
-def from_plain(
-    sets: list[Document], scaled: Collection[str], options: ImportOptions, findings: Findings
-) -> Obj:
-    """`sets` are the LWS, and `scaled` the names of those that have an autoscaler."""
-    errors = findings.errors
-    for document in sets:
-        _check(findings.at(document))
-    if findings.errors == errors:
-        _check_together(sets, options, findings)
+def from_plain(workloads: list[Workload], options: ImportOptions, findings: Findings) -> Obj:
+    """The LWS come first in `workloads`. Only they are taken over, so the annotation covers only them."""
+    running = [each for each in workloads if is_lws(each.document.data)]
+    for each in running:
+        _check(findings.at(each.document))
     findings.settle()
-    names = _role_names(sets, options, findings)
-    roles = [_role(findings.at(each), names[name_of(each.data)], scaled) for each in sets]
+    _check_together(workloads, options, findings)
+    _check_revisions([each.document for each in running], findings)
+    roles = [_role(each, findings.at(each.document)) for each in workloads]
     findings.settle()
-    namespace = namespace_of(sets[0].data) or options.namespace
+    namespace = namespace_of(workloads[0].document.data) or options.namespace
     metadata = {
         "name": options.name,
         **({"namespace": namespace} if namespace else {}),
         # Until the plugin renders its app, Argo CD must not hand it to the upstream controller.
         "annotations": {keys.HOOK: "Skip"},
     }
-    data = {"apiVersion": keys.SET_API, "kind": keys.SET_KIND, "metadata": metadata, "spec": {"roles": roles}}
-    imported = Imported(
-        kind=keys.LWS_KIND,
-        digest="",
-        label=_revision_labels(sets[0].data)[0],
-        names={role: lws for lws, role in names.items()},
-    )
+    dset: Obj = {"apiVersion": keys.SET_API, "kind": keys.SET_KIND, "metadata": metadata}
     try:
-        return with_import_annotation(Document(data=data, source=""), imported)
+        if running:
+            names = {each.role: name_of(each.document.data) for each in running}
+            imported = Imported(keys.LWS_KIND, "", _revision_labels(running[0].document.data)[0], names)
+            taken_over = {**dset, "spec": {"roles": roles[: len(running)]}}
+            dset = with_import_annotation(Document(taken_over, ""), imported)
+        dset["spec"] = {"roles": roles}
+        render([Document(dset, "")], Findings(), {})
     except InputError as error:
-        raise _in_the_files(error, sets) from None
+        raise _in_the_files(error, [each.document for each in workloads]) from None
+    # A set that was imported from LWS leaves that label alone.
+    for each in () if running else workloads:
+        deployments.warn_of_app_label(findings.at(each.document))
+    return dset
+
+
+def overlay_patch(dset: Obj) -> Obj:
+    """What a kustomize overlay needs of `dset`, its own import, on top of the import of its base."""
+    annotations = {keys.IMPORTED: dset["metadata"]["annotations"][keys.IMPORTED]}
+    patch = {**without(dset, "spec"), "metadata": {"name": name_of(dset), "annotations": annotations}}
+    # The overlay may have scaled a role to one group, for which the base's import wrote no budgets.
+    roles = [
+        {"name": role["name"], "spec": put({}, keys.ROLLING, budgets)}
+        for role in dset["spec"]["roles"]
+        if (budgets := dig(role["spec"], *keys.ROLLING)) == _LWS_BUDGETS
+    ]
+    return {**patch, "spec": {"roles": roles}} if roles else patch
 
 
 def _check(spot: Spot) -> None:
@@ -91,65 +87,70 @@ def _revision_labels(lws: Obj) -> list[str]:
     return [labels_of(template).get(keys.REVISION, "") for template in pod_templates(lws["spec"]).values()]
 
 
-def _check_together(sets: list[Document], options: ImportOptions, findings: Findings) -> None:
-    first, seen = sets[0].data, set()
+def _check_revisions(sets: list[Document], findings: Findings) -> None:
     for document in sets:
-        obj, spot = document.data, findings.at(document)
-        if (namespace_of(obj) or options.namespace) != (namespace_of(first) or options.namespace):
-            cause = f"{name_of(obj)} is in another namespace than {name_of(first)}"
-            spot.at("metadata", "namespace").error(cause, "import each namespace's LWS by themselves")
-        elif name_of(obj) in seen:
-            spot.at("metadata", "name").error(f"duplicate LWS {name_of(obj)}", "give only one of its files")
-        seen.add(name_of(obj))
-        labels = {*_revision_labels(obj), *_revision_labels(first)}
+        labels = {*_revision_labels(document.data), *_revision_labels(sets[0].data)}
         if len(labels) > 1 or not all(map(is_dns_label, filter(None, labels))):
-            spot.at("spec", "leaderWorkerTemplate").error(
+            findings.at(document).at("spec", "leaderWorkerTemplate").error(
                 f"the pod label {keys.REVISION} must be one DNS label in all templates, or be in none",
                 "import LWS of one revision",
             )
 
 
-def _role_names(sets: list[Document], options: ImportOptions, findings: Findings) -> dict[str, str]:
-    """The role's name for each LWS's name."""
-    present = [name_of(document.data) for document in sets]
-    if unknown := next((lws for lws in options.roles if lws not in present), None):
-        fix = suggest(unknown, present, f"use {series(present, 'or')}")
-        raise bad_input("--role", f"there is no LWS {shorten(unknown)}", fix)
-    names: dict[str, str] = {}
-    for document, lws in zip(sets, present, strict=True):
-        role = options.roles.get(lws) or lws.removeprefix(f"{options.name}-").lstrip("-")
-        if role in names.values():
-            findings.at(document).at("metadata", "name").error(
-                f"two LWS would be the role {role}", f"name another with --role ROLE={lws}"
-            )
-        names[lws] = role
-    return names
+def _check_together(workloads: list[Workload], options: ImportOptions, findings: Findings) -> None:
+    first, seen = workloads[0].document.data, set()
+    roles = set()
+    for document, role, _ in workloads:
+        obj, spot = document.data, findings.at(document).at("metadata")
+        if (namespace_of(obj) or options.namespace) != (namespace_of(first) or options.namespace):
+            cause = f"{name_of(obj)} is in another namespace than {name_of(first)}"
+            spot.at("namespace").error(cause, "import each namespace's LWS by themselves")
+        elif reference(obj) in seen:
+            kind = "LWS" if is_lws(obj) else obj["kind"]
+            spot.at("name").error(f"duplicate {kind} {name_of(obj)}", "give only one of its files")
+        elif role in roles:
+            fix = f"name another with --role ROLE={reference(obj)}"
+            spot.at("name").error(f"two workloads would be the role {role}", fix)
+        seen.add(reference(obj))
+        roles.add(role)
 
 
-def _role(spot: Spot, name: str, scaled: Collection[str]) -> Obj:
-    lws = spot.document.data
-    unsized = dig(lws, "spec", "replicas") is None
-    if unsized and name_of(lws) not in scaled:
+def _role(workload: Workload, spot: Spot) -> Obj:
+    obj = workload.document.data
+    spec = obj["spec"] if is_lws(obj) else deployments.lws_spec(spot)
+    external = bool(workload.autoscalers) or spec.get("replicas") is None
+    if external and not workload.autoscalers:
         spot.at("spec").warn(
-            f"{name_of(lws)} has no replicas, so its role is External and keeps its live size",
+            f"{name_of(obj)} has no replicas, so its role is External and keeps its live size",
             "if nothing scales it, write its replicas and import again",
         )
-    external, metadata = unsized or name_of(lws) in scaled, own_metadata(lws, *_OURS)
-    fields = {"metadata": metadata, "spec": without(lws["spec"], "replicas") if external else lws["spec"]}
+    if is_lws(obj) and (external or spec["replicas"] == 1):
+        # For one group our default is a surge, which would need as many spare GPUs as the role has.
+        written = {key: value for key, value in (dig(spec, *keys.ROLLING) or {}).items() if value is not None}
+        spec = put(spec, keys.ROLLING, budgets := {**_LWS_BUDGETS, **written})
+        if not external and budgets["maxSurge"] in (0, "0%"):
+            spot.at("spec", "replicas").warn(
+                f"{name_of(obj)} has one group and keeps LWS's maxSurge of 0, so each release stops serving",
+                "with room for a second group, give its role maxSurge 1 and maxUnavailable 0",
+            )
+    fields = {"metadata": own_metadata(obj, *_OURS), "spec": without(spec, "replicas") if external else spec}
     return {
-        "name": name,
+        "name": workload.role,
         **({"scaling": {"mode": "External"}} if external else {}),
-        **{key: fields[key] for key in lws if fields.get(key)},
+        **{key: fields[key] for key in {**obj, **fields} if fields.get(key)},
     }
 
 
 def _in_the_files(error: InputError, sets: list[Document]) -> InputError:
-    """Points each error in a role at the LWS that it came from, which is what the user can edit."""
+    """Points each error in a role at the workload that it came from, which is what the user can edit."""
     problems = []
     for problem in (problem for problem in error.problems if problem.severity == "error"):
         for index, document in enumerate(sets):
             if problem.path.startswith(prefix := f"spec.roles[{index}]."):
                 place = f"{document.source}:{document.first_line}:1" if document.text else document.source
-                problem = problem._replace(place=place, path=problem.path.removeprefix(prefix))
+                path = problem.path.removeprefix(prefix)
+                if not is_lws(document.data):
+                    path = path.replace(".".join(deployments.TEMPLATE), "template")
+                problem = problem._replace(place=place, path=path)
         problems.append(problem)
     return InputError(*problems)

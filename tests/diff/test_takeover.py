@@ -34,6 +34,7 @@ def test_from_plain_lws_no_pod_is_touched(verdicts, stream):
 def test_what_apply_would_refuse_is_forbidden(verdicts, stream):
     (verdict,) = verdicts(FLEET, edited(stream, "b"))
     assert verdict.startswith("forbidden: the set has changed since")
+    assert "differs from the fleet in workerTemplate.spec.containers[server].image of d" in verdict
     for old in (plain("p", 4, "b"), {**FLEET[0], "spec": {**FLEET[0]["spec"], "replicas": 5}}):
         (verdict,) = verdicts([old, *FLEET[1:]], edited(stream))
         assert verdict.startswith("forbidden: the old version and the imported set differ in p;")

@@ -41,3 +41,15 @@ def edited(stream, image=None, replicas=None, slices=None, **options):
             if image and field in ("leaderTemplate", "workerTemplate"):
                 template["spec"]["containers"][0]["image"] = image
     return objects
+
+
+def deployment(name, replicas=2, labels=None, pod=None, **spec):
+    labels = labels or {"role": name}
+    containers = [{"name": "server", "image": "a"}]
+    template = {"metadata": {"labels": labels}, "spec": {"containers": containers, **(pod or {})}}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name},
+        "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template, **spec},
+    }

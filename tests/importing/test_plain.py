@@ -6,7 +6,19 @@ import random
 import pytest
 
 from tests.importing.fleets import IMPORTED, edited, lws_autoscaler, plain
-from tests.support import REVISION, ROOT, config_map, load, names, of_kind, rendered, text, write
+from tests.support import (
+    REVISION,
+    ROOT,
+    config_map,
+    load,
+    names,
+    of_kind,
+    parsed,
+    rendered,
+    rolling,
+    text,
+    write,
+)
 
 FLEET = [plain("vllm-p", 4, app="prefill"), plain("llm-decode", 2, size=2, app="decode")]
 
@@ -218,13 +230,13 @@ def test_a_comment_on_any_line_survives(imported):
         (FLEET, ("--role", "prefill"), "ROLE=LWS"),
         (FLEET, ("--role", "Pre=vllm-p"), "not a DNS label"),
         (FLEET, ("--role", "a=vllm-p", "--role", "b=vllm-p"), "two roles"),
-        (FLEET, ("--role", "decode=vllm-p"), "two LWS would be the role decode"),
+        (FLEET, ("--role", "decode=vllm-p"), "two workloads would be the role decode"),
         (FLEET, ("--context", "prod"), "without a cluster"),
         (FLEET, ("-l", "a=b"), "give one of"),
         ([plain("p"), {**plain("d"), "kind": "Leaderworkerset"}], (), "unknown kind Leaderworkerset"),
         ([plain("p"), plain("p")], (), "duplicate LWS p"),
         ([plain("p"), plain("d", metadata={"namespace": "x"})], (), "another namespace"),
-        ([plain("p"), plain("d", 0)], (), "<stdin>:17:1: error: spec.replicas: replicas is 0"),
+        ([plain("p"), plain("d", 0)], ("--role", "d=d"), "<stdin>:17:1: error: spec.replicas: replicas is 0"),
         ([plain("p", "two")], (), "spec.replicas: expected a whole number"),
         ([{**plain("p"), "spec": None}], (), "expected a mapping"),
         ([{**plain("p"), "metadata": None}], (), "needs the name"),
@@ -246,3 +258,31 @@ def test_bad_input_is_refused(lws, objects, flags, words):
 def test_a_damaged_annotation_is_refused(lws, imported, tmp_path, value):
     file = write(tmp_path / "set.yaml", *edited(imported(FLEET), imported=value))
     lws("render", "-f", file).refused("set.yaml:6:5", "restore it from git")
+
+
+@pytest.mark.parametrize(
+    ("written", "budgets"),
+    [({}, (0, 1)), (rolling(maxSurge=1), (1, 1)), (rolling(maxSurge=1, maxUnavailable=0), (1, 0))],
+)
+def test_one_group_keeps_the_budgets_that_lws_gave_it(lws, written, budgets):
+    stream = text(plain("p", 1, spec=written)).replace("replicas: 1", "replicas: 1 # stays here")
+    result = lws("import", "-f", "-", "--name", "llm", stdin=stream)
+    (obj,) = rendered(*load(result.out))
+    found = obj["spec"]["rolloutStrategy"]["rollingUpdateConfiguration"]
+    assert (found["maxSurge"], found["maxUnavailable"]) == budgets
+    assert ("each release stops serving" in result.err) == (not written)
+    assert "replicas: 1 # stays here" in result.out
+
+
+def test_an_autoscaled_role_keeps_them_for_when_it_has_one_group(imported):
+    dset, _ = load(imported([plain("p", 3), lws_autoscaler("p", fewest=1)]))
+    assert parsed(dset).roles[0].budget(1) == (0, 1)
+
+
+def test_a_parked_lws_stays_as_it_is_unless_all_are(lws, imported):
+    parked = plain("p", 0)
+    result = lws("import", "-f", "-", "--name", "llm", stdin=text(parked, plain("d")))
+    assert "the LWS p has 0 replicas, so it is left out" in result.err
+    kept, dset = load(result.out)
+    assert (kept, [role["name"] for role in dset["spec"]["roles"]]) == (parked, ["d"])
+    assert len(load(imported([parked, plain("d", 0)]))) == 1

@@ -3,7 +3,7 @@
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
-from kubectl_lws.cluster.kube.resources import LWS, SETS, Key
+from kubectl_lws.cluster.kube.resources import LWS, SETS, Key, known_resource
 from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.ownership import controller_of, is_ours
 from kubectl_lws.cluster.observe.watches import require_lws
@@ -16,12 +16,15 @@ from kubectl_lws.cluster.preflight.takeover import (
 )
 from kubectl_lws.cluster.write.autoscalers import live_autoscalers
 from kubectl_lws.errors import ClusterError, bad_input
-from kubectl_lws.importing.plain import ImportOptions, from_plain
+from kubectl_lws.importing.deployments import PREFIX
+from kubectl_lws.importing.plain import from_plain
 from kubectl_lws.importing.upstream import from_upstream
+from kubectl_lws.importing.workloads import ImportOptions, choose
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.parsing.conform import without_nulls
+from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.objects import Obj, labels_of, name_of
 from kubectl_lws.render.core import render
 from kubectl_lws.text import series, shorten
@@ -57,20 +60,34 @@ def import_selected(api: Api, selector: str, options: ImportOptions, findings: F
     require_lws(api)
     try:
         found = api.items(LWS, options.namespace, labelSelector=selector)
+        # They are read to name what is left out, which is not worth a further permission.
+        for kind in ("Deployment", "StatefulSet"):
+            resource = known_resource("apps/v1", kind)
+            needed = kind == "Deployment" and any(name.startswith(PREFIX) for name in options.roles)
+            others = api.items(resource, options.namespace, () if needed else (403,), labelSelector=selector)
+            found += [obj for obj in others if not controller_of(obj)]
     except ApiError as error:
         if error.status != 400:
             raise
         raise bad_input("--selector", str(error), "write it as for kubectl, such as app=vllm") from None
-    if not found:
+    if all(obj["kind"] == "StatefulSet" for obj in found):
         cause = f"no LWS in the namespace {options.namespace} matches '{shorten(selector)}'"
         raise ClusterError(f"{cause}; list them with `kubectl get leaderworkersets --show-labels`")
     for obj in found:
         if (owner := controller_of(obj)) and owner["kind"] == keys.SET_KIND:
             fix = f"import that with `kubectl lws import {owner['name']}`"
             raise ClusterError(f"the {keys.SET_KIND} {owner['name']} controls the LWS {name_of(obj)}; {fix}")
-    scaled = {scale_target(obj, keys.LWS_KIND) or "" for obj in live_autoscalers(api, options.namespace)}
-    documents = [_document(without_nulls(obj)) for obj in found]
-    return _checked(api, from_plain(documents, scaled, options, findings), findings)
+    documents = [_document(without_nulls(obj)) for obj in (*found, *live_autoscalers(api, options.namespace))]
+    workloads = choose(documents, options, findings)
+    dset = from_plain(workloads, options, findings)
+    converted = [each for each in workloads if not is_lws(each.document.data)]
+    for each in converted:
+        for scaler in each.autoscalers:
+            fix = (
+                f"add it to the set's file, with the {keys.SCALER_KIND} {options.name}-{each.role} as target"
+            )
+            findings.at(scaler).warn("this scales the Deployment, and will not scale its role", fix)
+    return dset if converted else _checked(api, dset, findings)
 
 
 def _document(obj: Obj) -> Document:

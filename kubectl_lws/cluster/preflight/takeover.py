@@ -11,7 +11,7 @@ from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.takeover import Takeover, is_upstream_set
 from kubectl_lws.cluster.preflight.dry_runs import Review
-from kubectl_lws.diff.takeover import EDITED, IMPORT_AGAIN, is_edited, set_differences
+from kubectl_lws.diff.takeover import IMPORT_AGAIN, edited_fault, is_edited, set_differences
 from kubectl_lws.errors import ClusterError, Fault, InputError
 from kubectl_lws.importing.upstream import as_manifest
 from kubectl_lws.manifests.findings import Findings
@@ -56,7 +56,7 @@ def fleet_faults(dset: DisaggregatedSet, snapshot: Snapshot) -> list[Fault]:
     if (takeover := snapshot.takeover) is None:
         return []
     if is_edited(dset):
-        return [EDITED]
+        return [edited_fault(dset, _upstream_set(takeover.upstream), takeover.found)]
     pending = [snapshot.lws[name] for name in takeover.pending if name in snapshot.lws]
     kinds = (
         _of_owners(dset, takeover),
@@ -81,13 +81,17 @@ def _of_owners(dset: DisaggregatedSet, takeover: Takeover) -> Iterator[Fault]:
             yield Fault(cause=cause, fix=f"keep that name, or in a copy of it remove {keys.IMPORTED}")
 
 
+def _upstream_set(live: Obj | None) -> DisaggregatedSet | None:
+    try:
+        return render([as_manifest(live)], Findings(), {}).sets[0] if live else None
+    except InputError:
+        return None
+
+
 def _of_upstream(dset: DisaggregatedSet, live: Obj | None) -> Iterator[Fault]:
     if live is None:
         return
-    try:
-        differences = set_differences(render([as_manifest(live)], Findings(), {}).sets[0], dset)
-    except InputError:
-        differences = ["its spec"]
+    differences = set_differences(ran, dset) if (ran := _upstream_set(live)) else ["its spec"]
     # Deletion raises the generation, and early versions of the controller set no observedGeneration.
     generation, deleted = live["metadata"]["generation"], "deletionTimestamp" in live["metadata"]
     if differences:

@@ -10,7 +10,7 @@ import yaml
 
 from kubectl_lws.manifests.yaml.parser import events
 from kubectl_lws.manifests.yaml.writer import as_written
-from kubectl_lws.objects import Obj
+from kubectl_lws.objects import Obj, without
 
 # Stands for a character inside a scalar, where `#` starts no comment.
 _MASK = "x"
@@ -53,7 +53,7 @@ class Excerpt:
         return [comment for number, comment in self._comments.items() if number >= self._first]
 
     def keeping(self, data: Obj, wanted: Obj) -> list[str]:
-        """The lines from the first field on. `wanted` is the document's `data`, less some fields."""
+        """The lines from the first field on. `wanted` is the document's `data`, with some fields changed."""
         if not self._entries:
             return [*self.comments, *as_written(wanted).splitlines()]
         lines = {number: [line] for number, line in enumerate(self._lines) if number >= self._first}
@@ -66,6 +66,9 @@ class Excerpt:
                 continue
             if inner and wanted.get(key):
                 self._cut(inner, data[key], wanted[key], lines)
+                if added := without(wanted[key], *data[key]):
+                    margin = " " * inner[0].column
+                    lines[numbers[0]] += [margin + line for line in as_written(added).splitlines()]
                 continue
             rewritten = as_written({key: wanted[key]}).splitlines() if key in wanted else []
             for number in numbers:

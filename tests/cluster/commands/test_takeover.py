@@ -27,7 +27,7 @@ from tests.cluster.takeover import (
     uids,
 )
 from tests.cluster.web import Server
-from tests.importing.fleets import edited, lws_autoscaler, plain
+from tests.importing.fleets import deployment, edited, lws_autoscaler, plain
 from tests.support import SHARED, both_strategies, hpa, load, names, needs_shared, of_kind, pair, text
 
 BUDGETS = {"max_surge": 1, "max_unavailable": 1}
@@ -172,7 +172,7 @@ def test_plain_lws_that_have_changed_or_are_rolling_are_refused_before_any_write
     lab.kubectl("apply", "-f", lab.file(*fleet, lws_autoscaler("vllm-p")))
     at_rest(lab)
     stream = imported(lab, "-f", lab.file(*fleet, lws_autoscaler("vllm-p")), "--name", "llm", *ROLES)
-    refuses(lab, edited(stream, "b"), "the set has changed since", "as it was printed")
+    refuses(lab, edited(stream, "b"), "the set has changed since", "containers[server].image of prefill;")
     ours = ("disaggregatedset.x-k8s.io/name=llm", "app.kubernetes.io/managed-by=kubectl-lws")
     lab.kubectl("label", "leaderworkersets", "vllm-d", *ours)
     refuses(lab, [pair()], "but its pods do not", "kubectl lws import")
@@ -360,3 +360,22 @@ def test_a_public_manifest_is_taken_over_and_rolled(lab, name, source):
     assert lab.lws("diff", "--live", "-f", lab.file(*load(stream)))[:2] == (0, "")
     lab.apply(*edited(stream, "next"))
     assert (len(uids(lab)), uids(lab) & before) == (len(before), set())
+
+
+def test_a_deployment_joins_imported_lws_by_the_steps_that_import_gives(lab):
+    prefill = deployment("llm-prefill", 1, pod={"nodeName": "node"})
+    prefill["metadata"]["labels"] = {"fleet": "llm"}
+    lab.kubectl("apply", "-f", lab.file(prefill, plain_fleet()[1]))
+    at_rest(lab)
+    flags = ("-l", "fleet=llm", "--name", "llm", "--role", "decode=vllm-d")
+    first = lab.lws("import", *flags)
+    assert "the Deployment llm-prefill is left out of the set" in first.err
+    both = load(imported(lab, *flags, "--role", "prefill=deployment/llm-prefill"))
+    refuses(lab, both, "differs from the fleet in the role prefill;")
+    lab.apply(*load(first.out))
+    lab.apply(*both)
+    assert {obj["metadata"]["name"]: obj["status"]["readyReplicas"] for obj in lab.items()} == {
+        "llm-0-prefill": 1,
+        "vllm-d": 2,
+    }
+    assert lab.get("deployments", "llm-prefill")["metadata"]["generation"] == 1

@@ -1,5 +1,12 @@
 # A model that spans two nodes of 8 GPUs: 8 prefill and 4 decode groups, each scheduled as one Volcano
 # gang. The pin keeps 75% of each role on the old revision; remove it to finish a rollout.
+#
+# llm-d's router needs this among its plugins, and the flag --allow-experimental-plugins. See docs/requests.md.
+#   - type: disaggregatedset-rollout-screener
+#     parameters:
+#       scope:
+#         labelSelector: disaggregatedset.x-k8s.io/name=llm,leaderworkerset.sigs.k8s.io/worker-index=0
+#       revisionGating: {mode: max-role, requiredRoles: [prefill, decode]}
 apiVersion: disaggregatedset.x-k8s.io/v1
 kind: DisaggregatedSet
 metadata:
@@ -30,7 +37,7 @@ spec:
               labels:
                 llm-d.ai/role: prefill
             spec:
-              terminationGracePeriodSeconds: 120
+              terminationGracePeriodSeconds: 150
               tolerations:
                 - key: nvidia.com/gpu
                   operator: Exists
@@ -42,7 +49,7 @@ spec:
                   args:
                     - |
                       [ "$LWS_WORKER_INDEX" = 0 ] || headless=--headless
-                      exec vllm serve "$MODEL" $headless \
+                      exec vllm serve "$MODEL" $headless --shutdown-timeout 90 \
                         --tensor-parallel-size 8 --pipeline-parallel-size "$LWS_GROUP_SIZE" \
                         --nnodes "$LWS_GROUP_SIZE" --node-rank "$LWS_WORKER_INDEX" \
                         --master-addr "$LWS_LEADER_ADDRESS" \
@@ -62,6 +69,10 @@ spec:
                   ports:
                     - name: http
                       containerPort: 8000
+                  lifecycle:
+                    preStop:
+                      sleep:
+                        seconds: 20
                   readinessProbe:
                     exec:
                       command:
@@ -98,7 +109,7 @@ spec:
               labels:
                 llm-d.ai/role: decode
             spec:
-              terminationGracePeriodSeconds: 120
+              terminationGracePeriodSeconds: 150
               tolerations:
                 - key: nvidia.com/gpu
                   operator: Exists
@@ -110,7 +121,7 @@ spec:
                   args:
                     - |
                       [ "$LWS_WORKER_INDEX" = 0 ] || headless=--headless
-                      exec vllm serve "$MODEL" $headless \
+                      exec vllm serve "$MODEL" $headless --shutdown-timeout 90 \
                         --tensor-parallel-size 8 --pipeline-parallel-size "$LWS_GROUP_SIZE" \
                         --nnodes "$LWS_GROUP_SIZE" --node-rank "$LWS_WORKER_INDEX" \
                         --master-addr "$LWS_LEADER_ADDRESS" \
@@ -130,6 +141,10 @@ spec:
                   ports:
                     - name: http
                       containerPort: 8000
+                  lifecycle:
+                    preStop:
+                      sleep:
+                        seconds: 20
                   readinessProbe:
                     exec:
                       command:

@@ -121,17 +121,21 @@ class Prometheus:
             return False
 
 
+def first_token_series(labels, seconds):
+    """The sum and the count of vLLM's histogram, for a pod with steady traffic."""
+    text = ",".join(f'{key}="{value}"' for key, value in labels.items())
+    requests = time.monotonic() * 100
+    values = {"sum": requests * seconds, "count": requests}
+    return "".join(f"vllm:time_to_first_token_seconds_{name}{{{text}}} {n}\n" for name, n in values.items())
+
+
 def vllm_metrics(lab):
-    """vLLM's histogram for each pod, with the labels of the guide's PodMonitor. An image that ends in `slow`
-    takes ten times as long to its first token."""
-    lines, requests = [], time.monotonic() * 100
-    for pod in list(lab.judge.pods.values()):
-        labels = {"namespace": lab.namespace, "pod": pod["metadata"]["uid"]}
-        labels |= {key: label(pod, key) for key in ("role", "revision")}
-        seconds = 2 if image_of(pod).endswith("slow") else 0.2
-        for bound in ("0.1", "0.25", "1.0", "2.5", "+Inf"):
-            text = ",".join(f'{key}="{value}"' for key, value in {**labels, "le": bound}.items())
-            lines.append(
-                f"vllm:time_to_first_token_seconds_bucket{{{text}}} {requests * (seconds <= float(bound))}"
-            )
-    return "".join(f"{line}\n" for line in lines)
+    """With the labels of the guide's PodMonitor. An image that ends in `slow` takes 8 times as long."""
+    return "".join(
+        first_token_series(
+            {"namespace": lab.namespace, "pod": pod["metadata"]["uid"]}
+            | {key: label(pod, key) for key in ("role", "revision")},
+            2 if image_of(pod).endswith("slow") else 0.25,
+        )
+        for pod in list(lab.judge.pods.values())
+    )

@@ -22,7 +22,7 @@ def query_faults(query: str) -> Iterator[Fault]:
     code = _STRING_OR_COMMENT.sub("", query)
     if cause := _imbalance(code):
         yield Fault(cause, "Prometheus would refuse it, so match each bracket and quote")
-    elif re.search(r"\]\s*(offset\s+\S+\s*)?$", code):
+    elif re.search(r"\]\s*(offset\s+-?\w+\s*)?$", code):
         yield Fault(
             "the query returns a range, and a check needs numbers", "wrap it in a function such as rate"
         )

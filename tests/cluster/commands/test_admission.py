@@ -8,8 +8,9 @@ from kubectl_lws import api
 from tests.cluster.client import until
 from tests.cluster.lab import assert_contains
 from tests.manifests.quantities import SPELLINGS
+from tests.model import refused_pods
 from tests.model.edits import NEUTRAL, RESTARTING, base, edited
-from tests.support import ROOT, SHARED, of_kind, text
+from tests.support import ROOT, SHARED, of_kind, role, text
 
 
 @pytest.mark.parametrize("gang", ["volcano", "coscheduling"])
@@ -73,3 +74,16 @@ def test_the_revision_changes_exactly_when_lws_would_restart_pods(lab):
     for name, edit in RESTARTING.items():
         if name not in ("subgroups", "identity", "termination", "scheduling", "role name"):
             assert lws_hash(edited(edit)) != original, name
+
+
+def test_the_api_server_refuses_the_pods_that_validate_refuses_and_no_others(lab):
+    def status(fields):
+        template = role("a", **fields)["spec"]["leaderWorkerTemplate"]["workerTemplate"]
+        return lab.client.call(
+            "POST", f"{lab.path('pods')}?dryRun=All", {"metadata": {"name": "a"}, **template}
+        )[0]
+
+    for fields in refused_pods.ACCEPTED:
+        assert status(fields) == 201, fields
+    for fields, _ in refused_pods.REFUSED:
+        assert status(fields) == 422, fields

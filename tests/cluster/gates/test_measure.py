@@ -13,6 +13,7 @@ from kubectl_lws.model.checks.check import Subject
 from kubectl_lws.model.checks.parse import parse_checks
 from tests.cluster.plane import free_port
 from tests.cluster.web import Prometheus, Server
+from tests.model import queries
 from tests.support import ROOT
 
 SUBJECT = Subject(set="llm", namespace="serving", revision="bbbb", stable_revision="aaaa", step="25%")
@@ -80,6 +81,13 @@ def test_the_guides_queries_are_valid(prometheus):
     for parts in queries:
         found = measured("prometheus", prometheus, query=selector.join(parts), max=1)
         assert found == "unknown: the query returns no data", parts
+
+
+@pytest.mark.xdist_group("prometheus")
+@pytest.mark.parametrize("query", [*queries.VALID, *queries.UNUSABLE])
+def test_prometheus_agrees_on_which_queries_are_unusable(prometheus, query):
+    found = measured("prometheus", prometheus, query=query, max=1)
+    assert ("refused the query" in found or "returns a range" in found) == (query in queries.UNUSABLE), found
 
 
 def success(result, **envelope):

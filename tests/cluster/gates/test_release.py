@@ -33,7 +33,7 @@ def test_prometheus_promotes_a_good_release_and_rolls_a_slow_one_back(lab, strat
     lab.judge.assert_budgets(**BOUNDS)
     lab.judge.start()
     slow = lab.start(version("slow", strategy, **gates)).result()
-    cause = "check first-token at first group failed: 10 is above max 1.2"
+    cause = "check first-token at first group failed: 8 is above max 1.2"
     slow.refused(cause, f"rolled back to revision {revision_of(*lab.placed([version('b')]))}", code=1)
     lab.judge.assert_budgets(**BOUNDS)
     lab.judge.assert_only("b", prefill=4, decode=2)
@@ -165,3 +165,12 @@ def test_with_nowhere_to_go_the_rollout_is_held(lab, stable):
     result.refused("going back failed too" if stable else "no stable revision", "is held", code=1)
     assert lab.status()["conditions"][0]["reason"] == "RolloutFailed"
     assert result.err.count("going back to revision") == stable
+
+
+def test_a_replys_headers_come_through_the_proxy(lab):
+    service(lab, "gateway", lambda heard: (200, "", {"X-Revision": heard.headers["x-revision"]}))
+    header = {"x-revision": "$(REVISION)"}
+    http = {"service": "$(NAMESPACE)/gateway:80", "headers": header, "replyHeaders": header}
+    lab.given(version("a", prefill=1))
+    result = lab.apply(version("b", prefill=1, checks=json.dumps([{"name": "smoke", "http": http}])))
+    assert "check smoke at end passed" in result.err

@@ -139,3 +139,10 @@ def test_without_it_a_patch_of_every_roles_image_names_what_it_drops(overlay, lw
     whole = (tmp_path / "base/all.yaml").read_text().split("---")[0].replace("model:a", "model:b")
     overlay(None, {}, patches=[{"patch": whole}])
     assert lws("validate", "--strict", "-k", "prod").code == 0
+
+
+def test_a_patch_that_targets_an_lws_gets_advice(overlay, lws):
+    patch = {"target": {"kind": "LeaderWorkerSet"}, "patch": '[{"op": "remove", "path": "/spec/replicas"}]'}
+    result = lws("validate", "--strict", "-k", overlay("base", patches=[patch]))
+    assert result.code == 0
+    assert "kustomization.yaml: advice[patch-misses-set]: patches[0]: this targets" in result.err

@@ -88,6 +88,8 @@ def test_an_empty_list_is_no_check(empty):
         ("- name: a\n  http:\n    service: a/b:80\n    headers:\n      Authorization: x", "11:13", "by url"),
         ("- name: a\n  http:\n    url: http://b\n    contains: 4", "10:11", "in quotes"),
         ("- name: a\n  http:\n    url: http://b\n    body: $(REVISON)", "10:11", "did you mean REVISION?"),
+        ("- name: a\n  http:\n    url: http://b\n    replyHeaders:\n      a: $(REV)", "11:13", "filled in"),
+        ("- name: a\n  http:\n    url: http://b\n    replyHeaders:\n      a:", "11:13", "give the value"),
         ("- name: a\n  http:\n    url: http://b/$(HASH)", "9:11", "$(HASH) would not be filled in"),
         ("- name: a\n  http:\n    url: http://b/${REVISION}", "9:11", "write $(REVISION)"),
         ("- name: a\n  http:\n    url: http://b\n    body: $STABLE_REVISION", "10:11", "$(STABLE_REVISION)"),

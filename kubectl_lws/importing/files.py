@@ -65,10 +65,7 @@ def with_set(texts: list[SourceText], dset: Obj, workloads: list[Workload], kept
         if document and id(document) not in wanted:
             continue
         if document and id(document) in retargeted:
-            excerpt = Excerpt(text)
-            text = _indented(
-                [*excerpt.heading, *excerpt.keeping(document.data, retargeted[id(document)])], ""
-            )
+            text = _rewritten(Excerpt(text), document.data, retargeted[id(document)])
         if id(document) not in roles or document is None:
             pieces.append([text])
             continue
@@ -110,6 +107,13 @@ def _role(excerpt: Excerpt, lws: Obj, role: Obj) -> str:
     if [part.data for part in reader.parts_of(f"roles:\n{text}", "")] == [{"roles": [role]}]:
         return text
     return item([*excerpt.comments, *as_written(rest).splitlines()])
+
+
+def _rewritten(excerpt: Excerpt, data: Obj, wanted: Obj) -> str:
+    text = _indented([*excerpt.heading, *excerpt.keeping(data, wanted)], "")
+    if [part.data for part in Reader().parts_of(text, "")] == [wanted]:
+        return text
+    return _indented([*excerpt.heading, *excerpt.comments], "") + as_written(wanted)
 
 
 def _indented(lines: list[str], margin: str) -> str:

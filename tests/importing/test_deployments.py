@@ -70,6 +70,22 @@ def test_its_autoscaler_follows_it(run, kind):
     assert moved["spec"]["scaleTargetRef"] == target
 
 
+def test_an_anchor_in_the_autoscalers_target_is_written_out(lws):
+    scaler = """
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+spec:
+  maxReplicas: 9 # at most
+  scaleTargetRef:
+    kind: &kind Deployment
+    name: llm-prefill
+metadata: {name: a, labels: {a: *kind}}
+"""
+    result = lws("import", "-f", "-", "--name", "llm", *PREFILL, stdin=f"{text(PAIR[0])}---{scaler}")
+    assert load(result.out)[1]["metadata"]["labels"] == {"a": "Deployment"}
+    assert "# at most" in result.out
+
+
 def test_beside_an_lws_it_is_named_or_joins_after_the_takeover(run):
     cache = {**deployment("cache"), "kind": "StatefulSet"}
     fleet = [PAIR[0], cache, plain("llm-decode")]

@@ -64,7 +64,7 @@ class Excerpt:
         for key, column, numbers, inner in entries:
             if key not in data or (key in wanted and wanted[key] == data[key]):
                 continue
-            if inner and wanted.get(key):
+            if inner and wanted.get(key) and isinstance(wanted[key], dict):
                 self._cut(inner, data[key], wanted[key], lines)
                 if added := without(wanted[key], *data[key]):
                     margin = " " * inner[0].column

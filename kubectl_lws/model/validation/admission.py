@@ -5,6 +5,7 @@ to these. Add new rules here.
 """
 
 from kubectl_lws import keys
+from kubectl_lws.errors import Problem
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.manifests.yaml.parser import locate
@@ -22,9 +23,10 @@ from kubectl_lws.objects import annotations_of, dig
 
 
 def admit_set(dset: DisaggregatedSet, findings: Findings) -> None:
-    spot = findings.at(dset.document)
+    spot, own = findings.at(dset.document), Findings()
     for role in dset.parents:
-        check_pods(role.spec, spot.at(*role.path, "spec"))
+        check_pods(role.spec, own.at(dset.document).at(*role.path, "spec"))
+    findings.take(own, _is_certain)
     key = f"{keys.PREFIX}checks"
     for index, check in enumerate(dset.options.checks):
         for fault in query_faults(check.probe.query) if isinstance(check.probe, Prometheus) else ():
@@ -39,9 +41,13 @@ def check_plain_lws(documents: list[Document], findings: Findings) -> int:
     for document in plain:
         own = Findings()
         _check_lws(own.at(document))
-        # Flux fills in a value such as ${REPLICAS} after this.
-        findings.take(own, lambda problem: problem.severity == "error" and "${" not in problem.cause)
+        findings.take(own, _is_certain)
     return len(plain)
+
+
+def _is_certain(problem: Problem) -> bool:
+    """Flux fills in a value such as ${REPLICAS} later."""
+    return problem.severity == "error" and "${" not in problem.cause
 
 
 def _check_lws(spot: Spot) -> None:

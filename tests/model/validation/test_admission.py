@@ -35,6 +35,10 @@ def test_a_similar_pod_is_valid(fields):
     assert problems(make_set(role("a", **fields)), plain("a", **fields)) == []
 
 
+def test_a_name_that_flux_fills_in_later_is_not_judged():
+    assert problems(make_set(role("a", container={"name": "${NAME}"}))) == []
+
+
 def test_a_mount_may_name_a_claim_template():
     claim = {"metadata": {"name": "shm"}, "spec": {"accessModes": ["ReadWriteOnce"]}}
     assert problems(make_set(role("a", **MOUNT, group={"volumeClaimTemplates": [claim]}))) == []

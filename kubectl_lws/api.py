@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from kubectl_lws.diff.compare import compare
+from kubectl_lws.diff.compare import compare_inputs
 from kubectl_lws.diff.planning import plans
 from kubectl_lws.diff.writers.json_report import report_json
 from kubectl_lws.errors import InputError, Problem
@@ -58,8 +58,7 @@ def diff(old: _Text, new: _Text, *, options: _Options = None, namespace: str = "
     """What `kubectl lws diff -o json` prints."""
     before = _rendering(old, "<old>", options, namespace)
     after = _rendering(new, "<new>", options, namespace)
-    report = compare({"": before}, {"": after}, namespace)
-    return deepcopy(report_json(report._replace(notes=tuple(map(str, after.warnings)))))
+    return deepcopy(report_json(compare_inputs(before, after)))
 
 
 def to_yaml(objects: list[dict[str, Any]]) -> str:

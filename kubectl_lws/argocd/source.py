@@ -87,7 +87,7 @@ def _build_chart(parameters: Parameters, environment: Mapping[str, str], guard: 
         values=settings.get("values", ""),
         strings=settings.get("set", {}),
         kube_version=version[0] if version else "",
-        api_versions=environment.get("KUBE_API_VERSIONS", ""),
+        api_versions=(environment.get("KUBE_API_VERSIONS", ""),),
     )
     return template(".", release, CHART)
 

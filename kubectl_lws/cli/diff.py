@@ -5,9 +5,9 @@ import click
 
 from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
-from kubectl_lws.cli.streams import emit, say, wants_colour
+from kubectl_lws.cli.streams import emit, say, say_advice, wants_colour
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.diff.compare import compare
+from kubectl_lws.diff.compare import compare_inputs
 from kubectl_lws.diff.report import FAIL_ON, Report
 from kubectl_lws.diff.sources.repository import GitSettings, diff_trees
 from kubectl_lws.diff.writers.formats import WRITERS
@@ -67,11 +67,10 @@ def _diff_paths(inputs: Inputs, old: str, new: str) -> Report:
     if old == new == "-":
         raise click.UsageError("only one side can be -")
     inputs._replace(paths=(old, new)).check_chart_flags()
-    before = inputs._replace(paths=(old,)).render(may_be_empty=True)
-    after = inputs._replace(paths=(new,)).render(may_be_empty=True)
-    say(*after.warnings)
-    report = compare({"": before}, {"": after}, inputs.namespace)
-    return report._replace(notes=tuple(map(str, after.warnings)))
+    before = inputs._replace(paths=(old,), checks_charts=False).render(may_be_empty=True)
+    report = compare_inputs(before, inputs._replace(paths=(new,)).render(may_be_empty=True))
+    say(*report.notes)
+    return report
 
 
 def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:
@@ -132,5 +131,6 @@ def diff(
             return 2
     else:
         report = _diff_paths(inputs, *sides) if sides else diff_in_git(inputs, exclude, base)
+    say_advice(report.advice)
     emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
     return int(bool(report.matches() & fail_on) if fail_on else report.differs)

@@ -82,6 +82,26 @@ _chart = _all(
         help="For a Helm chart: a value, as Helm's --set reads it. Repeatable.",
     ),
     click.option(
+        "--set-string",
+        "string_assignments",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="For a Helm chart: a value that stays a string. Repeatable.",
+    ),
+    click.option(
+        "--set-file",
+        "file_assignments",
+        multiple=True,
+        metavar="KEY=FILE",
+        help="For a Helm chart: a value that is a file's content. Repeatable.",
+    ),
+    click.option(
+        "--api-versions",
+        multiple=True,
+        metavar="LIST",
+        help="For a Helm chart: APIs to add to .Capabilities, which always has LWS's. Repeatable.",
+    ),
+    click.option(
         "--release-name",
         default="",
         metavar="NAME",

@@ -7,7 +7,7 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.diff import diff_in_git, exclude_flag, fail_on_flag, git_settings
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.printing import print_notes
-from kubectl_lws.cli.streams import emit, say, wants_colour
+from kubectl_lws.cli.streams import emit, say, say_advice, wants_colour
 from kubectl_lws.cli.validate import report_warnings, strict_flag
 from kubectl_lws.diff.sources.repository import validate_files
 from kubectl_lws.diff.writers.formats import WRITERS
@@ -43,6 +43,7 @@ def diff_hook(inputs: Inputs, output: str, fail_on: set[str], exclude: tuple[str
     base, head = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
     report = diff_in_git(inputs, exclude, *((base, head) if base and head else (None, None)))
     if report.changed_sets:
+        say_advice(report.advice)
         emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
     if matched := sorted(report.matches() & fail_on):
         say(
@@ -83,7 +84,7 @@ def render_hook(inputs: Inputs, output_dir: str) -> int:
     """
     from kubectl_lws.cli.render import sync_directory
 
-    rendering = inputs.render()
+    rendering = inputs._replace(checks_charts=False).render()
     print_notes(rendering)
     changed = sync_directory(output_dir, rendering.objects, inputs, check=False)
     # pre-commit notices edits to tracked files, but not new ones.

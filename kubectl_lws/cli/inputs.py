@@ -1,5 +1,6 @@
 """The input that `-f`, `-R`, `-k`, `-n` and the option flags describe."""
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from kubectl_lws.errors import InputError, LimitError, bad_input
@@ -24,6 +25,9 @@ def check_name(name: str | None, place: str) -> None:
 class ChartFlags(NamedTuple):
     values_files: tuple[str, ...] = ()
     assignments: tuple[str, ...] = ()
+    string_assignments: tuple[str, ...] = ()
+    file_assignments: tuple[str, ...] = ()
+    api_versions: tuple[str, ...] = ()
     release_name: str = ""
 
 
@@ -34,6 +38,8 @@ class Inputs(NamedTuple):
     namespace: str
     overrides: dict[str, str]
     chart: ChartFlags = ChartFlags()
+    # Whether a chart is built twice, to see if the results differ. Off where no advice is shown.
+    checks_charts: bool = True
 
     @property
     def has_chart(self) -> bool:
@@ -42,7 +48,9 @@ class Inputs(NamedTuple):
 
     def check_chart_flags(self) -> None:
         if any(self.chart) and not self.has_chart:
-            cause = "--values, --set and --release-name are for a Helm chart, and the input has none"
+            from kubectl_lws.manifests.sources.helm import CHART_FLAGS
+
+            cause = f"{CHART_FLAGS} are for a Helm chart, and the input has none"
             raise bad_input("", cause, "give the directory that has the Chart.yaml")
 
     def check_chart_namespace(self) -> None:
@@ -80,8 +88,19 @@ class Inputs(NamedTuple):
     def helm_options(self) -> "HelmOptions":
         from kubectl_lws.manifests.sources.helm import HelmOptions
 
-        files, assignments, name = self.chart
-        return HelmOptions(name=name, namespace=self.namespace, values_files=files, assignments=assignments)
+        given = self.chart
+        pairs = [pair.partition("=") for text in given.file_assignments for pair in text.split(",")]
+        if not all(key and file for key, _, file in pairs):
+            raise bad_input("--set-file", "it takes a key and a file", "write KEY=FILE")
+        return HelmOptions(
+            name=given.release_name,
+            namespace=self.namespace,
+            values_files=given.values_files,
+            assignments=given.assignments,
+            string_assignments=given.string_assignments,
+            file_values={key: file for key, _, file in pairs},
+            api_versions=given.api_versions,
+        )
 
     def _read_paths(self, reader: Reader) -> list[Document]:
         """A path that cannot be read is reported with the other problems. Only a limit stops at once."""
@@ -105,5 +124,11 @@ class Inputs(NamedTuple):
         if kind == "helm":
             from kubectl_lws.manifests.sources.helm import template
 
-            return reader.read(template(path, self.helm_options(), path), f"<helm template {path}>")
+            build = partial(template, path, self.helm_options(), path)
+            documents = reader.read(build(), f"<helm template {path}>")
+            if self.checks_charts:
+                from kubectl_lws.model.advice.charts import advise_on_chart
+
+                advise_on_chart(documents, partial(build, later=True), reader.findings)
+            return documents
         return reader.read(read_input(path), "<stdin>" if path == "-" else path)

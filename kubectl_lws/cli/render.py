@@ -66,7 +66,7 @@ def render(
             raise click.UsageError(f"{flag} needs --argocd")
     if no_watcher and driver != keys.BACKGROUND:
         raise click.UsageError("--no-watcher needs --driver background")
-    rendering = inputs.render(driven=argocd)
+    rendering = inputs._replace(checks_charts=False).render(driven=argocd)
     if argocd:
         if not (image := image or os.environ.get(IMAGE_VARIABLE)):
             raise bad_input(

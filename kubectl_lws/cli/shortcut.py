@@ -20,7 +20,8 @@ def try_shortcut(arguments: list[str]) -> bool:
     if flags.keys() - {"-f", "-k", "-n", "-o"} or flags.get("-o", "yaml") not in ("yaml", "json"):
         return False
     paths = tuple(value for flag, value in pairs if flag == "-f")
-    rendering = Inputs(paths, False, flags.get("-k"), flags.get("-n", ""), overrides).render()
+    inputs = Inputs(paths, False, flags.get("-k"), flags.get("-n", ""), overrides, checks_charts=False)
+    rendering = inputs.render()
     print_notes(rendering)
     print_objects(rendering.objects, flags.get("-o", "yaml"))
     return True

@@ -1,6 +1,6 @@
 """The report on two versions, each of which may come from many files or builds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes
@@ -8,7 +8,10 @@ from kubectl_lws.diff.pairs import WorkloadPair, pairs_of
 from kubectl_lws.diff.report import Change, Report, SetReport, object_changes
 from kubectl_lws.diff.takeover import is_takeover, judge_takeover
 from kubectl_lws.diff.verdicts.configs import ConfigUser, by_config, roles_as_users, with_configs
+from kubectl_lws.diff.verdicts.neighbours import judge_neighbour
+from kubectl_lws.diff.verdicts.phrases import OLD_INVALID
 from kubectl_lws.diff.verdicts.plain_lws import judge_lws
+from kubectl_lws.diff.verdicts.services import service_warnings
 from kubectl_lws.diff.verdicts.sets import deletion, judge
 from kubectl_lws.model.mounts import Config
 from kubectl_lws.model.options import OPTIONS
@@ -26,8 +29,12 @@ def compare(
     namespace: str = "",
     *,
     shared: Mapping[str, list[Change]] | None = None,
+    invalid: Collection[str] = (),
 ) -> Report:
-    """Each side maps a source's name to what it renders. `shared` adds changes that concern a source."""
+    """Each side maps a source's name to what it renders.
+
+    `shared` adds changes that concern a source. `invalid` are the sources whose old version does not render.
+    """
     others = {source: list(changes) for source, changes in (shared or {}).items()}
     # Other objects are compared only within one source; where a file moved, they would all look new.
     for source in old.keys() & new.keys():
@@ -38,23 +45,47 @@ def compare(
         own = [change._replace(source=source) for change in object_changes(was, now, namespace)]
         others[source] = [*own, *others.get(source, ())]
     configs = {source: by_config(changes) for source, changes in others.items()}
-    pairs = pairs_of(old, new, namespace)
-    reports = [_report(pair, configs.get(pair.source, {}), namespace) for pair in pairs]
+    reports = [
+        _report(pair, configs.get(pair.source, {}), unknown=pair.source in invalid and not pair.old)
+        for pair in pairs_of(old, new)
+    ]
     reports.sort(key=lambda report: (report.source, report.namespace, report.name))
     unique = {id(change): change for source in sorted(others) for change in others[source]}
-    return _without_committed_renders(Report(sets=reports, others=list(unique.values())))
+    return with_advice(_without_committed_renders(Report(sets=reports, others=list(unique.values()))), new)
+
+
+def compare_inputs(old: Rendering, new: Rendering) -> Report:
+    """Of two whole inputs."""
+    notes = (*new.warnings, *service_warnings(old.items, new.items, new.namespace))
+    return compare({"": old}, {"": new}, new.namespace)._replace(notes=tuple(map(str, notes)))
+
+
+def with_advice(report: Report, new: Mapping[str, Rendering]) -> Report:
+    """Adds the advice on the sets that change, or on all of them where only other objects do."""
+    changed: dict[str, set[str]] = {change.source: set() for change in report.others}
+    for entry in report.changed_sets:
+        changed.setdefault(entry.source, set()).add(entry.name)
+    advice = []
+    for source in sorted(changed.keys() & new.keys()):
+        sets = [dset for dset in new[source].sets if dset.name in changed[source]]
+        advice += new[source]._replace(sets=sets or new[source].sets).advice()
+    return report._replace(advice=tuple(dict.fromkeys(advice)))
 
 
 def _other_objects(rendering: Rendering) -> list[Obj]:
     return [item.obj for item in rendering.items if item.dset is None and not is_lws(item.obj)]
 
 
-def _report(pair: WorkloadPair, configs: dict[Config, list[Change]], namespace: str) -> SetReport:
+def _report(pair: WorkloadPair, configs: dict[Config, list[Change]], *, unknown: bool) -> SetReport:
     before, after = (entry.objects if entry else [] for entry in (pair.old, pair.new))
     old, new = (entry.dset if entry else None for entry in (pair.old, pair.new))
     if new:
         if pair.old and is_takeover(old, new):
             report = judge_takeover(old, before, new, after)
+        elif unknown:
+            report = judge(None, new, assumed_fleet(new, new, outdated=True), object_changes([], after))
+            summary = report.summary.replace("replaces", "may replace", 1)
+            report = report._replace(summary=summary, warnings=(OLD_INVALID, *report.warnings))
         else:
             report = _set_report(old, new, object_changes(before, after))
         report = with_configs(report, roles_as_users(new, report), configs)
@@ -62,7 +93,9 @@ def _report(pair: WorkloadPair, configs: dict[Config, list[Change]], namespace: 
         report = deletion(old, assumed_fleet(old, old), object_changes(before, []))
     else:
         change = Change(old=next(iter(before), None), new=next(iter(after), None))
-        report = lws_report(change, configs, namespace)
+        if unknown and is_lws(change.obj):
+            change = change._replace(old=without(change.obj, "spec"))
+        report = object_report(change, configs, next(filter(None, (pair.new, pair.old))).namespace)
     return report._replace(source=pair.source)
 
 
@@ -75,7 +108,10 @@ def _set_report(old: DisaggregatedSet | None, new: DisaggregatedSet, changes: li
     return report if old.document.data == new.document.data else _with_settings(report, old, new)
 
 
-def lws_report(change: Change, configs: dict[Config, list[Change]], namespace: str) -> SetReport:
+def object_report(change: Change, configs: dict[Config, list[Change]], namespace: str) -> SetReport:
+    """The verdict on a plain LWS, or on an object for which `is_neighbour` holds."""
+    if not is_lws(change.obj):
+        return judge_neighbour(change, namespace)
     report = judge_lws(change, namespace)
     user = ConfigUser(name=report.name, spec=change.obj.get("spec", {}), restarts=bool(report.restarted))
     return with_configs(report, [user], configs)

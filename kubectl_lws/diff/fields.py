@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from kubectl_lws.manifests import quantity
 from kubectl_lws.objects import Obj, Path
 
 ABSENT: Any = object()
@@ -28,15 +29,27 @@ def same(old: Any, new: Any) -> bool:
 
 
 def field_changes(old: Any, new: Any, path: Path = ()) -> Iterator[FieldChange]:
-    if same(old, new):
+    if same(old, new) or (path[-2:-1] in (("limits",), ("requests",)) and _same_quantity(old, new)):
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
             yield from field_changes(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
-    elif isinstance(old, list) and isinstance(new, list):
+    elif isinstance(old, list) and isinstance(new, list) and not (is_words(old) and is_words(new)):
         yield from _list_changes(old, new, path)
     else:
         yield FieldChange(path, old, new)
+
+
+def is_words(value: Any) -> bool:
+    """Whether it is a list such as `args`, which is compared as a whole sequence."""
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _same_quantity(old: Any, new: Any) -> bool:
+    try:
+        return quantity.parse(str(old))[0] == quantity.parse(str(new))[0]
+    except ValueError:
+        return False
 
 
 def _list_changes(old: list[Any], new: list[Any], path: Path) -> Iterator[FieldChange]:

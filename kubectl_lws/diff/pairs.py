@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.diff.verdicts.neighbours import is_neighbour
 from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
@@ -13,13 +14,13 @@ from kubectl_lws.render.core import Rendering
 
 
 class _Workload(NamedTuple):
-    """A set or a plain LWS, in one version."""
+    """A set, or one object that gets a verdict of its own, in one version."""
 
     source: str
     kind: str
     namespace: str
     name: str
-    # None for plain LWS, which are then the only objects.
+    # None for anything but a set.
     dset: DisaggregatedSet | None
     objects: list[Obj]
 
@@ -43,11 +44,9 @@ _MATCHES: tuple[Callable[[_Workload], Hashable], ...] = (
 )
 
 
-def pairs_of(
-    old: Mapping[str, Rendering], new: Mapping[str, Rendering], namespace: str
-) -> list[WorkloadPair]:
+def pairs_of(old: Mapping[str, Rendering], new: Mapping[str, Rendering]) -> list[WorkloadPair]:
     """Each side maps a source's name to what it renders."""
-    pairs = list(_pairs(_entries(old, namespace), _entries(new, namespace)))
+    pairs = list(_pairs(_entries(old), _entries(new)))
     gone = {id(pair.old): pair.old for pair in pairs if pair.old and not pair.new}
     pairs = [_with_origin(pair, gone) for pair in pairs if pair.new]
     return [*pairs, *(WorkloadPair(old=entry, new=None, source=entry.source) for entry in gone.values())]
@@ -78,8 +77,10 @@ def _with_origin(pair: WorkloadPair, gone: dict[int, _Workload]) -> WorkloadPair
     return pair._replace(old=found[0]._replace(objects=[obj for entry in found for obj in entry.objects]))
 
 
-def _entries(side: Mapping[str, Rendering], namespace: str) -> list[_Workload]:
+def _entries(side: Mapping[str, Rendering]) -> list[_Workload]:
     entries: list[_Workload] = []
+    # An imported set's autoscaler may also have been read as a file of its own.
+    taken = [doc.data for each in side.values() for dset in each.sets for _, doc in dset.autoscalers]
     for source, rendering in side.items():
         own = {}
         for dset in rendering.sets:
@@ -87,9 +88,9 @@ def _entries(side: Mapping[str, Rendering], namespace: str) -> list[_Workload]:
         for item in rendering.items:
             if item.dset:
                 own[id(item.dset)].objects.append(item.obj)
-            elif is_lws(obj := item.obj):
-                space = namespace_of(obj) or namespace
-                entries.append(_Workload(source, keys.LWS_KIND, space, name_of(obj), None, objects=[obj]))
+            elif is_lws(obj := item.obj) or (is_neighbour(obj) and obj not in taken):
+                space = namespace_of(obj) or rendering.namespace
+                entries.append(_Workload(source, obj["kind"], space, name_of(obj), None, objects=[obj]))
         entries += own.values()
     return entries
 

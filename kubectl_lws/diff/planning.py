@@ -4,6 +4,8 @@ from kubectl_lws.diff.pairs import pairs_of
 from kubectl_lws.diff.report import object_changes
 from kubectl_lws.diff.takeover import is_takeover, takeover_fault
 from kubectl_lws.diff.verdicts.autoscaling import assumptions
+from kubectl_lws.diff.verdicts.phrases import growth_words
+from kubectl_lws.diff.verdicts.sets import fleet_growth
 from kubectl_lws.diff.verdicts.updates import updates_of
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import identity
@@ -22,9 +24,12 @@ def plans(rendering: Rendering, start: Rendering | None) -> list[Forecast]:
         old = earlier.get(identity(new.document.data, new.namespace))
         warnings = assumptions(old, new)
         if old:
-            updates = updates_of(object_changes(render_set(old), render_set(new)), assumed_fleet(old, new))
+            fleet = assumed_fleet(old, new)
+            updates = updates_of(object_changes(render_set(old), render_set(new)), fleet)
             refuse(new, updates.refusals)
             warnings += updates.warnings
+            if growth := fleet_growth(new, fleet):
+                warnings.insert(0, f"{growth_words(growth)}, and any spare ones come on top of that")
         results.append(plan._replace(warnings=[*plan.warnings, *warnings]))
     return results
 
@@ -32,7 +37,7 @@ def plans(rendering: Rendering, start: Rendering | None) -> list[Forecast]:
 def _taken_over(start: Rendering, rendering: Rendering) -> list[DisaggregatedSet]:
     """The sets that were imported from `start`. Their pods run already, so they count as old sets too."""
     sets = []
-    for old, new, _ in pairs_of({"": start}, {"": rendering}, ""):
+    for old, new, _ in pairs_of({"": start}, {"": rendering}):
         if old and new and new.dset and is_takeover(old.dset, new.dset):
             fault = takeover_fault(
                 old.dset, new.dset, object_changes(old.objects, new.objects, new.dset.namespace)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import FieldChange, same
+from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.objects import Obj, identity, name_of
 from kubectl_lws.rollout.forecast.costs import Spare
+from kubectl_lws.rollout.forecast.footprint import Footprint
 from kubectl_lws.rollout.forecast.gates import Gates
 from kubectl_lws.rollout.rules.relaxations import Waiver
 
-FAIL_ON = ("rollout", "downtime", "delete", "forbidden")
+FAIL_ON = ("rollout", "downtime", "delete", "forbidden", "requests", "unknown")
 
 
 class Change(NamedTuple):
@@ -32,8 +34,15 @@ class Change(NamedTuple):
         return self.new or self.old or {}
 
 
+class Growth(NamedTuple):
+    """A fleet's accelerators by resource name, where a change needs more of any than it had."""
+
+    before: dict[str, int]
+    after: dict[str, int]
+
+
 class SetReport(NamedTuple):
-    """The verdict on one set, or on one plain LWS."""
+    """The verdict on one set, or on a workload that is no part of one, such as a plain LWS."""
 
     name: str
     namespace: str
@@ -42,7 +51,7 @@ class SetReport(NamedTuple):
     impact: str = "none"
     summary: str = "no change"
     warnings: tuple[str, ...] = ()
-    groups_replaced: int = 0
+    replaced: Footprint = Footprint(groups=0, pods=0, accelerators={})
     startups: int = 0
     downtime: bool = False
     spare: Spare | None = None
@@ -55,6 +64,15 @@ class SetReport(NamedTuple):
     # Where the rollout waits, and for how long.
     gates: Gates = Gates()
     settings: tuple[FieldChange, ...] = ()
+    # Whether groups are stopped whose pods do not finish their requests.
+    cuts_requests: bool = False
+    growth: Growth | None = None
+    # The spec of each LWS and its groups, once the change is complete.
+    wanted: tuple[tuple[Obj, int], ...] = ()
+
+    @property
+    def groups_replaced(self) -> int:
+        return self.replaced.groups
 
 
 class Report(NamedTuple):
@@ -63,6 +81,9 @@ class Report(NamedTuple):
     others: list[Change]
     # The warnings about the new input, and what of it was not read.
     notes: tuple[str, ...] = ()
+    # The places of those notes that are about a change which was not read.
+    unread: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
 
     @property
     def changed_sets(self) -> list[SetReport]:
@@ -79,6 +100,10 @@ class Report(NamedTuple):
             matched.add("downtime")
         if any(entry.groups_replaced for entry in self.sets):
             matched.add("rollout")
+        if any(entry.cuts_requests for entry in self.sets):
+            matched.add("requests")
+        if self.unread:
+            matched.add("unknown")
         return matched.intersection(FAIL_ON)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.objects import Obj, api_group, dig, namespace_of, put
+from kubectl_lws.objects import Obj, annotations_of, api_group, dig, namespace_of, put
 
 
 class AutoscalerKind(NamedTuple):
@@ -46,6 +46,12 @@ def bounds(obj: Obj) -> tuple[object, object]:
     if obj["kind"] == HPA.kind:
         return spec.get("minReplicas", 1), spec.get("maxReplicas")
     return spec.get("minReplicaCount", 0), spec.get("maxReplicaCount", _KEDA_MAXIMUM)
+
+
+def paused_replicas(obj: Obj) -> int | None:
+    """The size at which a ScaledObject's annotation holds its target, whatever its bounds are."""
+    text = str(annotations_of(obj).get("autoscaling.keda.sh/paused-replicas"))
+    return int(text) if obj["kind"] == SCALED_OBJECT.kind and text.isdecimal() and len(text) < 5 else None
 
 
 def retarget(obj: Obj, lws_name: str) -> Obj:

@@ -1,11 +1,29 @@
 """What a group of pods asks of the cluster."""
 
+import re
+
 from kubectl_lws.manifests import quantity
 from kubectl_lws.model.types import group_size, pod_templates
 from kubectl_lws.objects import Obj
 
 Requests = dict[str, tuple[int, str]]
-_ACCELERATORS = ("gpu", "tpu", "gaudi", "neuron", "npu", "ascend", "mig-", "xpu", "spyre")
+# Nothing marks a resource as an accelerator, so its name has to tell. These are matched in lower case.
+_ACCELERATOR = r"""(?x)
+    # The kind of device, in the domain or after it, as in gpu.intel.com/xe and hygon.com/dcunum.
+    [gntx]pu | gaudi | neuron | ascend | mig- | spyre | fpga | accelerator
+    | /v?([il]pu|[dg]cu|ppu|mlu|aiu|rdu)
+    # Vendors whose devices are all accelerators.
+    | (\.ai|birentech.com|cambricon.com|enflame.com|qualcomm.com|tenstorrent.com|vastaitech.com)/
+    # Vendors of network cards as well, whose GPUs may go by their model or their partitioning.
+    | nvidia.com/(.*[_-])?([abhlv]\d{2,3}|g[abdhv]\d{3}|[lt]4|a2|rtx|tesla|geforce)
+    | amd.com/(mi\d|[cdqst]px)
+"""
+_NO_DEVICE = r"""(?x)
+    # Network cards.
+    rdma | roce | sriov | infiniband | gpudirect | [/_-]v?nics?($|[\d_-])
+    # Shares of a device, and settings that are written as a resource.
+    | mem | cores | [_.-]v?core | percent | tiles | monitoring | priority
+"""
 
 
 def group_requests(spec: Obj) -> Requests:
@@ -34,12 +52,12 @@ def _accelerators(requests: Requests) -> dict[str, int]:
     return {
         name: nanos // quantity.NANO
         for name, (nanos, _) in requests.items()
-        if "/" in name and _is_accelerator(name.rpartition("/")[2].lower()) and nanos
+        if "/" in name and nanos and _is_accelerator(name.lower())
     }
 
 
 def _is_accelerator(name: str) -> bool:
-    return any(word in name for word in _ACCELERATORS) and not any(word in name for word in ("mem", "cores"))
+    return bool(re.search(_ACCELERATOR, name)) and not re.search(_NO_DEVICE, name[name.index("/") :])
 
 
 def _pod_requests(pod: Obj) -> Requests:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.model.autoscalers import at_role_scaler
+from kubectl_lws.model.autoscalers import at_role_scaler, paused_replicas
 from kubectl_lws.model.imported import Imported
 from kubectl_lws.model.options import SIDE_BY_SIDE, Options
 from kubectl_lws.model.values import Amount
@@ -194,6 +194,12 @@ class DisaggregatedSet(NamedTuple):
                 return role.parent
         parents = (role.parent for role in self.roles if f"{name}-".startswith(f"{role.parent}-"))
         return max(parents, key=len, default=name)
+
+    @property
+    def paused_sizes(self) -> dict[str, int]:
+        """The External roles that their autoscaler holds at one size."""
+        sizes = {role: paused_replicas(document.data) for role, document in self.autoscalers}
+        return {role: size for role, size in sizes.items() if size is not None}
 
     @property
     def single_groups(self) -> list[str]:

@@ -33,6 +33,8 @@ class Rendering(NamedTuple):
     # Only what was found while the input was built. `advice` has all of it.
     source_advice: Sequence[Advice] = ()
     overrides: Mapping[str, str] = {}
+    # Where an object that names no namespace goes.
+    namespace: str = ""
 
     def advice(self) -> list[Advice]:
         from kubectl_lws.model.advice.gather import advise
@@ -102,7 +104,7 @@ def render(
         check_renames(documents, sets, findings, namespace)
     items = _items(documents, sets, parsed)
     _check_unique(items, sets, findings, namespace)
-    return Rendering(items, sets, findings.settle(), findings.advice(), overrides)
+    return Rendering(items, sets, findings.settle(), findings.advice(), overrides, namespace)
 
 
 def render_set(dset: DisaggregatedSet) -> list[Obj]:

@@ -1,14 +1,17 @@
 """`diff --live`: the render against what the cluster holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from kubectl_lws import keys
+from kubectl_lws.cluster.commands.rollback import rendering_of
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.gang_annotations import annotation_changes
 from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.node_room import shortage
 from kubectl_lws.cluster.observe.pod_groups import (
     gang_changes,
     gang_id,
@@ -30,17 +33,22 @@ from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.preflight.work import autoscalers_of, other_objects
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
-from kubectl_lws.diff.compare import lws_report
+from kubectl_lws.diff.compare import object_report, with_advice
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.takeover import takeover_words
 from kubectl_lws.diff.verdicts.configs import by_config, roles_as_users, with_configs
+from kubectl_lws.diff.verdicts.neighbours import is_neighbour
+from kubectl_lws.diff.verdicts.services import service_warnings
 from kubectl_lws.diff.verdicts.sets import judge
+from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.manifests.document import Document
 from kubectl_lws.model.parsing.parse import is_lws
-from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, namespace_of, put
-from kubectl_lws.render.core import Rendering, render_set
+from kubectl_lws.render.core import Item, Rendering, render_set
 from kubectl_lws.render.gangs import with_min_resources
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
+from kubectl_lws.rollout.groups.fleet import Fleet
 
 
 def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[str], None]) -> Report:
@@ -50,6 +58,9 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
     others = [_other(api, obj, namespace) for obj in other_objects(rendering)]
     configs = by_config(others)
     warnings: list[str] = []
+    # What runs now, and the LWS whose pods make way for the new ones.
+    before = [Item(change.old, None, Document(change.old, "")) for change in others if change.old]
+    own: list[tuple[str, str]] = []
     for dset in rendering.sets:
         check_gang_api(api, dset)
         scalers = [_other(api, obj, namespace) for obj in autoscalers_of(rendering, dset)]
@@ -60,17 +71,47 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
         changes = _set_changes(api, dset, rendered, snapshot, review)
         report = _set_report(dset, snapshot, review, _differing(changes + scalers))
         sets.append(with_configs(report, roles_as_users(dset, report), configs))
-    plain = [lws_report(change, configs, namespace) for change in others if is_lws(change.obj)]
+        own += [(snapshot.namespace, name) for name in snapshot.lws if sets[-1].wanted]
+        applied = last_applied(snapshot, snapshot.record())
+        before += [Item(live.obj, applied, dset.document) for live in snapshot.lws.values()]
+    judged = (change for change in others if is_lws(change.obj) or is_neighbour(change.obj))
+    plain = [object_report(change, configs, namespace) for change in judged]
+    own += [(report.namespace, report.name) for report in plain if report.wanted]
     sets += [report for report in plain if report.impact != "none"]
+    try:
+        sets = _with_shortage(api, sets, own)
+    except ApiError as error:
+        warnings.append(f"whether the nodes can hold the larger fleet was not checked: {error}")
     shown = {warning for report in sets for warning in report.warnings}
     notes = [f"warning: {warning}" for warning in dict.fromkeys(warnings) if warning not in shown]
+    notes += map(str, service_warnings(before, rendering.items, namespace))
     for note in notes:
         say(note)
-    return Report(
+    whole = Report(
         sets=sets,
         others=_differing([change for change in others if not is_lws(change.obj)]),
         notes=(*map(str, rendering.warnings), *notes),
     )
+    return with_advice(whole, {"": rendering})
+
+
+def _with_shortage(api: Api, sets: list[SetReport], own: list[tuple[str, str]]) -> list[SetReport]:
+    wanted = [each for report in sets for each in report.wanted]
+    if not (any(report.growth for report in sets) and (cause := shortage(api, wanted, own))):
+        return sets
+    warning = f"the nodes cannot hold it unless more are added: {cause}"
+    return [each._replace(warnings=(warning, *each.warnings)) if each.growth else each for each in sets]
+
+
+def _earlier_roles(snapshot: Snapshot, fleet: Fleet) -> Iterator[Role]:
+    """The roles of past releases that groups still run, although their LWS has another template by now."""
+    behind = {
+        run.revision for member in fleet.members for run in member.groups if run.revision != member.revision
+    }
+    for entry in snapshot.record().history:
+        if behind.intersection(entry.revision.split(",")):
+            with suppress(InputError, ClusterError):
+                yield from rendering_of(snapshot, entry, entry.manifests).sets[0].roles
 
 
 def _differing(changes: list[Change]) -> list[Change]:
@@ -81,7 +122,8 @@ def _set_report(
     dset: DisaggregatedSet, snapshot: Snapshot, review: Review, changes: list[Change]
 ) -> SetReport:
     fleet = reviewed_fleet(dset, snapshot, review)
-    report = judge(last_applied(snapshot, snapshot.record()), dset, fleet, changes, live=True)
+    old = last_applied(snapshot, snapshot.record())
+    report = judge(old, dset, fleet, changes, live=True, earlier=_earlier_roles(snapshot, fleet))
     if snapshot.takeover and report.impact in ("none", "config"):
         report = report._replace(impact="config", summary=takeover_words(dset))
     refusals = takeover_faults(dset, snapshot, review)

@@ -13,7 +13,7 @@ from kubectl_lws.diff.sources.plain_files import PlainFile, plain_documents
 from kubectl_lws.diff.sources.unread import not_read, unread_files
 from kubectl_lws.errors import InputError, Problem, bad_input
 from kubectl_lws.manifests.sources.git import Tree
-from kubectl_lws.manifests.sources.helm import HelmOptions
+from kubectl_lws.manifests.sources.helm import CHART_FLAGS, HelmOptions
 from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
 from kubectl_lws.manifests.sources.releases import ChartRelease, Releases
 from kubectl_lws.manifests.yaml.reader import Reader
@@ -152,7 +152,7 @@ class RepositoryVersion:
 def _check_chart_flags(settings: GitSettings, *sides: RepositoryVersion) -> None:
     given = settings.release._replace(namespace="")
     if given != HelmOptions() and not any(side.releases.charts.by_directory for side in sides):
-        cause = "--values, --set and --release-name are for a Helm chart, and the repository has none"
+        cause = f"{CHART_FLAGS} are for a Helm chart, and the repository has none"
         raise bad_input("", cause, "leave them out")
 
 
@@ -201,10 +201,8 @@ def diff_trees(old: Tree, new: Tree, settings: GitSettings) -> Report:
         if change.source in after.renderings and change not in shared.setdefault(change.source, []):
             shared[change.source].append(change)
     shared = {source: changes for source, changes in shared.items() if source in after.renderings}
-    report = compare(before.renderings, after.renderings, settings.namespace, shared=shared)
-    note = "the old version was invalid, so what runs now is unknown; check with diff --live"
-    sets = [
-        e._replace(warnings=(*e.warnings, note)) if e.source in before.failures else e for e in report.sets
-    ]
+    report = compare(
+        before.renderings, after.renderings, settings.namespace, shared=shared, invalid=before.failures
+    )
     others = report.others if report.changed_sets else []
-    return Report(sets=sets, others=others, notes=tuple(map(str, problems)))
+    return report._replace(others=others, notes=tuple(map(str, problems)))

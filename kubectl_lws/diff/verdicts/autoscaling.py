@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.objects import dig
 from kubectl_lws.text import count, series
 
 
@@ -27,6 +28,13 @@ def bound_changes(
         had, has = bool(old and _autoscaled(old, was)), _autoscaled(new, role)
         if had and not has:
             bounds.harmless.append(f"{name} loses its autoscaler, and stays at the size that it has")
+        if name in new.paused_sizes:
+            # The caller counts the groups that this adds or removes, and the bounds no longer apply.
+            if not old or old.paused_sizes.get(name) != new.paused_sizes[name]:
+                bounds.harmless.append(f"KEDA holds {name} at {count(new.paused_sizes[name], 'group')}")
+            continue
+        if _idles(new, name) and not (old and _idles(old, name)):
+            bounds.harmless.append(f"{name} may now idle at 0 groups, at which the set serves nothing")
         if not has or role.most is None or (had and (was.fewest, was.most) == (role.fewest, role.most)):
             continue
         low, high = was.fewest, was.most
@@ -57,7 +65,7 @@ def assumptions(old: DisaggregatedSet | None, new: DisaggregatedSet) -> list[str
         for dset in (new, old)
         if dset
         for role in dset.roles
-        if role.replicas != 0
+        if role.replicas != 0 and role.name not in (old or new).paused_sizes
     }
     assumed = list(filter(None, sizes.values()))
     return [f"the counts assume {series(assumed)}"] if assumed else []
@@ -68,6 +76,11 @@ def _assumed_size(dset: DisaggregatedSet, role: Role) -> str:
         return f"{role.name} at its autoscaler's minimum of {role.fewest}"
     why = "its autoscaler's minimum is 0" if _autoscaled(dset, role) else "the input lacks its autoscaler"
     return f"{role.name} at 1 group ({why})"
+
+
+def _idles(dset: DisaggregatedSet, name: str) -> bool:
+    scalers = (document.data for role, document in dset.autoscalers if role == name)
+    return any(dig(scaler, "spec", "idleReplicaCount") == 0 for scaler in scalers)
 
 
 def _autoscaled(dset: DisaggregatedSet, role: Role) -> bool:

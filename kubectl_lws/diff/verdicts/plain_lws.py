@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.diff.report import Change, SetReport
-from kubectl_lws.diff.verdicts.phrases import SERVING_STOPS, cost_words, size_words
+from kubectl_lws.diff.verdicts.phrases import (
+    OLD_INVALID,
+    SERVING_STOPS,
+    cost_words,
+    cutoff_warnings,
+    growth_of,
+    growth_words,
+    size_words,
+)
 from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
@@ -14,7 +22,7 @@ from kubectl_lws.model.revision.fields import immutable_changes, restarting_valu
 from kubectl_lws.model.revision.kueue import kueue_refuses, kueue_restarts
 from kubectl_lws.model.revision.updates import unknown_changes
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
-from kubectl_lws.rollout.forecast.footprint import footprint
+from kubectl_lws.rollout.forecast.footprint import footprint, together
 from kubectl_lws.text import count, series
 
 
@@ -47,7 +55,7 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
         old = _read(change.old, replicas=1) if change.old else None
     except ValueError:
         old = None
-        report = report._replace(warnings=("the old version was invalid, so what runs is unknown",))
+        report = report._replace(warnings=(OLD_INVALID,))
     if change.new is None:
         size = old.size(old.replicas) if old else "it"
         down = not old or old.replicas > 0
@@ -60,10 +68,15 @@ def judge_lws(change: Change, namespace: str) -> SetReport:
             # Such as `replicas: ${N}`, which another tool fills in later.
             return report._replace(impact="rollout", summary=f"may replace its groups; not judged: {error}")
         return report._replace(impact="forbidden", summary=f"it is not valid: {error}")
+    report = report._replace(wanted=((new.obj["spec"], new.replicas),))
     if old:
-        report = _update(report, old, new)
+        report = _with_effects(_update(report, old, new), old, new)
+    elif change.old:
+        # The API server refused the old version, so an earlier one probably runs.
+        report = _update(report, new, new, outdated=True)
     else:
         report = report._replace(impact="create", summary=f"creates {new.size(new.replicas)}")
+        report = report._replace(growth=growth_of(together([]), footprint(new.obj["spec"], new.replicas)))
     unsized = all(dig(side, "spec", "replicas") is None for side in (change.old, change.new))
     if unsized and report.impact in ("create", "rollout"):
         return report._replace(summary=f"{report.summary}; the counts assume 1 group, as it has no replicas")
@@ -107,11 +120,23 @@ def _read(obj: Obj, *, replicas: int) -> _PlainLws:
     )
 
 
-def _update(report: SetReport, old: _PlainLws, new: _PlainLws) -> SetReport:
+def _with_effects(report: SetReport, old: _PlainLws, new: _PlainLws) -> SetReport:
+    """Adds the growth of the fleet, and the requests that are cut off."""
+    if report.impact not in ("rollout", "scale"):
+        return report
+    before, after = old.obj["spec"], new.obj["spec"]
+    if growth := growth_of(footprint(before, old.replicas), footprint(after, new.replicas)):
+        report = report._replace(growth=growth, summary=f"{growth_words(growth)}; {report.summary}")
+    stops = report.groups_replaced or new.replicas < old.replicas
+    cutoffs = cutoff_warnings([(report.name, before)], [after]) if stops else []
+    return report._replace(warnings=(*report.warnings, *cutoffs), cuts_requests=bool(cutoffs))
+
+
+def _update(report: SetReport, old: _PlainLws, new: _PlainLws, *, outdated: bool = False) -> SetReport:
     if causes := _refusals(old, new):
         return report._replace(impact="forbidden", summary=f"{series(causes)}; make an LWS of another name")
     kept = min(old.replicas, new.replicas)
-    restarts = old.restarting != new.restarting or kueue_restarts(old.obj, new.obj)
+    restarts = outdated or old.restarting != new.restarting or kueue_restarts(old.obj, new.obj)
     unknown = [] if restarts else unknown_changes(old.obj, new.obj)
     # Without a new template, only the groups that a lower partition releases are outdated.
     replaced = max(0, (kept if restarts or unknown else min(kept, old.partition)) - new.partition)
@@ -130,11 +155,12 @@ def _update(report: SetReport, old: _PlainLws, new: _PlainLws) -> SetReport:
     if unknown:
         effect = f"may replace {old.size(replaced)}, as this version does not know {series(unknown)}"
     else:
-        effect = f"replaces {old.size(replaced)}" + ("" if restarts else "; the partition releases them")
+        verb = "may replace" if outdated else "replaces"
+        effect = f"{verb} {old.size(replaced)}" + ("" if restarts else "; the partition releases them")
     return report._replace(
         impact="rollout",
         summary="; ".join([effect, *scaling, cost_words(startups, 100 * serving // kept, down=not serving)]),
-        groups_replaced=replaced,
+        replaced=footprint(old.obj["spec"], replaced),
         restarted=frozenset({report.name}),
         startups=startups,
         downtime=not serving,

@@ -5,14 +5,21 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.diff.report import Change, Growth, SetReport
 from kubectl_lws.diff.verdicts.autoscaling import assumptions, bound_changes
-from kubectl_lws.diff.verdicts.phrases import SERVING_STOPS, cost_words, size_words
+from kubectl_lws.diff.verdicts.phrases import (
+    SERVING_STOPS,
+    cost_words,
+    cutoff_warnings,
+    growth_of,
+    growth_words,
+    size_words,
+)
 from kubectl_lws.diff.verdicts.updates import Updates, updates_of
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.revision.hashing import revision
-from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import labels_of
+from kubectl_lws.model.types import DisaggregatedSet, Role
+from kubectl_lws.objects import Obj, labels_of
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
 from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, together
 from kubectl_lws.rollout.forecast.gates import Gates
@@ -87,8 +94,13 @@ def judge(
     changes: list[Change],
     *,
     live: bool = False,
+    earlier: Iterable[Role] = (),
 ) -> SetReport:
-    """`old` is the set that made `fleet`, if known. `live` says that `fleet` was read from a cluster."""
+    """`old` is the set that made `fleet`, if known. `live` says that `fleet` was read from a cluster.
+
+    `earlier` are roles of past revisions, on which pinned groups may still run.
+    """
+    fleet = fleet._replace(targets=fleet.targets | new.paused_sizes)
     sizes: dict[str, int] = {}
     for member in fleet.members:
         sizes[member.role] = sizes.get(member.role, 0) + total(member.groups)
@@ -102,27 +114,57 @@ def judge(
     impact, effects = _impact(facts, updates)
     if impact != "config" and not live and (facts.scaled or impact != "scale"):
         effects += assumptions(old, new)
-    at_risk = _footprint(updates.at_risk).groups
+    specs = {role.parent: role.spec for role in new.roles}
+    moved = (footprint(specs[role], groups) for role, groups in facts.moved.items())
+    replaced = [outlook.replaced] if facts.replacing else moved
+    growth = fleet_growth(new, fleet)
+    if growth and impact in ("rollout", "scale"):
+        effects.insert(0, growth_words(growth))
+    cutoffs = cutoff_warnings(_stopped(facts, updates, earlier), (role.spec for role in new.roles))
+    warnings = (*outlook.warnings, *cutoffs, *_role_warnings(facts), *updates.warnings)
     return report._replace(
         impact=impact,
         summary="; ".join(effects),
-        warnings=(*outlook.warnings, *_role_warnings(facts), *updates.warnings, *_capacity_warnings(facts)),
-        groups_replaced=(outlook.replaced.groups if facts.replacing else facts.moved.total()) + at_risk,
+        warnings=(*warnings, *_capacity_warnings(facts)),
+        replaced=together([*replaced, _footprint(updates.at_risk)]),
         restarted=frozenset(outlook.replaced_by_role),
         startups=outlook.startups,
         downtime=outlook.downtime,
         spare=outlook.spare,
         waivers=outlook.waivers,
         gates=outlook.gates if facts.replacing else Gates(),
+        cuts_requests=bool(cutoffs),
+        growth=growth,
+        wanted=tuple((role.spec, facts.wanted[role.name]) for role in new.roles),
     )
+
+
+def fleet_growth(new: DisaggregatedSet, fleet: Fleet) -> Growth | None:
+    """From `fleet` to the end of the rollout, past any pin."""
+    return growth_of(_footprint(fleet.members), _full_size(new, fleet))
+
+
+def _full_size(dset: DisaggregatedSet, fleet: Fleet) -> Footprint:
+    return together(footprint(role.spec, target_of(role, fleet) * dset.slices) for role in dset.roles)
+
+
+def _stopped(facts: _SetChange, updates: Updates, earlier: Iterable[Role]) -> Iterator[tuple[str, Obj]]:
+    """The role and the LWS spec of the groups that go, in a rollout or by scaling down."""
+    wanted, revisions = facts.wanted, {role.name: role.revision for role in facts.outlook.dset.roles}
+    specs = {(role.name, role.revision): role.spec for role in earlier}
+    for member in facts.fleet.members:
+        name = member.role
+        any_may_go = wanted.get(name, 0) < facts.sizes[name] or member in updates.at_risk
+        for run in member.groups:
+            if any_may_go or (name in facts.outlook.replaced_by_role and run.revision != revisions.get(name)):
+                yield name, specs.get((name, run.revision), member.spec)
 
 
 def _impact(facts: _SetChange, updates: Updates) -> tuple[str, list[str]]:
     """The impact, and the phrases of the summary."""
     outlook, new = facts.outlook, facts.outlook.dset
     if not facts.fleet.members:
-        made = together(footprint(role.spec, facts.wanted[role.name]) for role in new.roles)
-        return "create", [f"creates {size_words(made)}"]
+        return "create", [f"creates {size_words(_full_size(new, facts.fleet))}"]
     bounds = bound_changes(facts.old, new, facts.sizes if facts.live else None)
     scaling = [f"scales {series(facts.scaled)}"] if facts.scaled else []
     scaling += [*bounds.resizing, *bounds.harmless]
@@ -132,7 +174,10 @@ def _impact(facts: _SetChange, updates: Updates) -> tuple[str, list[str]]:
     if facts.replacing:
         effects = [f"replaces {size_words(outlook.replaced)}", *_restart_reasons(facts.old, new), *risk]
         effects += [*scaling, cost_words(outlook.startups, outlook.lowest_capacity, down=outlook.downtime)]
-        return "rollout", [*effects, spare_words(outlook.spare)] if outlook.spare else effects
+        if outlook.spare:
+            beyond = "beyond that growth, " if fleet_growth(new, facts.fleet) else ""
+            effects.append(beyond + spare_words(outlook.spare))
+        return "rollout", effects
     moved = [
         f"moves {count(groups, 'group')} between the pools of {role}, which takes a restart"
         for role, groups in facts.moved.items()

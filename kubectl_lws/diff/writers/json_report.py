@@ -22,6 +22,8 @@ def report_json(report: Report) -> Obj:
             "groupsReplaced": entry.groups_replaced,
             "startups": entry.startups,
             "downtime": entry.downtime,
+            "cutsRequests": entry.cuts_requests,
+            "growth": entry.growth and entry.growth._asdict(),
             "spareGpus": spare_json(entry.spare),
             "waivers": waivers_json(entry.waivers),
             "gates": gates_json(entry.gates),
@@ -38,7 +40,13 @@ def report_json(report: Report) -> Obj:
         for change in entry.changes
     ]
     changes += [_change_json(change, None) for change in report.others]
-    return {"sets": sets, "changes": changes, "notes": list(report.notes)}
+    return {
+        "sets": sets,
+        "changes": changes,
+        "notes": list(report.notes),
+        "unread": list(report.unread),
+        "advice": [each.json() for each in report.advice],
+    }
 
 
 def _change_json(change: Change, set_name: str | None) -> Obj:

@@ -7,8 +7,9 @@ from difflib import unified_diff
 from typing import Any, NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes
-from kubectl_lws.diff.report import Change, SetReport
+from kubectl_lws.diff.fields import ABSENT, FieldChange, field_changes, is_words
+from kubectl_lws.diff.report import Change, Report, SetReport
+from kubectl_lws.diff.writers.overview import title
 from kubectl_lws.diff.writers.secrets import hide_secrets
 from kubectl_lws.model.mounts import config_of
 from kubectl_lws.model.validation.renames import without_hash
@@ -17,6 +18,7 @@ from kubectl_lws.text import count, series, shorten
 
 _SIGNS = {"create": "+", "delete": "-", "update": "~"}
 _WIDEST = 400
+_REVISION = "revision: "
 
 
 class DiffSection(NamedTuple):
@@ -35,7 +37,28 @@ class _SectionKey(NamedTuple):
     lines: tuple[tuple[str, str], ...]
 
 
-def sections(changes: list[Change]) -> list[DiffSection]:
+def titled_sections(report: Report) -> list[tuple[str, list[DiffSection]]]:
+    """The sections of each set, and then those of the other objects. Like changes are shown once."""
+    alike: dict[Hashable, list[tuple[str, list[DiffSection]]]] = {}
+    for entry in report.changed_sets:
+        if found := _set_sections(entry):
+            key = tuple(
+                (
+                    sign,
+                    re.sub(rf"\b{re.escape(entry.name)}\b|-[0-9a-f]{{8}}\b", "", name),
+                    *(row for row in lines if not row[1].startswith(_REVISION)),
+                )
+                for sign, name, lines in found
+            )
+            alike.setdefault(key, []).append((title(entry), found))
+    parts = [
+        (f"{heading}, and alike in {series((name for name, _ in rest), most=3)}" if rest else heading, found)
+        for (heading, found), *rest in alike.values()
+    ]
+    return [*parts, ("Other objects", _sections(report.others))] if report.others else parts
+
+
+def _sections(changes: list[Change]) -> list[DiffSection]:
     grouped: dict[_SectionKey, list[Change]] = {}
     for change in map(hide_secrets, _with_successors(changes)):
         labels = labels_of(change.obj)
@@ -54,10 +77,10 @@ def sections(changes: list[Change]) -> list[DiffSection]:
     ]
 
 
-def set_sections(entry: SetReport) -> list[DiffSection]:
+def _set_sections(entry: SetReport) -> list[DiffSection]:
     lines = tuple(line for change in entry.settings for line in _field_lines(change, _short(change.path)))
     own = [DiffSection(sign="~", title=f"{entry.kind} {entry.name}", lines=lines)] if lines else []
-    return own + sections(entry.changes)
+    return own + _sections(entry.changes)
 
 
 def _name(change: Change) -> str:
@@ -102,7 +125,7 @@ def _lines(old: Obj, new: Obj) -> Iterator[tuple[str, str]]:
     for change in field_changes(old, new):
         path = change.path
         if path == ("metadata", "labels", keys.REVISION):
-            yield " ", f"revision: {_value(change.old)} -> {_value(change.new)}"
+            yield " ", f"{_REVISION}{_value(change.old)} -> {_value(change.new)}"
         elif path != ("metadata", "name") and path[-1] != keys.REVISION:
             yield from _field_lines(change, _short(path))
 
@@ -113,24 +136,39 @@ def _short(path: Path) -> str:
 
 def _field_lines(change: FieldChange, path: str) -> Iterator[tuple[str, str]]:
     old, new = change.old, change.new
-    if isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
+    before, after = _text_lines(old), _text_lines(new)
+    if before is not None and after is not None and before != after and max(len(before), len(after)) > 1:
         yield " ", f"{path}:"
-        if old.endswith("\n") and new.endswith("\n"):
-            old, new = old[:-1], new[:-1]
-        lines = list(unified_diff(old.split("\n"), new.split("\n"), n=1, lineterm=""))[2:]
-        yield from ((line[0], f"  {line[1:]}") for line in lines if line[0] != "@")
+        # The line of context shows which flag a changed value belongs to.
+        for line in list(unified_diff(before, after, n=1, lineterm=""))[3:]:
+            yield (" ", "  ...") if line[0] == "@" else (line[0], f"  {line[1:]}")
     elif old is ABSENT:
         yield "+", f"{path}: {shorten(_value(new), _WIDEST)}"
     elif new is ABSENT:
         yield "-", f"{path}: {shorten(_value(old), _WIDEST)}"
-    elif len(_value(old) + _value(new)) <= 24:
-        yield " ", f"{path}: {_value(old)} -> {_value(new)}"
     else:
-        yield from ((" ", f"{path}:"), ("-", f"  {_value(old)}"), ("+", f"  {_value(new)}"))
+        # Quotes tell 8 from "8".
+        was, now = map(_json if _value(old) == _value(new) else _value, (old, new))
+        if len(was + now) <= 24:
+            yield " ", f"{path}: {was} -> {now}"
+        else:
+            yield from ((" ", f"{path}:"), ("-", f"  {was}"), ("+", f"  {now}"))
+
+
+def _text_lines(value: Any) -> list[str] | None:
+    """The lines of a text, or of all texts in a list. None for any other value."""
+    texts = [] if value is ABSENT else value if is_words(value) else [value]
+    return (
+        [line for text in texts for line in text.removesuffix("\n").split("\n")] if is_words(texts) else None
+    )
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def _value(value: Any) -> str:
     if value is ABSENT:
         return "none"
     plain = isinstance(value, str) and value == value.strip() and value not in ("", "true", "false", "null")
-    return value if plain else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return value if plain else _json(value)

@@ -1,12 +1,15 @@
 """Runs `helm template`, for the Argo CD plugin, for `-f CHART`, and for the charts in git."""
 
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kubectl_lws import keys
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources import tools
 from kubectl_lws.manifests.sources.files import CHART, read_file
@@ -15,6 +18,9 @@ from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.objects import Obj, dig, list_at
 
 _MISSING_DEPENDENCY = b"but missing in charts"
+# Any cluster that can run the result has these, and a chart may ask for them in .Capabilities.
+_LWS_APIS = (keys.LWS_API, f"{keys.LWS_API}/{keys.LWS_KIND}")
+CHART_FLAGS = "--values, --set, --set-string, --set-file, --api-versions and --release-name"
 
 
 class Dependency(NamedTuple):
@@ -49,13 +55,35 @@ class HelmOptions(NamedTuple):
     values: str = ""
     # As for Helm's --set, which reads `a=1` as a number and `a=1,b=2` as two values.
     assignments: tuple[str, ...] = ()
+    string_assignments: tuple[str, ...] = ()
+    # For each key, the file whose content is its value.
+    file_values: Mapping[str, str] = {}
     strings: Mapping[str, str] = {}
     kube_version: str = ""
-    api_versions: str = ""
+    api_versions: tuple[str, ...] = ()
+    skips_schema: bool = False
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.values_files, *self.file_values.values()]
+
+    def with_paths(self, locate: Callable[[str], str]) -> "HelmOptions":
+        return self._replace(
+            values_files=tuple(map(locate, self.values_files)),
+            file_values={key: locate(file) for key, file in self.file_values.items()},
+        )
 
 
-def template(directory: str, release: HelmOptions, place: str, *, disposable: bool = False) -> bytes:
-    """Missing dependencies are fetched into a copy of the chart, unless it is `disposable` itself."""
+def template(
+    directory: str, release: HelmOptions, place: str, *, disposable: bool = False, later: bool = False
+) -> bytes:
+    """Missing dependencies are fetched into a copy of the chart, unless it is `disposable` itself.
+
+    With `later`, a chart that prints the time in whole seconds sees another than in any earlier build.
+    """
+    templates = (path for path in Path(directory).glob("**/templates/**/*") if path.is_file())
+    if later and any(re.search(rb"\{\{[^}]*\bnow\b", read_file(str(path))) for path in templates):
+        time.sleep(1 - time.time() % 1)
     chart = read_chart(read_file(os.path.join(directory, CHART)))
     command, values = _command(release, chart), release.values.encode(errors="replace")
     first = tools.attempt(command, place, stdin=values, cwd=directory)
@@ -75,8 +103,9 @@ def _command(release: HelmOptions, chart: Chart) -> list[str]:
     command.append(f"--namespace={release.namespace or 'default'}")
     if release.kube_version:
         command.append(f"--kube-version={release.kube_version}")
-    if release.api_versions:
-        command.append(f"--api-versions={release.api_versions}")
+    command.append(f"--api-versions={','.join(filter(None, (*_LWS_APIS, *release.api_versions)))}")
+    if release.skips_schema:
+        command.append("--skip-schema-validation")
     for file in release.values_files:
         # Helm reads this flag as CSV, and fetches what looks like a URL. An absolute path is neither.
         path = os.path.abspath(file).replace('"', '""')
@@ -84,6 +113,10 @@ def _command(release: HelmOptions, chart: Chart) -> list[str]:
     if release.values:
         command.append("--values=-")
     command += [f"--set={assignment}" for assignment in release.assignments]
+    command += [f"--set-string={assignment}" for assignment in release.string_assignments]
+    for key, file in release.file_values.items():
+        path = os.path.abspath(file).replace("\\", "\\\\").replace(",", "\\,")
+        command.append(f"--set-file={key}={path}")
     command += [f"--set-literal={key}={value}" for key, value in release.strings.items()]
     return [*command, "--", release.name or chart.name or "release", "."]
 

@@ -53,13 +53,14 @@ NO_FLEET = Fleet(members=[], sizes={}, targets={})
 def assumed_fleet(old: DisaggregatedSet, new: DisaggregatedSet, *, outdated: bool = False) -> Fleet:
     """The fleet once `old` has rolled out, all Ready. `outdated` puts all of it on an earlier revision.
 
-    An External role is assumed to be at its autoscaler's minimum.
+    An External role is assumed to be at its autoscaler's minimum, or at the size at which that is paused.
     """
     members = []
     demands = {role.name: demand_of(role.spec, role.labels) for role in old.roles}
     for index in range(old.slices):
         for role in old.roles:
             size = max(role.fewest, 1) if role.replicas is None else role.replicas
+            size = old.paused_sizes.get(role.name, size)
             kept = size if outdated else old.pinned(index, role, size)
             own = Run(revision=role.revision, ready=True, groups=size - kept)
             earlier = Run(revision=EARLIER, ready=True, groups=kept)
@@ -81,4 +82,6 @@ def assumed_fleet(old: DisaggregatedSet, new: DisaggregatedSet, *, outdated: boo
                 members.append(member._replace(name=name, revision=EARLIER, groups=(earlier,), created="0"))
     before = {member.role: member.initial or total(member.groups) for member in members}
     targets = {role.name: before[role.name] for role in new.roles if before.get(role.name)}
-    return Fleet(members=members, sizes={}, targets=targets)
+    for role in (role for role in new.roles if role.name in old.paused_sizes):
+        targets[role.name] = max(before[role.name], role.fewest, 1)
+    return Fleet(members=members, sizes={}, targets=targets | new.paused_sizes)

@@ -79,3 +79,9 @@ def list_at(value: Any, *path: str) -> list[Any]:
     """The list at a path of keys. Empty if unvalidated input has anything else there."""
     found = dig(value, *path)
     return found if isinstance(found, list) else []
+
+
+def mapping_at(value: Any, *path: str) -> Obj:
+    """As `list_at`, for a mapping."""
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}

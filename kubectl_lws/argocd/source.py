@@ -3,16 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from kubectl_lws.argocd.parameters import Parameters
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.sources.files import CHART, EXTENSIONS, kustomization_in, read_file
+from kubectl_lws.manifests.sources.directories import DirectoryOptions, read_selected
+from kubectl_lws.manifests.sources.files import CHART, kustomization_in, read_file
 from kubectl_lws.manifests.yaml.reader import Reader
-
-_SKIP = b"+argocd:skip-file-rendering"
 
 
 class PathGuard:
@@ -93,22 +91,12 @@ def _build_chart(parameters: Parameters, environment: Mapping[str, str], guard: 
 
 
 def _read_directory(reader: Reader, parameters: Parameters, guard: PathGuard) -> list[Document]:
-    """As Argo CD reads one, except that YAML which does not parse is always an error."""
-    include, exclude = parameters.settings.get("include"), parameters.settings.get("exclude")
+    recurse, settings = parameters.switch("recurse", False), parameters.settings
+    options = DirectoryOptions(recurse, settings.get("include", ""), settings.get("exclude", ""))
     documents: list[Document] = []
-    for path in _files("", recurse=parameters.switch("recurse", False)):
-        if (include and not _matches(path, include)) or (exclude and _matches(path, exclude)):
-            continue
-        if path.endswith(".jsonnet"):
-            raise bad_input(
-                path, "this plugin cannot evaluate Jsonnet", "exclude the file, or give it its own app"
-            )
+    for path in filter(options.selects, _files("", recurse=recurse)):
         guard.check(path)
-        if _SKIP in (content := read_file(path)):
-            continue
-        parts = list(reader.parts(content, path))
-        if any(isinstance(part.data, dict) and part.data.keys() & {"apiVersion", "kind"} for part in parts):
-            documents += [document for part in parts for document in reader.objects(part)]
+        documents += read_selected(reader, read_file(path), path)
     return documents
 
 
@@ -118,21 +106,5 @@ def _files(directory: str, *, recurse: bool) -> Iterator[str]:
         if entry.is_dir(follow_symlinks=False):
             if recurse and entry.name != ".git":
                 yield from _files(path, recurse=True)
-        elif path.endswith((*EXTENSIONS, ".jsonnet")) and not entry.is_dir():
+        elif not entry.is_dir():
             yield path
-
-
-def _matches(path: str, glob: str) -> bool:
-    """As in Argo CD, `*` crosses slashes and `{a,b}` is a choice."""
-    globs = [glob]
-    while globs and len(globs) < 1000:
-        pattern = globs.pop(0)
-        if choice := re.search(r"\{([^{}]*)\}", pattern):
-            globs += [
-                pattern[: choice.start()] + word + pattern[choice.end() :] for word in choice[1].split(",")
-            ]
-        elif fnmatchcase(path, pattern):
-            return True
-    if globs:
-        raise bad_input(glob, "this glob has too many choices", "simplify it")
-    return False

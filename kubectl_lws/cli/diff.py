@@ -9,7 +9,8 @@ from kubectl_lws.cli.streams import emit, say, say_advice, wants_colour
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.diff.compare import compare_inputs
 from kubectl_lws.diff.report import FAIL_ON, Report
-from kubectl_lws.diff.sources.repository import GitSettings, diff_trees
+from kubectl_lws.diff.sources.repository import diff_trees
+from kubectl_lws.diff.sources.version import GitSettings
 from kubectl_lws.diff.writers.formats import WRITERS
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.manifests.sources.git import INDEX, NOTHING, WORK_TREE, Repository, Tree
@@ -41,8 +42,7 @@ exclude_flag = click.option(
 def git_settings(inputs: Inputs, exclude: tuple[str, ...], repository: Repository) -> GitSettings:
     inputs.check_flags()
     # A values file that is not in the current directory is looked for in each chart.
-    files = tuple(repository.from_root(f) if os.path.exists(f) else f for f in inputs.chart.values_files)
-    release = inputs.helm_options()._replace(values_files=files)
+    release = inputs.helm_options().with_paths(lambda f: repository.from_root(f) if os.path.exists(f) else f)
     return GitSettings(
         overrides=inputs.overrides, namespace=inputs.namespace, exclude=exclude, release=release
     )

@@ -67,7 +67,9 @@ def validate_hook(inputs: Inputs, files: tuple[str, ...], exclude: tuple[str, ..
     """
     repository = Repository()
     settings = git_settings(inputs, exclude, repository)
-    problems = validate_files(Tree(repository, WORK_TREE), list(map(repository.from_root, files)), settings)
+    paths = list(map(repository.from_root, files))
+    problems, advice = validate_files(Tree(repository, WORK_TREE), paths, settings)
+    say_advice(advice)
     say(*(problem for problem in problems if problem.severity == "note"))
     report_warnings([problem for problem in problems if problem.severity != "note"], strict=strict)
 

@@ -1,7 +1,7 @@
 """Pairs the sets and the plain LWS of two versions, each of which may come from many files or builds."""
 
 import posixpath
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from kubectl_lws import keys
@@ -9,7 +9,7 @@ from kubectl_lws.diff.verdicts.neighbours import is_neighbour
 from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, name_of, namespace_of
+from kubectl_lws.objects import Obj, identity, name_of, namespace_of
 from kubectl_lws.render.core import Rendering
 
 
@@ -46,7 +46,10 @@ _MATCHES: tuple[Callable[[_Workload], Hashable], ...] = (
 
 def pairs_of(old: Mapping[str, Rendering], new: Mapping[str, Rendering]) -> list[WorkloadPair]:
     """Each side maps a source's name to what it renders."""
-    pairs = list(_pairs(_entries(old), _entries(new)))
+    # A Deployment that only gains or loses its accelerators is still in both versions.
+    objects = (obj for side in (old, new) for rendering in side.values() for obj in rendering.objects)
+    neighbours = {identity(obj) for obj in objects if is_neighbour(obj)}
+    pairs = list(_pairs(_entries(old, neighbours), _entries(new, neighbours)))
     gone = {id(pair.old): pair.old for pair in pairs if pair.old and not pair.new}
     pairs = [_with_origin(pair, gone) for pair in pairs if pair.new]
     return [*pairs, *(WorkloadPair(old=entry, new=None, source=entry.source) for entry in gone.values())]
@@ -77,7 +80,7 @@ def _with_origin(pair: WorkloadPair, gone: dict[int, _Workload]) -> WorkloadPair
     return pair._replace(old=found[0]._replace(objects=[obj for entry in found for obj in entry.objects]))
 
 
-def _entries(side: Mapping[str, Rendering]) -> list[_Workload]:
+def _entries(side: Mapping[str, Rendering], neighbours: Collection[Hashable]) -> list[_Workload]:
     entries: list[_Workload] = []
     # An imported set's autoscaler may also have been read as a file of its own.
     taken = [doc.data for each in side.values() for dset in each.sets for _, doc in dset.autoscalers]
@@ -88,7 +91,7 @@ def _entries(side: Mapping[str, Rendering]) -> list[_Workload]:
         for item in rendering.items:
             if item.dset:
                 own[id(item.dset)].objects.append(item.obj)
-            elif is_lws(obj := item.obj) or (is_neighbour(obj) and obj not in taken):
+            elif is_lws(obj := item.obj) or (identity(obj) in neighbours and obj not in taken):
                 space = namespace_of(obj) or rendering.namespace
                 entries.append(_Workload(source, obj["kind"], space, name_of(obj), None, objects=[obj]))
         entries += own.values()

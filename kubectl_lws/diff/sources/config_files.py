@@ -6,12 +6,10 @@ counts for `prod/llm.yaml` and not for `dev/llm.yaml`. A nearer ConfigMap of the
 
 import posixpath
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 from kubectl_lws.diff.fields import same
 from kubectl_lws.diff.report import Change, object_changes
-from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
-from kubectl_lws.manifests.yaml.reader import Reader
+from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload, objects_in
 from kubectl_lws.model.mounts import CONFIG_KINDS, config_of, named_configs
 from kubectl_lws.model.parsing.parse import is_lws, is_set
 from kubectl_lws.objects import Obj, namespace_of
@@ -39,16 +37,12 @@ def changed_configs(old: Layout, new: Layout, paths: list[str], namespace: str) 
 def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
     """For each plain file with a set or an LWS, those of `changes` that its pods will see."""
 
-    @cache
-    def objects(path: str) -> list[Obj]:
-        return _objects(layout.tree.read([path])[path])
-
     users: dict[str, list[Change]] = {}
     for change in changes:
         config, space = config_of(change.obj), namespace_of(change.obj)
         files = layout.manifests_with(config.name) if config else {}
         near = {
-            path: [obj for obj in objects(path) if not space or namespace_of(obj) in ("", space)]
+            path: [obj for obj in objects_in(files[path]) if not space or namespace_of(obj) in ("", space)]
             for path in filter(layout.is_plain, files)
             if mentions_workload(files[path]) or _has_configs(files[path])
         }
@@ -68,7 +62,7 @@ def by_user(layout: Layout, changes: list[Change]) -> dict[str, list[Change]]:
 
 def _configs(files: Mapping[str, bytes]) -> dict[str, list[Obj]]:
     return {
-        path: list(filter(config_of, _objects(content)))
+        path: list(filter(config_of, objects_in(content)))
         for path, content in files.items()
         if _has_configs(content)
     }
@@ -76,10 +70,6 @@ def _configs(files: Mapping[str, bytes]) -> dict[str, list[Obj]]:
 
 def _has_configs(content: bytes) -> bool:
     return any(mentions(content, kind) for kind in CONFIG_KINDS)
-
-
-def _objects(content: bytes) -> list[Obj]:
-    return [document.data for document in Reader().read(content, "")]
 
 
 def _identity(obj: Obj) -> Iterable[object]:

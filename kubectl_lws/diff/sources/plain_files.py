@@ -5,8 +5,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.diff.verdicts.neighbours import POD_OWNERS
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.sources.layout import Layout
+from kubectl_lws.manifests.sources.layout import Layout, mentions, parent
 from kubectl_lws.manifests.yaml.reader import DocumentText, Reader, is_json, split_text
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.imported import imported_names
@@ -19,6 +20,10 @@ _WORKLOAD = re.compile(rf"""kind["']?\s*:\s*["']?(?:{keys.SET_KIND}|{keys.LWS_KI
 _MOST_NAMES = 50
 
 
+class IsTemplate(Exception):
+    pass
+
+
 class PlainFile(NamedTuple):
     path: str
     content: bytes
@@ -29,7 +34,7 @@ class PlainFile(NamedTuple):
 
 
 def plain_documents(reader: Reader, layout: Layout, file: PlainFile) -> list[Document] | None:
-    """None for a file that holds no set and no LWS."""
+    """None for a file that holds no set and no LWS. Raises `IsTemplate` if another tool fills it in."""
     text = reader.decode(file.content, file.path)
     if not _WORKLOAD.search(text):
         return None
@@ -40,8 +45,15 @@ def plain_documents(reader: Reader, layout: Layout, file: PlainFile) -> list[Doc
     else:
         documents = _affected(reader, text, file)
     if reader.findings.errors and _TEMPLATE.search(text) and not any(is_set(d.data) for d in documents):
-        return None
+        raise IsTemplate
     return documents + _autoscalers_beside(layout, file.path, documents)
+
+
+def neighbours_in(layout: Layout, file: PlainFile) -> list[Document]:
+    """Its Deployments and StatefulSets, if the directory also has a set or an LWS."""
+    if any(mentions(file.content, kind) for kind in POD_OWNERS) and layout.has_workload_in(parent(file.path)):
+        return [each for each in Reader().read(file.content, file.path) if each.data["kind"] in POD_OWNERS]
+    return []
 
 
 def _affected(reader: Reader, text: str, file: PlainFile) -> list[Document]:

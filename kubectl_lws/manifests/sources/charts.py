@@ -10,6 +10,8 @@ from kubectl_lws.manifests.sources.helm import Chart, read_chart
 from kubectl_lws.manifests.sources.layout import Layout, closure, is_inside, mentions_workload, parent
 from kubectl_lws.manifests.yaml.reader import first_document
 
+_DEPLOYER = re.compile(rb"(?m)^kind: *(Application|ApplicationSet|HelmRelease)\b")
+
 
 class ChartFiles(NamedTuple):
     # The files of the chart and its local dependencies, as `Tree.followed` gives them.
@@ -17,6 +19,8 @@ class ChartFiles(NamedTuple):
     # Whether a template mentions a set or an LWS, and whether a packaged dependency might.
     has_workload: bool
     has_packages: bool
+    # Whether it makes objects that deploy further manifests.
+    has_deployers: bool
 
 
 class Charts:
@@ -62,6 +66,7 @@ class Charts:
                 has_workload=any(map(mentions_workload, templates.values())),
                 has_packages=any(chart.has_remote_parts for chart in charts)
                 or any(path.endswith(".tgz") for path in files),
+                has_deployers=any(map(_DEPLOYER.search, templates.values())),
             )
         return self._contents[directory]
 

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +47,28 @@ class Repository:
         command = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"]
         return tools.attempt(command, "", cwd=self.root).stdout.decode().strip() or None
 
+    @cached_property
+    def _tags(self) -> dict[str, str | None]:
+        rows = os.fsdecode(self.git("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/tags"))
+        return {row.split()[0]: row.split()[1] for row in rows.splitlines()}
+
+    def tag_or_commit(self, ref: str) -> str | None:
+        """The object that a tag or a hash names. None for a branch, and for what this clone lacks."""
+        if ref in ("", "HEAD"):
+            return None
+        if ref not in self._tags and re.fullmatch("[0-9a-f]{7,64}", ref):
+            self._tags[ref] = self.find_commit(ref)
+        return self._tags.get(ref.removeprefix("refs/tags/"))
+
+    @cached_property
+    def _remote_names(self) -> set[str]:
+        urls = os.fsdecode(self.git("remote", "-v")).split()
+        return {_repository_name(url) for url in urls if ":" in url and not url.startswith("file:")}
+
+    def may_be(self, url: str) -> bool:
+        """Whether this may be a clone of `url`. Only the names are compared, which a fork or mirror keeps."""
+        return not self._remote_names or _repository_name(url) in self._remote_names
+
     def commit(self, ref: str) -> str:
         if found := self.find_commit(ref):
             return found
@@ -64,6 +87,10 @@ class Repository:
         command = ["diff-index", *sides] if sides else ["diff-tree", "-r", old.version, new.version]
         paths = self.names(command[0], "--name-only", "--no-renames", "-z", *command[1:], "--")
         return paths + new.untracked
+
+
+def _repository_name(url: str) -> str:
+    return re.split("[/:]", url.rstrip("/"))[-1].removesuffix(".git").lower()
 
 
 class Tree:
@@ -102,6 +129,11 @@ class Tree:
             for head, _, path in rows
             if head[:6] != _SUBMODULE
         }
+
+    @cached_property
+    def submodules(self) -> set[str]:
+        listing = self.read([".gitmodules"]).get(".gitmodules", b"")
+        return set(re.findall(r"(?m)^\s*path *= *(.*\S)", os.fsdecode(listing)))
 
     def is_link(self, path: str) -> bool:
         return self.files[path].is_link

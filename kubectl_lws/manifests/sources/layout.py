@@ -4,14 +4,18 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.sources.files import CHART, EXTENSIONS, KUSTOMIZATIONS
+from kubectl_lws.manifests.sources.files import CHART, EXTENSIONS, KUSTOMIZATIONS, kustomization_in
 from kubectl_lws.manifests.sources.git import Tree
 from kubectl_lws.manifests.sources.kustomize import read_kustomization, references
-from kubectl_lws.manifests.yaml.reader import Reader, encoding_of
+from kubectl_lws.manifests.sources.kustomize_edits import edited
+from kubectl_lws.manifests.yaml.reader import Reader, encoding_of, first_document
+from kubectl_lws.manifests.yaml.writer import to_json
+from kubectl_lws.objects import Obj, mapping_at
 
 
 def mentions(content: bytes, word: str) -> bool:
@@ -21,6 +25,12 @@ def mentions(content: bytes, word: str) -> bool:
 
 def mentions_workload(content: bytes) -> bool:
     return mentions(content, keys.SET_KIND) or mentions(content, keys.LWS_KIND)
+
+
+@lru_cache(maxsize=4096)
+def objects_in(content: bytes) -> tuple[Obj, ...]:
+    """Those that parse. Most files are the same in both versions, and are then parsed once."""
+    return tuple(document.data for document in Reader().read(content, ""))
 
 
 class Layout:
@@ -35,7 +45,7 @@ class Layout:
         # By kustomize directory, the files and directories that it names, and the reverse.
         self.uses: dict[str, set[str]] = {}
         self.used_by: dict[str, set[str]] = {}
-        self._beside: dict[tuple[str, str], dict[str, bytes]] = {}
+        self._plain: dict[str, dict[str, bytes]] = {}
         self._components = {parent(path) for path, content in found.items() if b"kind: Component" in content}
         for path, content in found.items():
             directory = parent(path)
@@ -63,17 +73,41 @@ class Layout:
         charts = ("/".join([*parts[:i], CHART]) for i, part in enumerate(parts) if part == "templates")
         return not self.tree.is_link(path) and not any(chart in self.tree.files for chart in charts)
 
+    def plain_in(self, folder: str) -> dict[str, bytes]:
+        if folder not in self._plain:
+            self._plain[folder] = self.tree.read(filter(self.is_plain, self._by_directory.get(folder, ())))
+        return self._plain[folder]
+
     def plain_beside(self, path: str, word: str) -> dict[str, bytes]:
         """The other plain files of the same directory that hold `word`."""
-        key = parent(path), word
-        if key not in self._beside:
-            found = self.tree.read(
-                other for other in self.tree.files if parent(other) == key[0] and self.is_plain(other)
-            )
-            self._beside[key] = {
-                other: content for other, content in found.items() if mentions(content, word)
-            }
-        return {other: content for other, content in self._beside[key].items() if other != path}
+        files = self.plain_in(parent(path)).items()
+        return {other: content for other, content in files if other != path and mentions(content, word)}
+
+    def has_workload_in(self, folder: str) -> bool:
+        return any(map(mentions_workload, self.plain_in(folder).values()))
+
+    @cached_property
+    def _by_directory(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.tree.files:
+            found.setdefault(parent(path), []).append(path)
+        return found
+
+    @cached_property
+    def directories(self) -> set[str]:
+        return _with_ancestors(self._by_directory)
+
+    @cached_property
+    def workload_directories(self) -> set[str]:
+        """Those with a set, an LWS or a HelmRelease anywhere below them, or in a base of theirs."""
+        words = (keys.SET_KIND, keys.LWS_KIND, "HelmRelease")
+        return _with_ancestors(
+            closure([p for word in words for p in self.manifests_with(word)], self.used_by)
+        )
+
+    def objects_with(self, word: str) -> list[tuple[str, Obj]]:
+        """The objects of the manifest files that contain `word`, each with its file."""
+        return [(path, obj) for path, text in self.manifests_with(word).items() for obj in objects_in(text)]
 
     def manifests_with(self, word: str) -> dict[str, bytes]:
         """The manifest files that contain `word`, whether or not kustomize uses them."""
@@ -87,9 +121,9 @@ class Layout:
         paths = (path for path in closure([root], self.uses) if path.rpartition("/")[2] in KUSTOMIZATIONS)
         return list(self.tree.read(paths).values())
 
-    def files_of(self, root: str) -> dict[str, str]:
+    def files_of(self, root: str, *components: str) -> dict[str, str]:
         """What a build of `root` reads, as `Tree.followed` gives it."""
-        needed = closure([root], self.uses)
+        needed = closure([root, *components], self.uses)
         # A transformer's own settings can name further files, which must lie inside its kustomization.
         if any(
             b"transformers:" in text or b"generators:" in text for text in self.kustomizations_under(root)
@@ -106,9 +140,13 @@ class Layout:
         )
         return list(self.tree.read({*files.values(), *nearby}).values())
 
-    def build(self, reader: Reader, root: str, files: dict[str, str]) -> list[Document]:
+    def build(self, reader: Reader, root: str, files: dict[str, str], edits: Obj) -> list[Document]:
+        """`edits` are an Application's settings under `kustomize`."""
         with tempfile.TemporaryDirectory(prefix="kubectl-lws-") as scratch:
             self.tree.export(files, scratch)
+            file = kustomization_in(os.path.join(scratch, root))
+            if edits and file and (written := mapping_at(first_document(Path(file).read_bytes()))):
+                Path(file).write_text(to_json(edited(written, edits)), encoding="utf-8")
             return read_kustomization(reader, os.path.join(scratch, root), root)
 
 
@@ -118,6 +156,13 @@ def parent(path: str) -> str:
 
 def is_inside(path: str, directory: str) -> bool:
     return directory == "." or path.startswith(f"{directory}/")
+
+
+def _with_ancestors(paths: Iterable[str]) -> set[str]:
+    found = set(paths)
+    while fresh := set(map(parent, found)) - found:
+        found |= fresh
+    return found
 
 
 def closure(start: Iterable[str], edges: dict[str, set[str]]) -> set[str]:

@@ -1,15 +1,19 @@
 """What adds the plugin to a stock Argo CD, made from the files in `argo/`."""
 
 import json
+from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.manifests.yaml.writer import document_yaml
-from kubectl_lws.objects import Obj, manifest
+from kubectl_lws.objects import Obj, dig, list_at, manifest, path_text, put
 
 PLUGIN_CONFIG = f"{keys.TOOL}-plugin"
+# The lists in our Helm values. Helm replaces a list as a whole.
+HELM_LISTS = (("repoServer", "extraContainers"), ("repoServer", "volumes"))
 _PLACEHOLDER = keys.TOOL + ":replace-me"
 
 
@@ -82,3 +86,30 @@ def helm_values(image: str = _PLACEHOLDER) -> Obj:
         "configs": {"cm": customizations(), "cmp": {"create": True, "plugins": plugins}},
         "repoServer": {"extraContainers": pod["containers"], "volumes": volumes},
     }
+
+
+def with_user_values(ours: Obj, files: list[Obj]) -> tuple[Obj, list[str]]:
+    """The user's values files and ours as one, and the paths at which ours replace a value of theirs."""
+    theirs: Obj = reduce(_merged, files, {})
+    replaced = list(_replaced(theirs, ours))
+    for path in HELM_LISTS:
+        # An entry with one of our names is from an earlier run.
+        names = [entry["name"] for entry in list_at(ours, *path)]
+        kept = [entry for entry in list_at(theirs, *path) if dig(entry, "name") not in names]
+        ours = put(ours, path, [*kept, *list_at(ours, *path)])
+    return _merged(theirs, ours), replaced
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    """As Helm merges two values files."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return {**earlier, **{key: _merged(earlier.get(key), value) for key, value in later.items()}}
+
+
+def _replaced(theirs: Any, ours: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        for key, value in ours.items():
+            yield from _replaced(theirs.get(key), value, (*path, key))
+    elif theirs and theirs != ours and not (path in HELM_LISTS and isinstance(theirs, list)):
+        yield path_text(path)

@@ -42,8 +42,8 @@ def diff_hook(inputs: Inputs, output: str, fail_on: set[str], exclude: tuple[str
     """
     base, head = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
     report = diff_in_git(inputs, exclude, *((base, head) if base and head else (None, None)))
+    say_advice(report.advice)
     if report.changed_sets:
-        say_advice(report.advice)
         emit(WRITERS[output](report, wants_colour(color, sys.stdout)))
     if matched := sorted(report.matches() & fail_on):
         say(

@@ -6,10 +6,14 @@ from kubectl_lws.cli.inputs import check_name
 from kubectl_lws.cli.printing import print_objects
 from kubectl_lws.cli.streams import emit, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.errors import ClusterError
+from kubectl_lws.errors import ClusterError, bad_input
+from kubectl_lws.manifests.sources.files import read_input
+from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.manifests.yaml.writer import document_yaml
+from kubectl_lws.objects import path_text
 from kubectl_lws.render.job import check_image
 from kubectl_lws.render.policies import ADMISSION, GANG_POLICY, gang_policy, guard_policy
+from kubectl_lws.text import series
 
 _VERSIONS = ("v1", "v1beta1")
 
@@ -81,8 +85,15 @@ def guard(output: str) -> None:
 @click.option(
     "-n", "--namespace", default="argocd", show_default=True, metavar="NAME", help="Argo CD's namespace."
 )
+@click.option(
+    "--values",
+    "values_files",
+    multiple=True,
+    metavar="FILE",
+    help="With -o helm-values: your own values for the argo-cd chart, to merge ours into. Repeatable.",
+)
 @flags.output("yaml", "json", "helm-values")
-def argocd(image: str, namespace: str, output: str) -> None:
+def argocd(image: str, namespace: str, values_files: tuple[str, ...], output: str) -> None:
     """Print the plugin's ConfigMap, the sidecar, the LWS health check and its actions.
 
     The sidecar and the settings are partial objects: pipe them to `kubectl apply --server-side
@@ -92,11 +103,28 @@ def argocd(image: str, namespace: str, output: str) -> None:
     Examples:
       kubectl lws install argocd --image kubectl-lws:dev
       kubectl lws install argocd --image kubectl-lws:dev -o helm-values
+      cat mine.yaml | kubectl lws install argocd --image kubectl-lws:dev -o helm-values --values -
     """
     check_image(image, "--image")
     check_name(namespace, "--namespace")
     if output == "helm-values":
-        emit(document_yaml(setup.helm_values(image)))
+        _print_helm_values(image, values_files)
         return
+    if values_files:
+        raise click.UsageError("--values needs -o helm-values")
     print_objects(setup.patches(image, namespace), output)
     say("note: apply this with `kubectl apply --server-side --field-manager kubectl-lws -f -`")
+
+
+def _print_helm_values(image: str, files: tuple[str, ...]) -> None:
+    reader = Reader()
+    parts = [part for file in files for part in reader.parts(read_input(file), file)]
+    say(*reader.findings.settle())
+    if wrong := next((part for part in parts if not isinstance(part.data, dict)), None):
+        raise bad_input(wrong.source, "it is no mapping of values", "give the file that you give to Helm")
+    values, replaced = setup.with_user_values(setup.helm_values(image), [part.data for part in parts])
+    emit(document_yaml(values))
+    say(*(f"warning: this replaces your {path}; merge the two if it is your own" for path in replaced))
+    if not files:
+        lists = series(map(path_text, setup.HELM_LISTS))
+        say(f"note: Helm lets these replace your own {lists}; to keep yours, add --values FILE")

@@ -51,25 +51,14 @@ def compare(
     ]
     reports.sort(key=lambda report: (report.source, report.namespace, report.name))
     unique = {id(change): change for source in sorted(others) for change in others[source]}
-    return with_advice(_without_committed_renders(Report(sets=reports, others=list(unique.values()))), new)
+    return _without_committed_renders(Report(sets=reports, others=list(unique.values())))
 
 
 def compare_inputs(old: Rendering, new: Rendering) -> Report:
     """Of two whole inputs."""
     notes = (*new.warnings, *service_warnings(old.items, new.items, new.namespace))
-    return compare({"": old}, {"": new}, new.namespace)._replace(notes=tuple(map(str, notes)))
-
-
-def with_advice(report: Report, new: Mapping[str, Rendering]) -> Report:
-    """Adds the advice on the sets that change, or on all of them where only other objects do."""
-    changed: dict[str, set[str]] = {change.source: set() for change in report.others}
-    for entry in report.changed_sets:
-        changed.setdefault(entry.source, set()).add(entry.name)
-    advice = []
-    for source in sorted(changed.keys() & new.keys()):
-        sets = [dset for dset in new[source].sets if dset.name in changed[source]]
-        advice += new[source]._replace(sets=sets or new[source].sets).advice()
-    return report._replace(advice=tuple(dict.fromkeys(advice)))
+    report = compare({"": old}, {"": new}, new.namespace)
+    return report._replace(notes=tuple(map(str, notes)), input_advice=tuple(new.advice()))
 
 
 def _other_objects(rendering: Rendering) -> list[Obj]:

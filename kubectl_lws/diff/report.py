@@ -10,6 +10,7 @@ from kubectl_lws.objects import Obj, identity, name_of
 from kubectl_lws.rollout.forecast.costs import Spare
 from kubectl_lws.rollout.forecast.footprint import Footprint
 from kubectl_lws.rollout.forecast.gates import Gates
+from kubectl_lws.rollout.forecast.load import Load
 from kubectl_lws.rollout.rules.relaxations import Waiver
 
 FAIL_ON = ("rollout", "downtime", "delete", "forbidden", "requests", "unknown")
@@ -67,6 +68,9 @@ class SetReport(NamedTuple):
     # Whether groups are stopped whose pods do not finish their requests.
     cuts_requests: bool = False
     growth: Growth | None = None
+    peak_load: Load | None = None
+    # On the rollout itself. That on the input is in `Report`.
+    advice: tuple[Advice, ...] = ()
     # The spec of each LWS and its groups, once the change is complete.
     wanted: tuple[tuple[Obj, int], ...] = ()
 
@@ -83,7 +87,11 @@ class Report(NamedTuple):
     notes: tuple[str, ...] = ()
     # The places of those notes that are about a change which was not read.
     unread: tuple[str, ...] = ()
-    advice: tuple[Advice, ...] = ()
+    input_advice: tuple[Advice, ...] = ()
+
+    @property
+    def advice(self) -> list[Advice]:
+        return list(dict.fromkeys([*self.input_advice, *(each for e in self.sets for each in e.advice)]))
 
     @property
     def changed_sets(self) -> list[SetReport]:

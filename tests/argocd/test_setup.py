@@ -148,3 +148,28 @@ def test_the_helm_values_carry_the_same_sidecar(lws):
         "argocd",
         "generate",
     ]
+
+
+def test_the_helm_values_keep_the_users_own(lws, tmp_path):
+    command = ("install", "argocd", "-o", "helm-values", "--image")
+    assert "replace your own repoServer.extraContainers and repoServer.volumes" in lws(*command, "a:1").err
+    repo_server = {"replicas": 2, "extraContainers": [{"name": "vault"}], "volumes": [{"name": "keys"}]}
+    health = "resource.customizations.health.batch_Job"
+    (tmp_path / "a.yaml").write_text(json.dumps({"repoServer": repo_server, "dex": None}))
+    (tmp_path / "b.yaml").write_text(
+        json.dumps({"configs": {"cm": {health: "mine", "admin.enabled": False}}})
+    )
+    first = lws(*command, "a:1", "--values", "a.yaml", "--values", "b.yaml")
+    assert first.err.startswith(f"warning: this replaces your configs.cm[{health}]")
+    again = lws(*command, "a:2", "--values", "-", stdin=first.out)
+    (values,) = load(again.out)
+    assert (again.err, values["dex"], values["configs"]["cm"]["admin.enabled"]) == ("", None, False)
+    containers, volumes = (values["repoServer"][name] for name in ("extraContainers", "volumes"))
+    assert [(each["name"], each.get("image")) for each in containers] == [
+        ("vault", None),
+        ("kubectl-lws", "a:2"),
+    ]
+    assert [each["name"] for each in volumes] == ["keys", "kubectl-lws-plugin", "kubectl-lws-tmp"]
+    lws(*command, "a:1", "--values", "-", stdin="- a list").refused("no mapping of values")
+    lws(*command, "a:1", "--values", "-", stdin="a: [").refused("not valid YAML")
+    lws("install", "argocd", "--image", "a:1", "--values", "a.yaml").refused("needs -o helm-values")

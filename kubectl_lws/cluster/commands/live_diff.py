@@ -21,6 +21,7 @@ from kubectl_lws.cluster.observe.pod_groups import (
     stem_of,
 )
 from kubectl_lws.cluster.observe.reservations import reservation
+from kubectl_lws.cluster.observe.routers import live_router_advice
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.preflight.dry_runs import Review, Reviewer
@@ -33,7 +34,7 @@ from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.preflight.work import autoscalers_of, other_objects
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
-from kubectl_lws.diff.compare import object_report, with_advice
+from kubectl_lws.diff.compare import object_report
 from kubectl_lws.diff.report import Change, Report, SetReport
 from kubectl_lws.diff.takeover import takeover_words
 from kubectl_lws.diff.verdicts.configs import by_config, roles_as_users, with_configs
@@ -87,12 +88,12 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
     notes += map(str, service_warnings(before, rendering.items, namespace))
     for note in notes:
         say(note)
-    whole = Report(
+    return Report(
         sets=sets,
         others=_differing([change for change in others if not is_lws(change.obj)]),
         notes=(*map(str, rendering.warnings), *notes),
+        input_advice=(*rendering.advice(), *live_router_advice(api, rendering, say)),
     )
-    return with_advice(whole, {"": rendering})
 
 
 def _with_shortage(api: Api, sets: list[SetReport], own: list[tuple[str, str]]) -> list[SetReport]:

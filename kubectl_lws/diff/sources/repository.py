@@ -61,7 +61,22 @@ def diff_trees(old: Tree, new: Tree, settings: GitSettings) -> Report:
         others=report.others if report.changed_sets else [],
         notes=tuple(map(str, dict.fromkeys(problems))),
         unread=tuple(dict.fromkeys(problem.place for problem in problems if problem.severity == "note")),
+        input_advice=tuple(_advice(report, before, after)),
     )
+
+
+def _advice(report: Report, before: RepositoryVersion, after: RepositoryVersion) -> Iterator[Advice]:
+    """That on the sets which change. Where only other objects do, such as the router's, just what is new."""
+    changed = {(entry.source, entry.name) for entry in report.changed_sets}
+    judged, edited = {source for source, _ in changed}, {change.source for change in report.others}
+    for name, rendering in after.renderings.items():
+        if name in judged:
+            yield from rendering._replace(
+                sets=[s for s in rendering.sets if (name, s.name) in changed]
+            ).advice()
+        elif name in edited and name in before.renderings:
+            known = {(each.name, each.cause) for each in before.renderings[name].advice()}
+            yield from (each for each in rendering.advice() if (each.name, each.cause) not in known)
 
 
 def _reached(before: RepositoryVersion, after: RepositoryVersion, changed: set[str]) -> set[str]:

@@ -111,7 +111,7 @@ class RepositoryVersion:
             documents = plain_documents(reader, self.layout, file)
         if documents is None and not (self._compared and (documents := neighbours_in(self.layout, file))):
             return
-        rendering = render(documents or [], reader.findings, self.settings.overrides, self.settings.namespace)
+        rendering = self._render(documents or [], reader, {}, "")
         # ConfigMaps and Secrets are compared across all plain files.
         items = [item for item in rendering.items if not (self._compared and config_of(item.obj))]
         self.renderings[file.path] = rendering._replace(items=items)
@@ -130,9 +130,13 @@ class RepositoryVersion:
             return
         options = {key: str(value) for key, value in release.parameters.items() if key in OPTIONS}
         check_overrides(options, "an Application's parameter {}")
-        overrides = {**options, **self.settings.overrides}
-        namespace = release.namespace or self.settings.namespace
-        self.renderings[name] = render(documents, reader.findings, overrides, namespace)
+        self.renderings[name] = self._render(documents, reader, options, release.namespace)
+
+    def _render(
+        self, documents: list[Document], reader: Reader, options: Mapping[str, str], namespace: str
+    ) -> Rendering:
+        overrides, namespace = {**options, **self.settings.overrides}, namespace or self.settings.namespace
+        return render(documents, reader.findings, overrides, namespace, admit=not self._compared)
 
     def _kustomization(
         self, name: str, release: Release, layout: Layout, reader: Reader

@@ -135,6 +135,8 @@ def judge(
         gates=outlook.gates if facts.replacing else Gates(),
         cuts_requests=bool(cutoffs),
         growth=growth,
+        peak_load=outlook.peak_load if facts.replacing else None,
+        advice=tuple(outlook.advice) if facts.replacing else (),
         wanted=tuple((role.spec, facts.wanted[role.name]) for role in new.roles),
     )
 

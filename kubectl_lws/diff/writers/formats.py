@@ -45,6 +45,8 @@ def unified(report: Report, colour: bool) -> str:
     for entry in report.changed_sets:
         lines.append(paint(f"# {_headline(entry)}", "bold", colour))
         lines += [printable(f"#   {label}: {text}") for label, text in remarks_on(entry)]
+    if report.differs:
+        lines += [f"# {line}" for advice in report.advice for line in advice.text()]
     for changes in (*(entry.changes for entry in report.sets), report.others):
         for change in map(hide_secrets, changes):
             name = "/".join(filter(None, (namespace_of(change.obj), change.obj["kind"], name_of(change.obj))))

@@ -7,7 +7,7 @@ from kubectl_lws.diff.writers.secrets import hide_secrets
 from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.objects import Obj, name_of, namespace_of, path_text
 from kubectl_lws.rollout.forecast.gates import gates_json
-from kubectl_lws.rollout.forecast.writers import spare_json, waivers_json
+from kubectl_lws.rollout.forecast.writers import load_json, spare_json, waivers_json
 
 
 def report_json(report: Report) -> Obj:
@@ -24,6 +24,7 @@ def report_json(report: Report) -> Obj:
             "downtime": entry.downtime,
             "cutsRequests": entry.cuts_requests,
             "growth": entry.growth and entry.growth._asdict(),
+            "peakLoad": load_json(entry.peak_load),
             "spareGpus": spare_json(entry.spare),
             "waivers": waivers_json(entry.waivers),
             "gates": gates_json(entry.gates),

@@ -42,6 +42,8 @@ def remarks_on(entry: SetReport) -> Iterator[tuple[str, str]]:
     """The lines under a verdict, each with its label."""
     if gates := gate_words(entry.gates):
         yield "gates", gates
+    if entry.peak_load:
+        yield "peak load", str(entry.peak_load)
     yield from (("warning", warning) for warning in entry.warnings)
 
 

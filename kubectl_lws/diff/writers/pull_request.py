@@ -72,8 +72,10 @@ def _remarks(sets: list[SetReport]) -> Iterator[str]:
 
 
 def _advice(report: Report) -> Iterator[str]:
+    shown = set()
     for advice in report.advice:
-        head, *lines = advice.text()
+        head, *lines = advice.text()[: 1 if advice.lines in shown else None]
+        shown.add(advice.lines)
         yield f"\n{markdown(head)}\n" + (_fenced("yaml", map(str.strip, lines)) if lines else "")
 
 

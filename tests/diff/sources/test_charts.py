@@ -3,7 +3,7 @@
 import pytest
 
 from tests.charts import chart_files, chart_yaml
-from tests.support import need, text
+from tests.support import config_map, need, text
 
 NEW_IMAGE = "image: model:b\n"
 OPTIONAL = {"valueFiles": ["absent.yaml"], "ignoreMissingValueFiles": True}
@@ -115,6 +115,7 @@ def test_what_is_not_read_is_named(verdicts):
         "remote.yaml": {**application("a"), "spec": {"source": {"chart": "llm"}}},
         "inflated/kustomization.yaml": text({"helmCharts": [{"name": "llm"}]}),
         "plain.yaml": application("a", path="manifests"),
+        "manifests/settings.yaml": config_map(),
         "other/Chart.yaml": "a chart with no set, which is never built",
     }
     assert verdicts(files) == {}

@@ -71,13 +71,11 @@ def test_an_invalid_new_version_fails_and_an_invalid_old_one_does_not(repo, lws)
     assert (result.code, "the old version was invalid" in result.out) == (0, True)
 
 
-def test_templates_outside_a_chart_and_other_yaml_are_ignored(repo, lws):
-    loose = text(pair()).replace("name: llm", "name: {{ .Values.name }}")
+def test_other_yaml_is_ignored(repo, lws):
     others = {
         "ci.yaml": "on: [push\n",
         "cm.yaml": config_map(),
         "notes.md": text(pair(-1)),
-        "loose.yaml": loose,
     }
     repo.stage(
         {

@@ -59,6 +59,6 @@ def test_a_committed_render_is_judged_only_where_its_set_is_not(repo, lws, strat
     old, new = (pair(image=image, strategy=strategy) for image in "ab")
     repo.commit({"set.yaml": old, "out.yaml": rendered(old, namespace="serving")})
     repo.stage({"out.yaml": rendered(new, namespace="serving")})
-    assert lws("hook", "diff").out.startswith("LeaderWorkerSet serving/llm-0-")
+    assert "\nLeaderWorkerSet serving/llm-0-" in f"\n{lws('hook', 'diff').out}"
     repo.stage({"set.yaml": new})
     assert [entry["name"] for entry in lws("diff", "--staged", "-o", "json").json()["sets"]] == ["llm"]

@@ -25,13 +25,13 @@ def test_the_impact_leads_and_lists_are_matched_by_name(diff):
     old = with_env(("A", "1"), ("B", "2"), args=["--a", "one\ntwo\nthree\n"])
     new = with_env(("NEW", "0"), ("A", "1"), ("B", "3"), args=["--a", "one\n2\nthree\n"])
     result = diff(old, new)
-    headline, _, title, revision, *lines = result.out.splitlines()
+    headline, _, _, title, revision, *lines = result.out.splitlines()
     assert (result.code, title) == (1, "~ LeaderWorkerSet llm-0-decode")
     assert headline.startswith("llm: rollout: replaces 2 groups")
     assert revision.startswith("    revision: ")
     path = "workerTemplate.spec.containers[server]"
     assert lines == [
-        *(f"    {path}.args[1]:", "      one", "  -   two", "  +   2", "      three"),
+        *(f"    {path}.args:", "      one", "  -   two", "  +   2", "      three"),
         *(f"    {path}.env[B].value: 2 -> 3", f'  + {path}.env[NEW]: {{"name": "NEW", "value": "0"}}'),
     ]
 
@@ -70,11 +70,16 @@ def test_users_text_cannot_steer_a_terminal_or_leave_its_code_block(diff):
     assert "<img" not in before + after
 
 
-@pytest.mark.parametrize("sets", [150, 700])
+@pytest.mark.parametrize("sets", [150, 400])
 def test_markdown_fits_a_comment(diff, sets):
-    old, new = ([make_set(role("a", 1, image * 200), name=f"set-{n}") for n in range(sets)] for image in "ab")
+    old, new = (
+        [make_set(role("a", 1 + n % 40, f"{image * 300}:{n}"), name=f"set-{n}") for n in range(sets)]
+        for image in "aé"
+    )
     page = diff(old, new, "-o", "markdown").out
-    assert len(page) < 65_536
+    assert len(page.encode()) < 65_536
+    assert page.count("<details>") == page.count("</details>") > 0
+    assert f"**Changes to {sets} sets: {sets} rollout." in page
     assert "too long to show" in page
 
 

@@ -10,7 +10,7 @@ Requests = dict[str, tuple[int, str]]
 # Nothing marks a resource as an accelerator, so its name has to tell. These are matched in lower case.
 _ACCELERATOR = r"""(?x)
     # The kind of device, in the domain or after it, as in gpu.intel.com/xe and hygon.com/dcunum.
-    [gntx]pu | gaudi | neuron | ascend | mig- | spyre | fpga | accelerator
+    [gntx]pu(?!t) | gaudi | neuron | ascend | mig- | spyre | fpga | accelerator
     | /v?([il]pu|[dg]cu|ppu|mlu|aiu|rdu)
     # Vendors whose devices are all accelerators.
     | (\.ai|birentech.com|cambricon.com|enflame.com|qualcomm.com|tenstorrent.com|vastaitech.com)/
@@ -20,7 +20,7 @@ _ACCELERATOR = r"""(?x)
 """
 _NO_DEVICE = r"""(?x)
     # Network cards.
-    rdma | roce | sriov | infiniband | gpudirect | [/_-]v?nics?($|[\d_-])
+    rdma | roce | sriov | infiniband | gpudirect | [/_-](v?nics?|net|network)($|[\d_.-])
     # Shares of a device, and settings that are written as a resource.
     | mem | cores | [_.-]v?core | percent | tiles | monitoring | priority
 """
@@ -57,6 +57,9 @@ def _accelerators(requests: Requests) -> dict[str, int]:
 
 
 def _is_accelerator(name: str) -> bool:
+    if name.startswith("networking."):
+        # GKE names these after the user's networks.
+        return False
     return bool(re.search(_ACCELERATOR, name)) and not re.search(_NO_DEVICE, name[name.index("/") :])
 
 

@@ -32,3 +32,7 @@ def service(**selector):
         "metadata": {"name": "llm"},
         "spec": {"selector": selector},
     }
+
+
+VLLM = {"command": ["vllm", "serve", "model"]}
+DRAINS = {**VLLM, "args": ["--shutdown-timeout=90"]}

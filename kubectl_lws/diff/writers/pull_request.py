@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from kubectl_lws.diff.report import Report, SetReport
 from kubectl_lws.diff.writers.overview import remarks, title, totals
 from kubectl_lws.diff.writers.sections import titled_sections
+from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.text import count, markdown, printable, series
 
 # GitHub refuses a comment of over 65,536 characters. This leaves room for a pipeline's own lines.
@@ -72,10 +73,11 @@ def _remarks(sets: list[SetReport]) -> Iterator[str]:
 
 
 def _advice(report: Report) -> Iterator[str]:
-    shown = set()
+    places: dict[Advice, list[str]] = {}
     for advice in report.advice:
-        head, *lines = advice.text()[: 1 if advice.lines in shown else None]
-        shown.add(advice.lines)
+        places.setdefault(advice._replace(place=""), []).append(advice.place)
+    for advice, alike in places.items():
+        head, *lines = advice._replace(place=series(alike, most=3)).text()
         yield f"\n{markdown(head)}\n" + (_fenced("yaml", map(str.strip, lines)) if lines else "")
 
 

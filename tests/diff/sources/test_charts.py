@@ -121,3 +121,32 @@ def test_what_is_not_read_is_named(verdicts):
     assert verdicts(files) == {}
     places = sorted(note.partition(": note: not read")[0] for note in verdicts.notes)
     assert places == ["flux.yaml", "inflated", "many.yaml", "remote.yaml"]
+
+
+@pytest.mark.parametrize("value", ["randAlpha 9", "now | unixEpoch"])
+def test_a_chart_that_differs_each_time_gets_advice(verdicts, repo, lws, value):
+    path = "chart/templates/set.yaml"
+    unstable = chart_files()[path].replace("name: server", f"name: s{{{{ {value} | lower }}}}")
+    repo.stage({path: unstable})
+    advice = "spec.roles[0].spec.leaderWorkerTemplate.workerTemplate.spec.containers[0].name"
+    commands = [
+        ("hook", "diff"),
+        ("hook", "validate", "--strict", path),
+        ("validate", "--strict", "-f", "chart"),
+    ]
+    for command in commands if "rand" in value else commands[:1]:
+        result = lws(*command)
+        assert (result.code, result.err.count("unstable-chart")) == (0, 1)
+        assert advice in result.err
+
+
+def test_a_chart_finds_the_lws_api_and_takes_helms_other_flags(verdicts, repo, lws):
+    path = "chart/templates/set.yaml"
+    has = '.Capabilities.APIVersions.Has "{}"'.format
+    condition = f"and ({has('leaderworkerset.x-k8s.io/v1/LeaderWorkerSet')}) ({has('extra/v1')})"
+    repo.commit({path: f"{{{{ if {condition} }}}}\n{chart_files()[path]}{{{{ end }}}}", "i.txt": "from:file"})
+    flags = ("--api-versions", "extra/v1", "--set-file", "image=i.txt")
+    assert "image: from:file" in lws("render", "-f", "chart", *flags).out
+    assert '"007"' in lws("render", "-f", "chart", *flags[:2], "--set-string", "image=007").out
+    assert verdicts({"i.txt": "from:other"}, *flags) == {"chart": "rollout"}
+    lws("render", "-f", "chart", "--set-file", "image").refused("write KEY=FILE")

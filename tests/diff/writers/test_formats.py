@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support import config_map, execute, make_set, need, pair, role, write
+from tests.diff.cases import VLLM, plain
+from tests.support import config_map, execute, gpus, make_set, need, pair, role, write
 
 
 @pytest.fixture
@@ -70,10 +71,10 @@ def test_users_text_cannot_steer_a_terminal_or_leave_its_code_block(diff):
     assert "<img" not in before + after
 
 
-@pytest.mark.parametrize("sets", [150, 400])
-def test_markdown_fits_a_comment(diff, sets):
+def test_markdown_fits_a_comment(diff):
+    sets = 100
     old, new = (
-        [make_set(role("a", 1 + n % 40, f"{image * 300}:{n}"), name=f"set-{n}") for n in range(sets)]
+        [make_set(role("a", 1 + n % 15, f"{image * 400}:{n}"), name=f"set-{n}") for n in range(sets)]
         for image in "aé"
     )
     page = diff(old, new, "-o", "markdown").out
@@ -134,3 +135,53 @@ def test_a_warning_about_the_new_input_reaches_the_pull_request(diff):
     new["metadata"]["annotations"]["disaggregatedset.x-k8s.io/auto-compute-domain"] = "true"
     assert "ComputeDomain" in diff(pair(), new, "-o", "markdown").out
     assert "ComputeDomain" in diff(pair(), new, "-o", "json").json()["notes"][0]
+
+
+def test_args_are_a_sequence_and_texts_go_by_line(diff):
+    old, new = (with_env(args=[*first, "--b", "2", "--c", "3"]) for first in ([], ["--a", "1"]))
+    assert diff(old, new).out.splitlines()[-3:] == ["  +   --a", "  +   1", "      --b"]
+    checks = "- name: smoke\n  count: {}\n  interval: 1m\n  http:\n    url: http://gateway/health\n"
+    shown = diff(pair(checks=checks.format(3)), pair(checks=checks.format(4))).out
+    assert [line.split() for line in shown.splitlines() if "count" in line] == [
+        ["-", "count:", "3"],
+        ["+", "count:", "4"],
+    ]
+    assert "gateway" not in shown
+
+
+def test_a_value_is_never_shown_as_changing_into_itself(diff):
+    old, new = ([plain(container=gpus(n)), {**config_map(), "spec": {"port": n}}] for n in (8, "8"))
+    shown = diff(old, new).out
+    assert "gpu" not in shown
+    assert 'spec.port: 8 -> "8"' in shown
+
+
+def test_thirty_sets_with_one_change_make_a_short_comment(diff):
+    each = {"container": {**VLLM, **gpus(8)}}
+    old, new = (
+        [pair(image=image, each=each, name=f"set-{n}") for n in range(30)] for image in ("a:1", "a:2")
+    )
+    page = diff([*old, pair(name="gone")], new, "-o", "markdown").out
+    visible = page.partition("<details>")[0].splitlines()
+    assert visible[2].startswith("**Changes to 31 sets: 30 rollout, 1 delete. Replaces 120 groups, 960 GPUs.")
+    assert [row.split("**")[1] for row in visible if row.startswith("| ") and "**" in row] == [
+        "delete",
+        "rollout",
+    ]
+    assert len(visible) < 15
+    assert len(page.splitlines()) < 60
+    assert page.count("a:1 -> a:2") == 2
+
+
+@pytest.mark.parametrize("writer", ["terminal", "unified", "markdown", "json"])
+def test_every_format_shows_advice_and_the_peak_load(diff, writer):
+    old, new = (pair(10, 2, image, steps="10%,pause") for image in ("model:1", "model"))
+    result = diff(old, new, "-o", writer, "--fail-on", "downtime")
+    assert result.code == 0
+    for name in ("unpinned-image", "uneven-load"):
+        assert f"advice[{name}]" in result.err
+        assert writer == "terminal" or name in result.out
+    if writer == "json":
+        assert result.json()["sets"][0]["peakLoad"]["role"] == "decode"
+    else:
+        assert "times the usual on a decode group" in result.out

@@ -33,6 +33,15 @@ def loose(group, version, kind, spec=_OPEN, **subresources):
     }
 
 
+def _undescribed(value):
+    """Descriptions are most of a real CRD, and the API server and kubectl parse them again and again."""
+    if isinstance(value, list):
+        return list(map(_undescribed, value))
+    if not isinstance(value, dict):
+        return value
+    return {k: _undescribed(v) for k, v in value.items() if not (k == "description" and isinstance(v, str))}
+
+
 def definitions(*, stand_in):
     lws_spec = _open(
         replicas=_default(1),
@@ -51,7 +60,7 @@ def definitions(*, stand_in):
     files = sorted(SHARED.glob("schemas/*.crd.yaml"))
     if folder := os.environ.get("LWS_CRDS"):
         files += sorted(Path(folder).glob("*.yaml"))
-    crds += [crd for file in files for crd in load(file.read_text())]
+    crds += [_undescribed(crd) for file in files for crd in load(file.read_text())]
     by_name = {crd["metadata"]["name"]: crd for crd in crds}
     if stand_in:
         lws_fields(by_name).setdefault("groupIdentity", {"type": "string"})

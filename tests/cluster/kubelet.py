@@ -113,21 +113,10 @@ class Kubelet:
         return self._report(pod, state) and state == RUNNING
 
     def _record_failed_pull(self, pod):
-        metadata, image = pod["metadata"], pod["spec"]["containers"][0]["image"]
+        image = pod["spec"]["containers"][0]["image"]
         failure = f'Failed to pull image "{image}": {words.not_found(image)}'
         for reason, message in (("Pulling", f'Pulling image "{image}"'), ("Failed", failure)):
-            event = {
-                "metadata": {"name": f"{metadata['name']}.{time.time_ns():x}"},
-                "involvedObject": {
-                    "kind": "Pod",
-                    **{key: metadata[key] for key in ("name", "namespace", "uid")},
-                },
-                "reason": reason,
-                "message": message,
-                "source": {"component": "kubelet"},
-                "lastTimestamp": stamp(time.time()),
-            }
-            self.client.call("POST", path_of("events", metadata["namespace"]), event)
+            record_event(self.client, pod, "kubelet", reason, message)
 
     def _is_due(self, pod, step, delay):
         since = self.since.setdefault((pod["metadata"]["uid"], step), time.monotonic())
@@ -193,6 +182,19 @@ class Kubelet:
         report = {"name": container["name"], "image": container["image"], "state": ended}
         phase = "Failed" if result.code else "Succeeded"
         self.client.merge(status, {"status": {"phase": phase, "containerStatuses": [report]}})
+
+
+def record_event(client, pod, source, reason, message):
+    metadata = pod["metadata"]
+    event = {
+        "metadata": {"name": f"{metadata['name']}.{time.time_ns():x}"},
+        "involvedObject": {"kind": "Pod", **{key: metadata[key] for key in ("name", "namespace", "uid")}},
+        "reason": reason,
+        "message": message,
+        "source": {"component": source},
+        "lastTimestamp": stamp(time.time()),
+    }
+    client.call("POST", path_of("events", metadata["namespace"]), event)
 
 
 def _path(pod):

@@ -3,6 +3,7 @@
 import itertools
 
 from tests.cluster.client import path_of
+from tests.cluster.kubelet import record_event
 
 GPU = "nvidia.com/gpu"
 # The label that ties a node to one namespace.
@@ -28,6 +29,13 @@ class Nodes:
             if pod["spec"].get("nodeName") == name:
                 options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
                 self.client.call("DELETE", self.lab.path("pods", pod["metadata"]["name"]), options)
+
+    def decline_scale_up(self):
+        """Says of each pod without a node what cluster-autoscaler does when it can add none."""
+        for pod in self.lab.items("pods"):
+            if "nodeName" not in pod["spec"]:
+                message = "pod didn't trigger scale-up: 1 max node group size reached"
+                record_event(self.client, pod, "cluster-autoscaler", "NotTriggerScaleUp", message)
 
     def _register(self, gpus, labels):
         name = f"{self.lab.namespace}-{next(self.numbers)}"

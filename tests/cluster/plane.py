@@ -21,6 +21,8 @@ from tests.support import environment, execute, pair, rendered
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl")
 _CONTROLLERS = "statefulset,deployment,replicaset,job,garbagecollector,namespace,serviceaccount,resourcequota"
+# Go programs use less CPU with these, and several planes share a few cores.
+_FRUGAL_GO = {"GOGC": 400, "GOMAXPROCS": 1}
 
 
 def free_port():
@@ -43,8 +45,7 @@ class Processes:
             self.running[name] = subprocess.Popen(
                 list(map(str, command)),
                 cwd=self.folder,
-                # Go programs use less CPU with these, and several planes share a few cores.
-                env=environment(**{"GOGC": 400, "GOMAXPROCS": 1, **env}),
+                env=environment(**{**_FRUGAL_GO, **env}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -115,6 +116,7 @@ class Plane:
             stdin=stdin,
             check=check,
             KUBECONFIG=self.kubeconfig,
+            **_FRUGAL_GO,
         )
 
     def define(self, *definitions):

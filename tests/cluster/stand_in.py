@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import threading
+import time
 from collections import Counter, defaultdict
 
 from tests.cluster.client import path_of, until
@@ -21,6 +22,7 @@ NAME, GROUP, WORKER, HASH = (
 DELETES_LEADERS = "stand-in/deletes-leaders"
 # By namespace, the leaders that it deleted before anyone else did.
 deleted_leaders = Counter()
+_STATUS_LAG = 1
 
 
 def _index_policy():
@@ -73,7 +75,7 @@ def _is_ready(pod):
 class StandIn:
     def __init__(self, plane):
         self.client = plane.client
-        self.sets, self.pods, self.templates = {}, defaultdict(dict), {}
+        self.sets, self.pods, self.templates, self.reported = {}, defaultdict(dict), {}, {}
         self.written, self.staffed, self.dirty, self.wake = {}, set(), set(), threading.Event()
         root = "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolic"
         self.client.must("POST", f"{root}ies", {"metadata": {"name": "index"}, "spec": _index_policy()})
@@ -148,15 +150,22 @@ class StandIn:
             return False
         if DELETES_LEADERS in metadata.get("annotations", {}) or os.environ.get("DELETES_LEADERS"):
             self._delete_released(lws, revision, leaders)
-        if any(lws.get("status", {}).get(key, 0) != value for key, value in status.items()):
-            path = path_of("leaderworkersets", metadata["namespace"], metadata["name"])
-            fine &= (
-                self.client.merge(f"{path}/status", {"metadata": {"uid": metadata["uid"]}, "status": status})[
-                    0
-                ]
-                == 200
-            )
-        return fine
+        return self._report(lws, status) and fine
+
+    def _report(self, lws, status):
+        """Status writes are the API server's largest cost, so counts that are still changing may lag."""
+        metadata, replicas = lws["metadata"], lws["spec"]["replicas"]
+        live = {key: lws.get("status", {}).get(key, 0) for key in status}
+        if live == status:
+            return True
+        at_rest = {**dict.fromkeys(status, replicas), "observedGeneration": metadata["generation"]}
+        urgent = at_rest in (live, status) or live["observedGeneration"] != metadata["generation"]
+        if not urgent and time.monotonic() < self.reported.get(metadata["uid"], 0) + _STATUS_LAG:
+            return False
+        self.reported[metadata["uid"]] = time.monotonic()
+        path = path_of("leaderworkersets", metadata["namespace"], metadata["name"])
+        patch = {"metadata": {"uid": metadata["uid"]}, "status": status}
+        return self.client.merge(f"{path}/status", patch)[0] == 200
 
     def _keep_leaders(self, lws, revision, groups):
         spec, metadata = lws["spec"], lws["metadata"]

@@ -104,7 +104,8 @@ def test_with_no_order_it_says_what_would_work_and_goes_on_when_a_node_joins(lab
     advice = "max-unavailable 1 would need no more room"
     driver.says("these budgets need 16 spare GPUs")
     driver.says(advice)
-    assert "no room for 1 group of" in driver.output()[1]
+    lab.nodes.decline_scale_up()
+    driver.says("blocked: no room for 1 group of")
     condition = lab.status()["conditions"][1]
     assert condition["reason"] == "RolloutBlocked"
     assert advice in condition["message"]

@@ -3,8 +3,10 @@
 import itertools
 import json
 import secrets
+import subprocess
+import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from tests.cluster.client import path_of, until
 from tests.cluster.forked import Forked
@@ -12,7 +14,7 @@ from tests.cluster.judge import Judge, label
 from tests.cluster.nodes import GPU, OWNER, Nodes
 from tests.cluster.pod_status import CRASHING, UNREADY, Fault
 from tests.cluster.proxy import Proxy
-from tests.support import Result, names, of_kind, rendered, text
+from tests.support import Result, environment, names, of_kind, rendered, text
 
 
 def on_node(obj):
@@ -28,9 +30,18 @@ def on_node(obj):
 class Command:
     """A run of kubectl-lws in the background."""
 
-    def __init__(self, arguments, folder, kubeconfig):
+    def __init__(self, arguments, folder, kubeconfig, source=None):
+        """`source` is the folder of another release, to run in place of this one."""
         self.files = [folder / f"{secrets.token_hex(4)}.{name}" for name in ("out", "err")]
-        self.process = Forked(arguments, *self.files, KUBECONFIG=kubeconfig)
+        if not source:
+            self.process = Forked(arguments, *self.files, KUBECONFIG=kubeconfig)
+            return
+        command = [sys.executable, "-P", "-m", "kubectl_lws", *map(str, arguments)]
+        env = environment(KUBECONFIG=kubeconfig, PYTHONPATH=source)
+        with self.files[0].open("w") as out, self.files[1].open("w") as err:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env
+            )
 
     def output(self):
         return [file.read_text() for file in self.files]
@@ -43,7 +54,9 @@ class Command:
         assert words in "".join(self.output())
 
     def result(self, seconds=180):
-        assert self.process.ended.wait(seconds), f"gave up waiting for the command to end: {self.output()}"
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        assert self.process.poll() is not None, f"gave up waiting for the command to end: {self.output()}"
         return Result(self.process.returncode, *self.output())
 
     def succeeds(self, seconds=180):
@@ -141,8 +154,8 @@ class Lab:
         path.write_text(text(*self.placed(objects)))
         return path
 
-    def spawn(self, *arguments, kubeconfig=None):
-        self.commands.append(Command(arguments, self.folder, kubeconfig or self.kubeconfig))
+    def spawn(self, *arguments, kubeconfig=None, source=None):
+        self.commands.append(Command(arguments, self.folder, kubeconfig or self.kubeconfig, source))
         return self.commands[-1]
 
     def lws(self, *arguments, kubeconfig=None):
@@ -150,8 +163,8 @@ class Lab:
         self.cleanup.callback(command.process.kill)
         return command.result(600)
 
-    def start(self, *objects, kubeconfig=None):
-        return self.spawn("apply", "-f", self.file(*objects), kubeconfig=kubeconfig)
+    def start(self, *objects, kubeconfig=None, source=None):
+        return self.spawn("apply", "-f", self.file(*objects), kubeconfig=kubeconfig, source=source)
 
     def apply(self, *objects):
         return self.start(*objects).succeeds()

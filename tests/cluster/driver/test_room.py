@@ -137,13 +137,12 @@ def test_a_quota_is_named_and_no_group_is_given_up_for_a_bootstrap_that_cannot_f
 @pytest.mark.skipif("EARLIER_RELEASE" not in os.environ, reason="needs EARLIER_RELEASE, a release's source")
 @both_strategies
 @pytest.mark.parametrize("then", ["b", "a"])
-def test_what_a_release_that_knew_nothing_of_room_left_wedged(lab, monkeypatch, strategy, then):
-    each = {"container": gpus(4)}
+def test_what_a_release_that_knew_nothing_of_room_left_wedged(lab, strategy, then):
+    each, earlier = {"container": gpus(4)}, os.environ["EARLIER_RELEASE"]
     lab.nodes.add(8, 8, 8, 8)
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONPATH", os.environ["EARLIER_RELEASE"])
-        lab.given(version("a", strategy, (5, 3), each))
-        wedged = lab.start(version("b", strategy, (5, 3), each, progress_deadline="6s")).result()
+    lab.start(version("a", strategy, (5, 3), each), source=earlier).succeeds()
+    lab.judge.start()
+    wedged = lab.start(version("b", strategy, (5, 3), each, progress_deadline="6s"), source=earlier).result()
     wedged.refused("no progress for 6s", "Insufficient nvidia.com/gpu", code=1)
     lab.apply(version(then, strategy, (5, 3), each))
     assert_rolled(lab, then, 5, 3)

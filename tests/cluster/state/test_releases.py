@@ -10,7 +10,6 @@ the new file.
 import json
 import os
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ import pytest
 from kubectl_lws.cluster.state.codec import decode, encode
 from tests.cluster.client import until
 from tests.cluster.judge import image_of
-from tests.support import STRATEGIES, execute, pair, text
+from tests.support import STRATEGIES, pair, text
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("*.json"))
 PAUSED = [f"paused-{strategy}" for strategy in STRATEGIES]
@@ -143,16 +142,15 @@ def test_every_command_keeps_what_a_later_release_stored(lab):
 
 
 @pytest.mark.skipif("EARLIER_RELEASE" not in os.environ, reason="needs EARLIER_RELEASE, a release's source")
-def test_taking_turns(lab, monkeypatch):
+def test_taking_turns(lab):
+    source = os.environ["EARLIER_RELEASE"]
+
     def earlier(*arguments):
-        command = (sys.executable, "-P", "-m", "kubectl_lws", *arguments)
-        return execute(*command, PYTHONPATH=os.environ["EARLIER_RELEASE"], KUBECONFIG=lab.kubeconfig)
+        return lab.spawn(*arguments, source=source).result()
 
     assert earlier("apply", "-f", lab.file(*sets("a"))).code == 0
     finished = stored_by(lab)
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONPATH", os.environ["EARLIER_RELEASE"])
-        driver = lab.start(*HALF_WAY)
+    driver = lab.start(*HALF_WAY, source=source)
     await_pause(driver, 2)
     for name in PAUSED:
         assert earlier("rollout", "promote", name).code == 0

@@ -195,7 +195,8 @@ def test_through_the_real_pre_commit(repo, published, tmp_path_factory):
             ".pre-commit-config.yaml": {"repos": [{"repo": str(published), "rev": commit, "hooks": hooks}]},
         }
     )
-    home = {"cwd": repo.path, "PRE_COMMIT_HOME": tmp_path_factory.mktemp("pre-commit")}
+    # Compiling every module of the dependencies would take most of the time.
+    home = {"cwd": repo.path, "PRE_COMMIT_HOME": tmp_path_factory.mktemp("pre-commit"), "PIP_COMPILE": 0}
     execute("pre-commit", "install", check=True, **home)
     repo.stage({"sets/llm.yaml": pair(image="b")})
     assert "out has changes that are not staged" in execute("git", "commit", "-m", "roll", **home).err

@@ -58,7 +58,7 @@ def test_the_python_example_runs(monkeypatch):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!https://)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
 
 

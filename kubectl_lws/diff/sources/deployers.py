@@ -60,6 +60,7 @@ def deployer_of(obj: Obj, releases: Releases) -> Deployer | None:
         named = [(str(each["kind"]), str(each.get("name"))) for each in _mappings(spec) if "kind" in each]
         # A patch names its target, but does not read it.
         objects = [each for each in named if re.search("ConfigMap|Secret|Repository|HelmChart", each[0])]
+        files += _pinned_elsewhere(str(spec.get("path", "")), releases)
         return Deployer(title, without(spec, *_TIMING), files, objects)
     if kind == "Application":
         unbuilt = [release for release in releases_of(obj, "") if not releases.is_built(release)]
@@ -73,7 +74,15 @@ def deployer_of(obj: Obj, releases: Releases) -> Deployer | None:
     for release in unbuilt:
         own = (file for file in release.helm.files if "chart" not in release.source or file.startswith("$"))
         files += [release.locate(file)[0] for file in own]
+        files += _pinned_elsewhere(release.path, releases) if kind == "ApplicationSet" else ()
     return Deployer(title, settings, list(map(_glob, files)), []) if unbuilt else None
+
+
+def _pinned_elsewhere(path: str, releases: Releases) -> list[str]:
+    """An Application with a pin keeps a directory from being read, although a deployer may follow it."""
+    pinned = (each.path for each in releases.declared if path and releases.commit(each.revision))
+    followed = (folder for folder in pinned if fnmatchcase(folder, posixpath.normpath(_glob(path))))
+    return [glob for folder in followed for glob in (folder, f"{folder}/*")]
 
 
 def _may_have_fleet(path: str, releases: Releases) -> bool:

@@ -7,7 +7,7 @@ from kubectl_lws.diff.sources.version import RepositoryVersion
 from kubectl_lws.diff.verdicts.services import SELECTING_KINDS, service_warnings
 from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.findings import Findings
-from kubectl_lws.manifests.sources.layout import parent
+from kubectl_lws.manifests.sources.layout import mentions, parent
 from kubectl_lws.manifests.yaml.reader import Reader, split_text
 from kubectl_lws.render.core import Item, render
 
@@ -33,7 +33,8 @@ def plain_service_warnings(
 def _services(side: RepositoryVersion, folder: str) -> Iterator[Item]:
     reader = Reader()
     for path, content in side.layout.plain_in(folder).items():
-        for part in split_text(reader.decode(content, path)):
+        has_any = any(mentions(content, kind) for kind in SELECTING_KINDS)
+        for part in split_text(reader.decode(content, path)) if has_any else ():
             if any(kind in part.text for kind in SELECTING_KINDS) and (parsed := reader.parse(part, path)):
                 documents = (each for each in reader.objects(parsed) if each.data["kind"] in SELECTING_KINDS)
                 yield from (Item(each.data, None, each) for each in documents)

@@ -40,8 +40,9 @@ def diff_trees(old: Tree, new: Tree, settings: GitSettings) -> Report:
     included = [path for path in changed if not settings.excludes(path)]
     configs = changed_configs(before.layout, after.layout, included, settings.namespace)
     shared = by_user(after.layout, configs)
+    shared.update(list(_configs_from_outside(after, shared)))
     names = {*shared, *_reached(before, after, set(changed))}
-    names = {name for name in names if not (before.is_claimed(name) or after.is_claimed(name))}
+    names -= before.claimed(names) | after.claimed(names)
     before.render(names, after, shared)
     after.render(names, before, shared)
     _check_parses(before, after, shared)
@@ -88,19 +89,23 @@ def _reached(before: RepositoryVersion, after: RepositoryVersion, changed: set[s
     return {*moved, *edited, *before.reached(changed), *after.reached(changed)}
 
 
+def _configs_from_outside(
+    side: RepositoryVersion, by_file: Mapping[str, list[Change]]
+) -> Iterator[tuple[str, list[Change]]]:
+    """For each Application, the changed configs that its pods use and that lie outside its directory."""
+    for name, release in side.sources.items():
+        used = {id(each): each for path in side.releases.selected(release, by_file) for each in by_file[path]}
+        if outside := [each for each in used.values() if not side.releases.selected(release, [each.source])]:
+            yield name, outside
+
+
 def _running_already(before: RepositoryVersion, after: RepositoryVersion) -> Iterator[tuple[str, Release]]:
     """A new Application may take over manifests that were applied without one, so it is no creation."""
-    earlier = {release.name for release in before.sources.values()}
+    names = {"", *(release.name for release in before.sources.values())}
+    unused = before.layout.directories - {release.path for release in before.sources.values()}
     for name, release in after.sources.items():
         path = release.path
-        is_new = (
-            release.name and release.name not in earlier and path not in after.releases.charts.by_directory
-        )
-        if (
-            is_new
-            and path in before.layout.directories
-            and all(r.path != path for r in before.sources.values())
-        ):
+        if release.name not in names and path in unused and path not in after.releases.charts.by_directory:
             source = {"path": path, "directory": release.directory._asdict()}
             yield name, Release(source, release.name, destination=release.destination)
 

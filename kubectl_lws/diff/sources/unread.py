@@ -1,16 +1,23 @@
 """Finds the changes that may reach a fleet in a way that we cannot build, so that the user is told."""
 
+import fnmatch
 import posixpath
-import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from kubectl_lws.diff.sources.deployers import API_WORDS, Deployer, deployer_of, deployers_in
 from kubectl_lws.diff.sources.version import RepositoryVersion
 from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.sources.applications import OVERRIDES
 from kubectl_lws.manifests.sources.files import CHART, KUSTOMIZATIONS
-from kubectl_lws.manifests.sources.layout import is_inside, mentions, mentions_workload, objects_in, parent
+from kubectl_lws.manifests.sources.layout import (
+    REMOTE_BASE,
+    closure,
+    is_inside,
+    mentions,
+    mentions_workload,
+    objects_in,
+    parent,
+)
 from kubectl_lws.manifests.yaml.reader import Reader, first_document
 from kubectl_lws.model.validation.renames import without_hash
 from kubectl_lws.objects import Obj, name_of
@@ -19,7 +26,6 @@ from kubectl_lws.text import series
 _COMPARE = "build both versions and compare them with `diff OLD NEW`"
 # Languages that generate manifests.
 _GENERATORS = (".jsonnet", ".libsonnet", ".cue", ".k", ".pkl", ".tf", ".j2", ".jinja", ".tmpl", ".tpl")
-_REMOTE_BASE = re.compile(rb"(?m)^\s*- *[\"']?(\w+://|git@|github\.com/)")
 
 
 def not_read(place: str, cause: str, fix: str) -> Problem:
@@ -40,11 +46,11 @@ def unread_changes(before: RepositoryVersion, after: RepositoryVersion, paths: l
 
 def _unread_settings(before: RepositoryVersion, after: RepositoryVersion) -> Iterator[Problem]:
     """The changed settings of an Application that its build here does not follow."""
-    for name in sorted(
-        before.sources.keys() & after.sources.keys() & {*before.renderings, *after.renderings}
-    ):
+    for name in sorted(before.sources.keys() & after.sources.keys()):
         old, new = before.sources[name], after.sources[name]
-        if not old.file:
+        if name in after.indirect and old.file and old._replace(file=new.file) != new:
+            yield not_read(new.file, f"what Application {new.name} deploys", _COMPARE)
+        if not old.file or not (name in before.renderings or name in after.renderings):
             continue
         revisions = [{release.revision, *release.refs.values()} - {"", "HEAD"} for release in (old, new)]
         if unknown := [each for each in revisions[0] ^ revisions[1] if not after.releases.commit(each)]:
@@ -114,11 +120,12 @@ def _unread_files(side: RepositoryVersion, paths: list[str], deployers: list[Dep
         kustomizations = layout.kustomizations_under(root)
         if any(mentions(content, "helmCharts") for content in kustomizations):
             yield not_read(root, "the charts under its helmCharts", _COMPARE)
-        elif any(map(_REMOTE_BASE.search, kustomizations)) and root not in layout.workload_directories:
+        elif any(map(REMOTE_BASE.search, kustomizations)) and root not in layout.workload_directories:
             yield not_read(root, "its remote resources", _COMPARE)
     for path in paths:
         owners = [chart for chart in charts.by_directory if is_inside(path, chart) and chart != "."]
-        users = (each.title for each in deployers if any(fnmatchcase(path, glob) for glob in each.files))
+        places = closure([path], layout.used_by)
+        users = (each.title for each in deployers if any(fnmatch.filter(places, glob) for glob in each.files))
         if path in layout.tree.submodules:
             used = (*layout.used_by, *(release.path for release in side.releases.named))
             if any(is_inside(f"{each}/", path) for each in used) or any(map(charts.matters, owners)):

@@ -15,7 +15,7 @@ from kubectl_lws.manifests.sources.applications import Release
 from kubectl_lws.manifests.sources.directories import read_selected
 from kubectl_lws.manifests.sources.git import Tree
 from kubectl_lws.manifests.sources.helm import HelmOptions
-from kubectl_lws.manifests.sources.layout import Layout, mentions, mentions_workload
+from kubectl_lws.manifests.sources.layout import DEPLOYER, REMOTE_BASE, Layout, mentions, mentions_workload
 from kubectl_lws.manifests.sources.releases import Releases
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.advice.charts import advise_on_chart
@@ -48,6 +48,8 @@ class RepositoryVersion:
         self.may_fail: set[str] = set()
         # Plain files with a set or an LWS, which turned out to be templates.
         self.templates: set[str] = set()
+        # Sources without a fleet of their own, which may bring one in from elsewhere.
+        self.indirect: set[str] = set()
         # Whether a chart is built twice, to see if the results differ.
         self.checks_charts = True
 
@@ -63,12 +65,11 @@ class RepositoryVersion:
                 found.update(layout.plain_beside(path, "External"))
         return found
 
-    def is_claimed(self, name: str) -> bool:
-        """Whether an Application builds this plain file or kustomize directory."""
-        releases = (release for release in self.sources.values() if release.name)
-        return name not in self.sources and any(
-            name == release.path or self.releases.selects(release, name) for release in releases
-        )
+    def claimed(self, names: set[str]) -> set[str]:
+        """The plain files and kustomize directories among `names` that an Application builds."""
+        paths, releases = names - self.sources.keys(), [each for each in self.sources.values() if each.name]
+        files = {path for release in releases for path in self.releases.selected(release, paths)}
+        return files | (paths & {release.path for release in releases})
 
     def excludes(self, name: str) -> bool:
         release = self.sources.get(name)
@@ -103,7 +104,11 @@ class RepositoryVersion:
         if any(mentions(content, keys.SET_KIND) for content in contents):
             return True
         self.may_fail.add(name)
-        return self._compared and any(map(mentions_workload, contents))
+        if any(map(mentions_workload, contents)):
+            return self._compared
+        if any(DEPLOYER.search(content) or REMOTE_BASE.search(content) for content in contents):
+            self.indirect.add(name)
+        return False
 
     def _render_file(self, file: PlainFile) -> None:
         reader, documents = Reader(), None
@@ -166,7 +171,7 @@ class RepositoryVersion:
         self, name: str, release: Release, there: Releases, reader: Reader
     ) -> list[Document] | None:
         tree = there.layout.tree
-        selected = (path for path in sorted(tree.files) if there.selects(release, path))
+        selected = sorted(there.selected(release, tree.files))
         files = tree.followed(path for path in selected if not self.settings.excludes(path))
         contents = tree.read(files.values())
         if not self._matters(name, contents.values()):

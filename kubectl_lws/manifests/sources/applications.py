@@ -77,7 +77,7 @@ class Release(NamedTuple):
     @property
     def settings_files(self) -> list[str]:
         values = (self.locate(file)[0] for file in self.helm.files)
-        return list(filter(None, (self.file, *self.override_files, *values)))
+        return list(filter(None, (self.file, *values)))
 
     @property
     def not_followed(self) -> Obj:

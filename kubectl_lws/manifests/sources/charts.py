@@ -7,10 +7,15 @@ from typing import NamedTuple
 
 from kubectl_lws.manifests.sources.files import CHART
 from kubectl_lws.manifests.sources.helm import Chart, read_chart
-from kubectl_lws.manifests.sources.layout import Layout, closure, is_inside, mentions_workload, parent
+from kubectl_lws.manifests.sources.layout import (
+    DEPLOYER,
+    Layout,
+    closure,
+    is_inside,
+    mentions_workload,
+    parent,
+)
 from kubectl_lws.manifests.yaml.reader import first_document
-
-_DEPLOYER = re.compile(rb"(?m)^kind: *(Application|ApplicationSet|HelmRelease)\b")
 
 
 class ChartFiles(NamedTuple):
@@ -66,7 +71,7 @@ class Charts:
                 has_workload=any(map(mentions_workload, templates.values())),
                 has_packages=any(chart.has_remote_parts for chart in charts)
                 or any(path.endswith(".tgz") for path in files),
-                has_deployers=any(map(_DEPLOYER.search, templates.values())),
+                has_deployers=any(map(DEPLOYER.search, templates.values())),
             )
         return self._contents[directory]
 

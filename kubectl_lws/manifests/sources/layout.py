@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import tempfile
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
@@ -16,6 +17,10 @@ from kubectl_lws.manifests.sources.kustomize_edits import edited
 from kubectl_lws.manifests.yaml.reader import Reader, encoding_of, first_document
 from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.objects import Obj, mapping_at
+
+# What brings in manifests from elsewhere.
+DEPLOYER = re.compile(rb"(?m)^(kind: *(Application|ApplicationSet|HelmRelease)\b|helmCharts:)")
+REMOTE_BASE = re.compile(rb"(?m)^ *- *[\"']?(\w+://|git@|github\.com/)")
 
 
 def mentions(content: bytes, word: str) -> bool:

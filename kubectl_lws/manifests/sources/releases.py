@@ -6,7 +6,7 @@ with its defaults, and with each unused values file. `--values` replaces all tha
 
 import os
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from kubectl_lws.errors import InputError, bad_input
@@ -14,7 +14,7 @@ from kubectl_lws.manifests.sources.applications import Release, releases_of
 from kubectl_lws.manifests.sources.charts import Charts
 from kubectl_lws.manifests.sources.git import Tree
 from kubectl_lws.manifests.sources.helm import HelmOptions, template
-from kubectl_lws.manifests.sources.layout import Layout, closure, is_inside
+from kubectl_lws.manifests.sources.layout import Layout, closure
 from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.objects import dig
 
@@ -96,7 +96,7 @@ class Releases:
                 found[f"{name} in {release.file}" if name in found else name] = release
         if self.given.values_files:
             return found | {chart: _of_chart(chart)._replace(guessed=False) for chart in self.charts.roots}
-        declared = [release for side in (self, *others) for release in side.declared]
+        declared = [each for side in (self, *others) for each in side.declared if self.charts.roots]
         paths = {release.path for release in declared}
         taken = {file for release in declared for file in release.settings_files}
         for chart in self.charts.roots:
@@ -131,12 +131,14 @@ class Releases:
         overrides = () if self.commit(release.revision) else release.override_files
         return {*overrides, *(path for path, revision in places if not self.commit(revision))}
 
-    def selects(self, release: Release, path: str) -> bool:
-        """Whether `release` is a directory of plain manifests, and `path` one of them."""
+    def selected(self, release: Release, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` that it reads, if it is a directory of plain manifests."""
         folder = release.path
-        if folder in self.layout.uses or folder in self.charts.by_directory or not is_inside(path, folder):
-            return False
-        return release.directory.selects(path.removeprefix(f"{folder}/"))
+        if folder in self.layout.uses or folder in self.charts.by_directory:
+            return []
+        prefix = "" if folder == "." else f"{folder}/"
+        inside = [path for path in paths if path.startswith(prefix)]
+        return [path for path in inside if release.directory.selects(path.removeprefix(prefix))]
 
     def reached(self, sources: Mapping[str, Release], paths: Collection[str]) -> Iterator[str]:
         """The releases whose output may depend on `paths`. A values file affects only its own release."""
@@ -153,9 +155,7 @@ class Releases:
                 defaults = release.locate("values.yaml")[0]
                 if defaults in changed or not shared.isdisjoint(self.charts.contents(release.path).files):
                     yield name
-            elif not kustomized.isdisjoint([release.path, *release.components]) or any(
-                self.selects(release, path) for path in changed
-            ):
+            elif kustomized & {release.path, *release.components} or self.selected(release, changed):
                 yield name
 
     def build_chart(self, name: str, release: Release, scratch: str, *, later: bool = False) -> bytes:

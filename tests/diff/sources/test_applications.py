@@ -172,6 +172,20 @@ def test_a_directory_of_another_repository_is_not_taken_for_ours(repo, change):
     assert change({"b.yaml": app(name="b", **other, targetRevision="v2")}) == ["b.yaml"]
 
 
+def test_a_pin_does_not_hide_a_directory_that_flux_follows(repo, change):
+    repo.commit({"app.yaml": app(targetRevision=repo.commit(SETS)), "flux.yaml": flux(path="./llm")})
+    assert change({"llm/set.yaml": pair(image="b")}) == ["llm/set.yaml"]
+
+
+def test_an_application_sees_a_config_inside_and_outside_its_directory(repo, change):
+    mounts = [{"configMapRef": {"name": name}} for name in ("inside", "outside")]
+    repo.commit({"app.yaml": app(), "llm/set.yaml": pair(each={"container": {"envFrom": mounts}})})
+    for path, name in (("llm/c.yaml", "inside"), ("c.yaml", "outside")):
+        repo.commit({path: config_map(name)})
+        assert change({path: config_map(name, a="1")}) == ["config"]
+        assert [each["name"] for each in change.report["changes"]] == [name]
+
+
 def application_set(path, **spec):
     template = {"spec": {"source": {"path": path, "plugin": plugin()}}}
     return resource("argoproj.io/v1alpha1", "ApplicationSet", template=template, **spec)
@@ -200,6 +214,12 @@ SETS = {"llm/set.yaml": pair()}
             {**SETS, "many.yaml": application_set("llm", generators=GIT_FILES)},
             {"envs/a/config.json": "{}"},
             "envs/a/config.json",
+        ),
+        ({"a.yaml": app(), "llm/a.yaml": REMOTE_VALUES}, {"a.yaml": app(targetRevision="v2")}, "a.yaml"),
+        (
+            {"a.yaml": app(), "llm/kustomization.yaml": "helmCharts: []"},
+            {"llm/.argocd-source.yaml": "kustomize: {images: ['model:b']}"},
+            "a.yaml",
         ),
         (APP_OF_APPS, {"apps/values.yaml": "a: 1"}, "apps/values.yaml"),
         ({"x/helmfile.yaml": "values: ['../{{ .Environment.Name }}.yaml']"}, {"a.yaml": "a: 1"}, "a.yaml"),

@@ -49,6 +49,7 @@ MAX_REPLICAS = f"{PREFIX}max-replicas"
 PHASE = f"{PREFIX}phase"
 MESSAGE = f"{PREFIX}message"
 EXTRA_GROUP = f"{PREFIX}extra-group"
+REPLICAS = f"{PREFIX}replicas"
 REQUEST = f"{PREFIX}request"
 RETRIED = f"{PREFIX}retried"
 SUSPENDED = f"{PREFIX}suspended"
@@ -108,6 +109,10 @@ def foreign_role_name(set_name: str, namespace: str) -> str:
 
 def state_name(set_name: str) -> str:
     return f"{set_name}-lws-state"
+
+
+def scaler_name(set_name: str, role: str) -> str:
+    return f"{set_name}-{role}"
 
 
 def owned_labels(set_name: str) -> dict[str, str]:

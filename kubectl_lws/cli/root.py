@@ -21,6 +21,7 @@ _COMMANDS = (
     "apply",
     "status",
     "rollout",
+    "scale",
     "delete",
     "import",
     "install",

@@ -1,5 +1,6 @@
 """Connects a command to its cluster. Importing this loads urllib3 and ssl, so do it late."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.render.core import Rendering, render
+
+_LAST_SECONDS = 3
 
 
 class Session(NamedTuple):
@@ -62,19 +65,26 @@ def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool, stored: b
 
 @contextmanager
 def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
-    """The first signal lets the drivers stop cleanly. A second one ends the program at once."""
+    """The first signal lets the drivers stop cleanly. A second one ends the program, after a moment in which
+    they can still restore the autoscalers: a terminal that closes often sends two."""
     received: list[int] = []
 
     def handle(number: int, frame: object) -> None:
+        if len(received) == 1:
+            signal.signal(signal.SIGALRM, lambda *_: os._exit(128 + number))
+            signal.alarm(_LAST_SECONDS)
         received.append(number)
         stop.set()
-        signal.signal(number, signal.SIG_DFL)
 
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # nohup ignores SIGHUP, and that must stay so.
+    numbers += [each for each in (signal.SIGHUP, signal.SIGQUIT) if signal.getsignal(each) != signal.SIG_IGN]
     in_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if in_main}
+    before = {number: signal.signal(number, handle) for number in numbers if in_main}
     try:
         yield received
     finally:
+        signal.alarm(0)
         for number, handler in before.items():
             signal.signal(number, handler)
 

@@ -79,7 +79,7 @@ def _lines(api: "Api", observer: "Observer", output: str) -> list[Line]:
     from kubectl_lws.cluster.commands.status import status_lines, status_objects
 
     if output == "tree":
-        return status_lines(observer, api.clock.now())
+        return status_lines(api, observer)
     objects = status_objects(api, observer)
     shown = objects[0] if observer.name and len(objects) == 1 else as_list(objects)
     text = to_json(shown) if output == "json" else document_yaml(shown)

@@ -17,6 +17,8 @@ HPA = AutoscalerKind(api_version="autoscaling/v2", kind="HorizontalPodAutoscaler
 SCALED_OBJECT = AutoscalerKind(api_version="keda.sh/v1alpha1", kind="ScaledObject")
 _KINDS = {(version.partition("/")[0], kind) for version, kind in (HPA, SCALED_OBJECT)}
 _KEDA_MAXIMUM = 100
+KEDA_PAUSED = "autoscaling.keda.sh/paused"
+KEDA_PAUSED_REPLICAS = f"{KEDA_PAUSED}-replicas"
 
 
 # By the kind, namespace and name of the object that they scale.
@@ -40,17 +42,38 @@ def index_autoscalers(documents: Iterable[Document], namespace: str) -> Autoscal
     return index
 
 
+def bound_fields(obj: Obj) -> tuple[str, str]:
+    return (
+        ("minReplicas", "maxReplicas") if obj["kind"] == HPA.kind else ("minReplicaCount", "maxReplicaCount")
+    )
+
+
 def bounds(obj: Obj) -> tuple[object, object]:
     """An autoscaler's minimum and maximum as written, with its API's defaults."""
     spec = {key: value for key, value in obj["spec"].items() if value is not None}
+    (least, most), is_hpa = bound_fields(obj), obj["kind"] == HPA.kind
+    return spec.get(least, 1 if is_hpa else 0), spec.get(most, None if is_hpa else _KEDA_MAXIMUM)
+
+
+def sees_whole_load(obj: Obj) -> bool:
+    """Whether it divides one number for the whole role by a group's share, whichever LWS it scales."""
     if obj["kind"] == HPA.kind:
-        return spec.get("minReplicas", 1), spec.get("maxReplicas")
-    return spec.get("minReplicaCount", 0), spec.get("maxReplicaCount", _KEDA_MAXIMUM)
+        targets = (
+            dig(m, kind, "target", "type")
+            for m in obj["spec"].get("metrics") or ()
+            for kind in ("external", "object")
+        )
+    else:
+        triggers = (
+            each for each in obj["spec"].get("triggers") or () if each.get("type") not in ("cpu", "memory")
+        )
+        targets = (each.get("metricType", "AverageValue") for each in triggers)
+    return "AverageValue" in targets
 
 
 def paused_replicas(obj: Obj) -> int | None:
     """The size at which a ScaledObject's annotation holds its target, whatever its bounds are."""
-    text = str(annotations_of(obj).get("autoscaling.keda.sh/paused-replicas"))
+    text = str(annotations_of(obj).get(KEDA_PAUSED_REPLICAS))
     return int(text) if obj["kind"] == SCALED_OBJECT.kind and text.isdecimal() and len(text) < 5 else None
 
 

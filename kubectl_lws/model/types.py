@@ -240,7 +240,9 @@ class DisaggregatedSet(NamedTuple):
         data["metadata"] = {key: value for key, value in metadata.items() if value}
         data = annotate(data, {keys.PREFIX + name: text for name, text in self.overrides.items()})
         kept = without(data["metadata"]["annotations"], keys.LAST_APPLIED)
-        scalers = (at_role_scaler(doc.data, f"{self.name}-{role}") for role, doc in self.autoscalers)
+        scalers = (
+            at_role_scaler(doc.data, keys.scaler_name(self.name, role)) for role, doc in self.autoscalers
+        )
         return [put(data, ("metadata", "annotations"), kept), *scalers]
 
 

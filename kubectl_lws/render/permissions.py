@@ -52,7 +52,7 @@ def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
 
 
 def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
-    """For a full cluster. `apply` runs without these, and says what it loses when it first needs one."""
+    """`apply` runs without these, and says what it loses when it first needs one."""
     wanted = [Permission("", "events", ("list",)), Permission("apps", "statefulsets", ("patch",))]
     if any(role.hashed for role in dset.roles):
         wanted += [Permission("", "pods", ("patch",)), Permission("apps", "replicasets", ("patch",))]
@@ -61,7 +61,19 @@ def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
         wanted.append(Permission(keys.SET_GROUP, "disaggregatedsets", ("delete",), dset.name))
     if any(_is_queued(role) for role in dset.roles):
         wanted.append(Permission(keys.KUEUE_GROUP, "workloads", ("get",)))
-    return wanted
+    return [*wanted, *scaler_permissions(dset)]
+
+
+def scaler_permissions(dset: DisaggregatedSet) -> list[Permission]:
+    """To keep autoscaling on while groups move."""
+    scalers, needed = keys.plural(keys.SCALER_KIND), []
+    for name in (keys.scaler_name(dset.name, role.name) for role in dset.roles if role.replicas is None):
+        needed += [
+            Permission(keys.SET_GROUP, scalers, ("list", "watch")),
+            Permission(keys.SET_GROUP, scalers, ("create", "patch", "delete"), name),
+            Permission(keys.SET_GROUP, f"{scalers}/status", ("patch",), name),
+        ]
+    return needed
 
 
 def check_permissions(check: Check, namespace: str) -> list[tuple[str, Permission]]:

@@ -9,6 +9,7 @@ import urllib3
 _GROUPS = {
     "leaderworkersets": "leaderworkerset.x-k8s.io/v1",
     "disaggregatedsets": "disaggregatedset.x-k8s.io/v1",
+    "disaggregatedsetrolescalers": "disaggregatedset.x-k8s.io/v1",
     "statefulsets": "apps/v1",
     "deployments": "apps/v1",
     "replicasets": "apps/v1",

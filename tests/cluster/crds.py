@@ -49,10 +49,13 @@ def definitions(*, stand_in):
         leaderWorkerTemplate=_open(size=_default(1), restartPolicy=_default("RecreateGroupOnPodRestart")),
     )
     scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
+    lws_scale, role_scale = (
+        {**scale, "labelSelectorPath": f".status.{name}"} for name in ("hpaPodSelector", "selector")
+    )
     crds = [
-        loose("leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet", lws_spec, scale=scale),
+        loose("leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet", lws_spec, scale=lws_scale),
         loose("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSet"),
-        loose("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSetRoleScaler"),
+        loose("disaggregatedset.x-k8s.io", "v1", "DisaggregatedSetRoleScaler", scale=role_scale),
         loose("scheduling.volcano.sh", "v1beta1", "PodGroup"),
         loose("scheduling.x-k8s.io", "v1alpha1", "PodGroup"),
         loose("keda.sh", "v1alpha1", "ScaledObject"),

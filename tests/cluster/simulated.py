@@ -140,4 +140,4 @@ class SimulatedLab(Lab):
         self.world.pod(pod["metadata"]["name"]).evict()
 
     def scale(self, lws, replicas):
-        self.merge("leaderworkersets", lws, {"spec": {"replicas": replicas}})
+        self.world.server.scale("leaderworkersets", lws, replicas)

@@ -146,6 +146,7 @@ class StandIn:
             "updatedReplicas": sum(g[1] for g in groups.values()),
         }
         status = {"observedGeneration": metadata["generation"], "replicas": len(leaders), **counts}
+        status["hpaPodSelector"] = f"{LWS}name={metadata['name']},{LWS}worker-index=0"
         if not self._keep_leaders(lws, revision, groups):
             return False
         if DELETES_LEADERS in metadata.get("annotations", {}) or os.environ.get("DELETES_LEADERS"):

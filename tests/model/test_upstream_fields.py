@@ -90,7 +90,6 @@ WARNINGS = {
     "Deferred does not hold": pair(
         spec={**canary(25), "scalingPolicy": {"scaleUpDuringRollout": "Deferred"}}
     ),
-    "Immediate does not apply to prefill": scaling(None, scaleDownDuringRollout="Immediate"),
     "did you mean Immediate": scaling(scaleUpDuringRollout="immediate"),
     "unknown field duringRollout is ignored": scaling(duringRollout="AdvanceRollout"),
     "subRoleScaleDelaySeconds has no effect": scaling(subRoleScaleDelaySeconds=5),

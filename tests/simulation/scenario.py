@@ -4,8 +4,10 @@ import signal
 from collections import Counter
 
 from tests.rollout.exhaustive import fewest_startups
+from tests.simulation.autoscaler import Autoscaler
+from tests.simulation.server import SCALERS
 from tests.simulation.world import CHECKS, HOUR, MINUTE, World
-from tests.support import STRATEGIES, gpus, pair
+from tests.support import STRATEGIES, gpus, hpa, pair
 
 ROLES = ("prefill", "decode")
 # Of each of these a good release gets so few, and so short, that they do not add up to its failure-limit.
@@ -20,6 +22,11 @@ class Scenario:
         self.world.on_spawn = self._connect
         self.world.timeline.shortest_nap = rng.choice((0, 1.2, 1.2, 1.2, 1.2, 1.2))
         self.start = rng.choice((20, 20, 2 * MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE))
+        self.autoscaler = None
+        if self.slices == 1 and rng.random() < 0.5:
+            self.autoscaler = Autoscaler(self.world, load=self.replicas[0])
+            self.world.server.forbidden = {("create", SCALERS)} if rng.random() < 0.2 else set()
+            self.story.append(f"prefill is autoscaled, and {self.world.server.forbidden} is forbidden")
         self.errors_until = self.calm_since = 0
         # The image that was last asked for, and the last command that drives.
         self.wanted, self.driver = "a", None
@@ -38,6 +45,7 @@ class Scenario:
             spare = rng.choice((0, 0, 1, 2, 100))
             if fewest_startups(shape, self.strategy == "partition", [1, 1], spare):
                 break
+        self.has_room = spare == 100
         self.capacity = 8 * self.size * (self.slices * sum(self.replicas) + spare)
         self.options = {
             "steps": rng.choice((None, None, "50%", "25%,pause=10m", "50%,pause")),
@@ -53,8 +61,9 @@ class Scenario:
     def version(self, image):
         options = {name: value for name, value in self.options.items() if value}
         budgets = {"max_surge": self.surge, "max_unavailable": self.unavailable}
-        return pair(
-            *self.replicas,
+        dset = pair(
+            None if self.autoscaler else self.replicas[0],
+            self.replicas[1],
             image,
             self.size,
             each={"container": gpus(8)},
@@ -63,6 +72,7 @@ class Scenario:
             **budgets,
             **options,
         )
+        return [dset, hpa(fewest=1, most=8)] if self.autoscaler else [dset]
 
     def _make_image(self, name, *, bad):
         rng = self.rng
@@ -97,14 +107,14 @@ class Scenario:
 
     def apply(self, image):
         self._tell(f"apply {image}")
-        self.wanted, self.driver = image, self.world.start(self.version(image), skew=self._skew())
+        self.wanted, self.driver = image, self.world.start(*self.version(image), skew=self._skew())
 
     def play(self):
         rng, world = self.rng, self.world
         with world:
             world.image("a", start=0)
             floors = {role: n - self.unavailable for role, n in zip(ROLES, self.replicas, strict=True)}
-            world.given(self.version("a"), floors=floors)
+            world.given(*self.version("a"), floors=floors)
             world.cluster.images["a"].start = self.start
             self._make_image("b", bad=rng.random() < 0.4)
             self.apply("b")
@@ -112,6 +122,13 @@ class Scenario:
             for _ in range(faults):
                 self._wait_for_a_moment()
                 self._cause_a_fault()
+                if self.autoscaler and rng.random() < 0.7:
+                    self._wait_for_a_moment()
+                    self._set_load(rng.randint(1, 8))
+            if self.autoscaler and not self.has_room:
+                # The search has found an order of steps only for this size.
+                self._wait_for_a_moment()
+                self._set_load(self.replicas[0])
             self._see_it_through(undisturbed=not faults)
             world.judge.assert_no_fault()
             self.tally["hours"] = (world.timeline.now - world.timeline.processes[0].began) / HOUR
@@ -163,6 +180,12 @@ class Scenario:
         self.tally[name] += 1
         self.calm_since = world.timeline.now + 10 * MINUTE
         faults[name]()
+
+    def _set_load(self, groups):
+        self._tell(f"the load needs {groups} groups")
+        self.tally["change of load"] += groups != self.autoscaler.load
+        self.autoscaler.load, floors = groups, self.world.judge.floors
+        floors[0, "prefill"] = min(floors[0, "prefill"], groups - self.unavailable)
 
     def _after_a_second(self, command):
         """Two commands that start within a second, on machines whose clocks are wrong, have no order."""
@@ -223,9 +246,11 @@ class Scenario:
             self.tally["ran again"] += 1
         # A group that a fault took at the very end may still be starting.
         world.wait(HOUR)
-        world.assert_only(
-            self.wanted, **{role: n * self.slices for role, n in zip(ROLES, self.replicas, strict=True)}
-        )
+        sizes = {role: n * self.slices for role, n in zip(ROLES, self.replicas, strict=True)}
+        if self.autoscaler:
+            sizes["prefill"] = self.autoscaler.load
+            assert self.autoscaler.works, "the autoscaler was left off"
+        world.assert_only(self.wanted, **sizes)
 
     def transcript(self):
         outputs = (

@@ -15,6 +15,7 @@ from greenlet import GreenletExit
 from kubectl_lws.cluster.kube.connection import NoResponse, Unreachable
 
 NAMESPACE = "test"
+SCALERS = "disaggregatedsetrolescalers"
 _KINDS = {
     "leaderworkersets": "LeaderWorkerSet",
     "statefulsets": "StatefulSet",
@@ -25,6 +26,7 @@ _KINDS = {
     "roles": "Role",
     "rolebindings": "RoleBinding",
     "horizontalpodautoscalers": "HorizontalPodAutoscaler",
+    SCALERS: "DisaggregatedSetRoleScaler",
 }
 _LATENCY = 0.002
 
@@ -90,6 +92,15 @@ def _merged(obj, patch):
     return {key: value for key, value in merged.items() if value is not None}
 
 
+def _manager(name, **fields):
+    """Of all fields, only `replicas` has managers here."""
+    return {"manager": name, "fieldsV1": {"f:spec": {"f:replicas": {}}}, **fields}
+
+
+def _with_managers(obj, entries):
+    return _merged(obj, {"metadata": {"managedFields": entries}})
+
+
 class Server:
     """Stored objects are never changed in place."""
 
@@ -124,6 +135,10 @@ class Server:
         stored = self.objects[plural][name] = {**obj, "metadata": metadata}
         self._announce(plural, "MODIFIED" if before else "ADDED", stored)
         return stored
+
+    def scale(self, plural, name, replicas, manager="kubectl"):
+        obj = _merged(self.objects[plural][name], {"spec": {"replicas": replicas}})
+        return self.store(plural, _with_managers(obj, [_manager(manager, subresource="scale")]))
 
     def remove(self, plural, name):
         if obj := self.objects[plural].pop(name, None):
@@ -165,7 +180,10 @@ class Server:
             items = [obj for obj in self.objects[call.plural].values() if _selects(call.query, obj)]
             metadata = {"resourceVersion": str(self.version)}
             return {"kind": f"{_KINDS[call.plural]}List", "metadata": metadata, "items": items}
-        present = self.objects[call.plural].get(call.name or body["metadata"]["name"])
+        name, _, subresource = call.name.partition("/")
+        if subresource == "scale":
+            return self.scale(call.plural, name, body["spec"]["replicas"], call.query["fieldManager"])
+        present = self.objects[call.plural].get(name or body["metadata"]["name"])
         if call.method == "POST" and present:
             raise Refused(409, "it already exists")
         if call.method != "POST" and not present and "apply" not in content_type:
@@ -193,9 +211,12 @@ class Server:
                 raise Refused(422, str(error)) from None
         else:
             obj = _merged(present or {}, body) if call.method == "PATCH" else body
-        if "apply" in content_type:
-            entry = {"manager": call.query["fieldManager"], "fieldsV1": {"f:spec": {"f:replicas": {}}}}
-            obj = _merged(obj, {"metadata": {"managedFields": [entry]}})
+        if call.plural == "leaderworkersets":
+            writer = _manager(call.query.get("fieldManager", "kubectl-edit"))
+            if not present or present["spec"].get("replicas") != obj["spec"].get("replicas"):
+                obj = _with_managers(obj, [writer])
+            elif "apply" in content_type:
+                obj = _with_managers(obj, [*present["metadata"].get("managedFields", ()), writer])
         if present and obj["metadata"]["resourceVersion"] != present["metadata"]["resourceVersion"]:
             raise Refused(409, "the object has been modified")
         if sum(len(value.encode()) for value in obj.get("data", {}).values()) > 2**20:

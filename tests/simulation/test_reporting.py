@@ -21,10 +21,10 @@ def test_an_autoscaler_is_restored_when_only_the_lease_is_deleted(world):
     driver = world.start(version("b", None), hpa())
     driver.says("waiting for new groups")
     autoscalers = world.server.objects["horizontalpodautoscalers"]
-    assert "behavior" in autoscalers["llm-prefill"]["spec"]
+    assert autoscalers["llm-prefill"]["spec"]["scaleTargetRef"]["name"] == "llm-prefill"
     world.server.remove("leases", "llm-lws")
     driver.result().refused("was deleted", code=1)
-    assert "behavior" not in autoscalers["llm-prefill"]["spec"]
+    assert autoscalers["llm-prefill"]["spec"]["scaleTargetRef"]["name"] == "llm-0-prefill"
 
 
 def test_no_room_is_told_at_once_and_called_blocked_once_a_node_autoscaler_has_had_its_time(make_world):

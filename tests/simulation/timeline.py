@@ -177,9 +177,16 @@ def _set_handler(number, handler):
     return before
 
 
+def _alarm(seconds):
+    """The command sets one only to end itself."""
+    process = getcurrent().process
+    if seconds:
+        process.timeline.after(seconds, process.kill)
+
+
 def simulated_machine():
     """While it lasts, a command gets the clock, the connection and the signals of its `Process`."""
-    signals = SimpleNamespace(**{**vars(signal), "signal": _set_handler})
+    signals = SimpleNamespace(**{**vars(signal), "signal": _set_handler, "alarm": _alarm})
     return patch.multiple(
         session,
         Clock=lambda: getcurrent().process,

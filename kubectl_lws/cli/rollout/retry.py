@@ -8,15 +8,16 @@ from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 
 
-@click.command(short_help="Try a failed or aborted release again.")
+@click.command(short_help="Go on with a release that failed, was aborted or has no driver.")
 @click.argument("name")
 @flags.namespace
 @flags.colour
 @flags.cluster
 def retry(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
-    """Apply again the set that failed, was aborted or was rolled back, with its steps and gates.
+    """Apply again the set that failed, was aborted, was rolled back or has lost its driver.
 
-    Its failures are forgotten. A rollout that was held goes on from where it stopped.
+    It keeps its steps and gates, and its failures are forgotten. A rollout that was held
+    goes on from where it stopped.
 
     \b
     Examples:
@@ -32,7 +33,7 @@ def retry(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
     snapshot = applied_set(session.api, session.namespace, name)
     mode = mode_by_hand(session.api, snapshot)
     mode.attempt = Attempt.RETRY
-    return drive(session, to_retry(snapshot), mode, color, resume="apply the set from its file")
+    return drive(session, to_retry(session.api, snapshot), mode, color, resume="apply the set from its file")
 
 
 @click.command(short_help="Restart every group, in lockstep.")

@@ -78,9 +78,10 @@ class OwnJob:
             "message": shorten(message, _LONGEST_MESSAGE),
             "lastTransitionTime": timestamp(self._api.clock.now()),
         }
-        path = f"{JOBS.path(namespace_of(self._obj), name_of(self._obj))}/status"
         patch = {"metadata": {"uid": self._uid}, "status": {"conditions": [condition]}}
-        self._api.request("PATCH", path, patch, "application/merge-patch+json", fieldManager=keys.TOOL)
+        self._api.patch(
+            JOBS, namespace_of(self._obj), name_of(self._obj), "merge", patch, subresource="status"
+        )
 
     def set_owner(self, owner: Obj) -> None:
         self._patch({"metadata": {"ownerReferences": [owner]}})

@@ -22,6 +22,7 @@ from kubectl_lws.cluster.kube.resources import (
 from kubectl_lws.cluster.observe.ownership import is_ours
 from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.write.autoscalers import Autoscalers
+from kubectl_lws.cluster.write.role_scalers import delete_scalers
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, namespace_of
@@ -107,7 +108,8 @@ def delete(api: Api, key: Key, timeout: float | None, waiting: Callable[[str], N
     for obj in (*found.jobs, *found.lws):
         fenced.delete(resource_of(obj), key.namespace, name_of(obj), obj["metadata"]["uid"], "Background")
         yield obj
-    Autoscalers(fenced, key).restore({})
+    Autoscalers(fenced, key).restore(())
+    delete_scalers(fenced, key)
     end = clock.monotonic() + (timeout or math.inf)
     while True:
         pods = _pods(api, key, found.lws) if timeout is not None else 0

@@ -6,11 +6,10 @@ from typing import NamedTuple, Self
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.changed_configs import changed_configs
-from kubectl_lws.cluster.commands.rollback import at_stable_sizes, rollback_set
-from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged, NoRoom, RolloutFailed
+from kubectl_lws.cluster.commands.rollback import at_stable_sizes, rendering_of, rollback_set
+from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged, NoRoom, Rescaled, RolloutFailed
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
-from kubectl_lws.cluster.driver.rendered import rendered_set
 from kubectl_lws.cluster.driver.run import for_cleanup, run_driver
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
@@ -76,6 +75,12 @@ class Release:
                 return self._drive(work, attempt)
             except DirectionChanged:
                 pass
+            except Rescaled:
+                snapshot = self.observer.snapshot()
+                entry = snapshot.record().history[-1]
+                scaled = work_of(rendering_of(snapshot, entry, entry.manifests), self._run.mode)[0]
+                work = work._replace(dset=scaled.dset, objects=scaled.objects)
+                self._run.say(f"{key.name}: going on at the size that `kubectl lws scale` has set")
             except RolloutFailed:
                 if (rejection := self._record().rejection) is None or rejection.settled:
                     raise
@@ -111,6 +116,8 @@ class Release:
                 )
         except RolloutFailed as error:
             raise ClusterError(f"{words}; {error}") from None
+        except Rescaled:
+            return self.go_back()
         return outcome._replace(message=f"{words}; rolled back to revision {stable.revision}")
 
     def _prepared(self, rendering: Rendering, rejection: Rejection) -> Work:
@@ -137,13 +144,9 @@ class Release:
     def _drive(
         self, work: Work, attempt: Attempt, rejection: Rejection | None = None, *, can_shrink: bool = False
     ) -> Outcome:
-        api, run, review = self._api, self._run, work.review
-        wanted = rendered_set(work.dset, work.objects, run.mode.owner(api, work.dset))._replace(
-            answers=review.answers,
-            spared=frozenset(review.spared),
-            rewritten=frozenset(review.rewritten),
-            rejection=rejection,
-            can_shrink=can_shrink,
+        api, run = self._api, self._run
+        wanted = work.rendered(run.mode.owner(api, work.dset))._replace(
+            rejection=rejection, can_shrink=can_shrink
         )
         return run_driver(
             api,

@@ -6,6 +6,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.conditions import conditions_of, last_flip, status_object
@@ -13,28 +14,40 @@ from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.lines import Line
 from kubectl_lws.cluster.status.summary import Summary, summarise
 from kubectl_lws.cluster.status.tree import listing, tree
+from kubectl_lws.cluster.write.autoscalers import Autoscalers, is_off
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.objects import Obj
+from kubectl_lws.objects import Obj, name_of
 
 
 def no_such_set(name: str, where: str) -> ClusterError:
     return ClusterError(f"there is no set {name} in {where}; list them with `kubectl lws status -A`")
 
 
-def status_lines(observer: Observer, now: float) -> list[Line]:
+def status_lines(api: Api, observer: Observer) -> list[Line]:
     """A tree for a set that was named, and otherwise a table."""
-    summaries = _summaries(observer)
+    summaries = _summaries(api, observer)
     if observer.name:
-        return [line for summary in summaries for line in tree(summary, explanation(summary, now))]
+        return [
+            line for summary in summaries for line in tree(summary, explanation(summary, api.clock.now()))
+        ]
     return listing(summaries, with_namespace=not observer.namespace) if summaries else []
 
 
 def status_objects(api: Api, observer: Observer) -> list[Obj]:
-    return [_status_object(api, summary) for summary in _summaries(observer)]
+    return [_status_object(api, summary) for summary in _summaries(api, observer)]
 
 
-def _summaries(observer: Observer) -> list[Summary]:
-    return [summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots()]
+def _autoscalers_off(api: Api, summary: Summary) -> list[str]:
+    snapshot = summary.snapshot
+    if not summary.record.targets or holder(snapshot.lease, api.clock.now()):
+        return []
+    found = (obj for objects in Autoscalers(api, snapshot.key).by_role(()).values() for obj in objects)
+    return [f"the {obj['kind']} {name_of(obj)}" for obj in found if is_off(obj)]
+
+
+def _summaries(api: Api, observer: Observer) -> list[Summary]:
+    summaries = (summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots())
+    return [each._replace(autoscalers_off=tuple(_autoscalers_off(api, each))) for each in summaries]
 
 
 def _status_object(api: Api, summary: Summary) -> Obj:

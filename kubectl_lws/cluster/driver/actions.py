@@ -8,7 +8,7 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.state.edits import Steering
 from kubectl_lws.cluster.state.record import ConfigRef
-from kubectl_lws.cluster.status.outcome import Outcome, Reason
+from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.cluster.write.lws import LwsChange
 from kubectl_lws.model.checks.check import Check, Subject
 from kubectl_lws.model.types import Role
@@ -100,21 +100,29 @@ class Measure:
     subject: Subject
 
 
-class FreezeAutoscalers:
-    pass
+@dataclass(frozen=True, kw_only=True)
+class RememberRefusal:
+    """The role was asked to have `size` groups, and the requests for them were withdrawn."""
 
-
-class ThawAutoscalers:
-    pass
+    role: str
+    size: int
 
 
 # The rest edit the record.
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecordGrowth:
+class Ask:
     role: str
     size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordTarget:
+    role: str
+    size: int
+    # The revision that got the added groups.
+    revision: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,9 +164,9 @@ Action = (
     | PrunePodGroups
     | SetConfigOwner
     | Measure
-    | FreezeAutoscalers
-    | ThawAutoscalers
-    | RecordGrowth
+    | RememberRefusal
+    | Ask
+    | RecordTarget
     | RecordRequest
     | RecordServed
     | PassSteps
@@ -181,13 +189,20 @@ class Decision(NamedTuple):
             for action in self.actions
         )
 
+    @property
+    def needs_room(self) -> bool:
+        """Whether it moves the rollout's groups, which frees room or takes it."""
+        return any(isinstance(action, Resize | Hold | DeleteLeader) for action in self.actions)
+
+    def noting(self, notices: Sequence[Notice]) -> "Decision":
+        return self._replace(outcome=self.outcome._replace(notices=(*notices, *self.outcome.notices)))
+
     def after(self, earlier: Sequence[Action]) -> "Decision":
         return self._replace(actions=[*earlier, *self.actions])
 
     def following(self, earlier: "Decision") -> "Decision":
         """With the actions and the notices of `earlier`."""
-        outcome = self.outcome._replace(notices=earlier.outcome.notices + self.outcome.notices)
-        return self._replace(outcome=outcome).after(earlier.actions)
+        return self.noting(earlier.outcome.notices).after(earlier.actions)
 
 
 def write(actions: Sequence[Action]) -> Decision:

@@ -15,9 +15,10 @@ from kubectl_lws.cluster.driver.actions import (
 from kubectl_lws.cluster.driver.checks import check_at, failed_check
 from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
+from kubectl_lws.cluster.driver.outside_changes import outside_changes
 from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
 from kubectl_lws.cluster.driver.rendered import RenderedSet
-from kubectl_lws.cluster.driver.scaling import take_growth, with_autoscalers
+from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.steps import follow_steps
 from kubectl_lws.cluster.gates.awaited import awaited
 from kubectl_lws.cluster.observe.fleet import awaits_min_ready, fleet_of
@@ -41,10 +42,13 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
         return report(Reason.ABORTED, record.rejection.cause)
     if failed := failed_check(wanted.dset, record):
         return failed
-    if growth := take_growth(snapshot, record):
-        return write(growth)
+    if changed := outside_changes(wanted, snapshot, record):
+        return changed
     fleet = fleet_of(wanted.dset, snapshot, record)
     cohorts = cohorts_of(wanted.dset, fleet)
+    scaling = Scaling(wanted, snapshot, record, cohorts)
+    if following := scaling.follow_load():
+        return following
     # This only completes earlier moves, so it goes on during a pause as well.
     replacing = [
         action for cohort in cohorts for action in replace_released(wanted.dset, cohort, snapshot, record)
@@ -57,7 +61,7 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
         decision = write(replacing)
     else:
         decision = _roll(wanted, snapshot, record, cohorts, now).after(replacing)
-    decision = with_autoscalers(_with_min_ready_words(wanted.dset, snapshot, decision), record)
+    decision = scaling.around(_with_min_ready_words(wanted.dset, snapshot, decision))
     if proven := {revision for revision in fleet.complete if not record.served.get(revision)}:
         decision = decision.after([RecordServed(revisions=frozenset(proven))])
     waits = awaited(wanted.dset, snapshot, record, decision.outcome.reason)

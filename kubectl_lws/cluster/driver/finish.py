@@ -32,9 +32,8 @@ def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: lis
     else:
         end = report(Reason.COMPLETE, f"revision {revision} is rolled out")
     warnings = tuple(Notice(reason=each.reason, message=each.text) for each in stuck_pods(snapshot))
-    end = end._replace(outcome=end.outcome._replace(notices=warnings))
     configs = _keep_configs(wanted, snapshot, record, pinned=bool(old))
-    return end.after([PrunePodGroups(pinned=bool(old)), *configs])
+    return end.noting(warnings).after([PrunePodGroups(pinned=bool(old)), *configs])
 
 
 def _leaving(snapshot: Snapshot, cohorts: list[Cohort]) -> list[LiveLws]:

@@ -12,7 +12,6 @@ from kubectl_lws.cluster.driver.freshness import Freshness, StaleSnapshot
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener, Publisher
 from kubectl_lws.cluster.driver.rendered import RenderedSet, without_spare_limit
-from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.gates.deadline import Deadline
@@ -23,16 +22,13 @@ from kubectl_lws.cluster.kube.errors import Interrupted, Stale
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.edits import Steering, has_completed
-from kubectl_lws.cluster.state.lease import Lease
-from kubectl_lws.cluster.state.record import Record
+from kubectl_lws.cluster.state.edits import Steering, has_completed, note_sizes
+from kubectl_lws.cluster.state.lease import Lease, SetDeleted
+from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.rejection import Attempt, can_roll_back, is_refused, reject, settle
-from kubectl_lws.cluster.state.store import RecordStore
 from kubectl_lws.cluster.status.causes import cause_words, failing_pods, pod_faults, room_faults, stuck_pods
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
-from kubectl_lws.cluster.write.lws import LwsWriter
-from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.options import ROLLBACK
 
@@ -58,6 +54,10 @@ class DirectionChanged(Exception):
     """The record now asks for the other direction: back from a rejected release, or on to it again."""
 
 
+class Rescaled(Exception):
+    """`kubectl lws scale` has changed the set as last applied."""
+
+
 class NoRoom(Exception):
     """The way back does not fit at these sizes."""
 
@@ -78,32 +78,30 @@ class Driver:
         turns: Turns,
     ) -> None:
         """`lease` is held already, and `api` checks it and `freshness` before every write."""
-        dset = self._dset = wanted.dset
+        self._dset = wanted.dset
         self._api, self._clock, self._observer, self._wanted = api, api.clock, observer, wanted
         self._mode, self._lease, self._deadline, self._turns = mode, lease, deadline, turns
         self._freshness, self._pulls = freshness, Pulls(api, warn)
-        snapshot = freshness.read()
-        self._store = RecordStore(api, snapshot.key, wanted.owner, on_write=observer.sources.states.note)
-        self._store.follow(snapshot.state)
-        lws = LwsWriter(api, dset.namespace, on_write=observer.sources.lws.note, spared=wanted.spared)
-        pod_groups = PodGroupWriter(api, dset, wanted.owner, mark=lambda obj: mode.mark(obj, dset))
-        self._scaling = Scaling(api, dset, self._store)
-        self._executor = Executor(api, wanted, self._store, lws, pod_groups, self._scaling, warn)
-        self._publisher = Publisher(api, wanted, self._store, lws, listener, warn)
+        freshness.read()
+        self._executor = Executor(api, observer, wanted, mode, warn)
+        self._store, self._autoscaling = self._executor.store, self._executor.autoscaling
+        self._publisher = Publisher(api, wanted, self._store, self._executor.lws, listener, warn)
 
     def roll(self, attempt: Attempt, before_end: Callable[[Api], None]) -> Outcome:
         """Returns once the set is complete or pinned. `before_end` runs before that is published."""
         self._begin(attempt)
         outcome = self._loop()
-        self.restore_autoscalers()
+        self._autoscaling.release(keep_canary=False)
         before_end(self._api)
         if outcome.reason is Reason.PINNED:
-            self._scaling.keep_canary(self._observer.snapshot())
+            self._autoscaling.keep_pinned_canary(self._observer.snapshot())
         self._publisher.ended(self._observer.snapshot, outcome)
         return outcome
 
     def _begin(self, attempt: Attempt) -> None:
         dset, going_back, snapshot = self._dset, self._wanted.rejection, self._observer.snapshot()
+        if sizes := self._autoscaling.lost_sizes(snapshot):
+            self._store.edit(lambda record: note_sizes(record, sizes))
         start = start_of(dset, snapshot, self._store.record, self._clock.now(), attempt)
 
         def edit(record: Record) -> Record:
@@ -118,7 +116,7 @@ class Driver:
         record = self._store.record
         if (going_back and not record.rejection) or (not going_back and record.rejection and record.stable):
             raise DirectionChanged
-        self._scaling.begin(snapshot)
+        self._autoscaling.begin(snapshot)
 
     def _loop(self) -> Outcome:
         clock, stop, changed = self._clock, self._api.stop, self._observer.changed
@@ -159,6 +157,7 @@ class Driver:
             snapshot, decision = self._decide(snapshot)
             if decision.needs_fresh_snapshot and snapshot.cached:
                 snapshot, decision = self._decide(self._freshness.read())
+            self._autoscaling.take_turns(snapshot, decision)
             with self._freshness.enforced() if decision.needs_fresh_snapshot else nullcontext():
                 notices = self._executor.execute(decision.actions, snapshot)
         except (Stale, StaleSnapshot) as conflict:
@@ -180,6 +179,10 @@ class Driver:
             raise ClusterError(f"a DisaggregatedSet {self._dset.name} has appeared in the cluster; delete it")
         self._store.follow(snapshot.state)
         self._store.restore(snapshot.state)
+        static = (role for role in self._dset.roles if role.replicas is not None)
+        if any(self._store.record.asked.get(role.name, role.replicas) != role.replicas for role in static):
+            raise Rescaled
+        self._autoscaling.follow(snapshot)
         writable = (live for live in snapshot.lws.values() if live.name not in self._wanted.spared)
         protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
         snapshot = self._executor.complete(snapshot, self._turns.of(snapshot.key))
@@ -227,18 +230,19 @@ class Driver:
         self._store.edit(lambda record: reject(record, failure.message, snapshot.at))
         return RolloutFailed(failure, "Going back to the stable revision")
 
-    def restore_autoscalers(self) -> None:
-        self._scaling.restore(self._observer.snapshot())
-
-    def leave_held(self, error: Exception) -> None:
-        """Tidies up, as far as the cluster still answers. The next run does whatever this cannot."""
+    def release_autoscalers(self, error: Exception) -> None:
+        """However the run has ended, they must work without it."""
         record = self._store.record
         failure = error.failure if isinstance(error, RolloutFailed) and not error.by_cluster else None
         known_bad = failure and failure.reason in (FailureReason.CHECK, FailureReason.GROUP)
+        # Restored, an autoscaler would remove a paused canary, or grow a release that is known to be bad.
+        rests = record.thawed or record.phase == Phase.PAUSED or record.rejection or known_bad
         with suppress(ClusterError):
-            # Restored, an autoscaler would remove a paused canary, or grow a release that is known to be bad.
-            rests = record.thawed or record.rejection or known_bad
-            (self._scaling.thaw if rests else self._scaling.restore)(self._observer.snapshot())
+            self._autoscaling.release(keep_canary=bool(rests) and not isinstance(error, SetDeleted))
+
+    def leave_held(self, error: Exception) -> None:
+        """Says why the run has ended, as far as the cluster still answers."""
+        failure = isinstance(error, RolloutFailed) and not error.by_cluster
         if not isinstance(error, Interrupted):
             message = str(error) if isinstance(error, ClusterError) else unexpected(error)
             with suppress(ClusterError):

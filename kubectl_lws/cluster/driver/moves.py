@@ -121,7 +121,7 @@ class _Follower:
         if plan.verdict is Verdict.MOVE:
             moving = move(resize(self.wanted, self.snapshot, cohort, plan))
             notices = tuple(Notice(reason="RuleWaived", message=describe(waiver)) for waiver in plan.waivers)
-            return moving._replace(outcome=moving.outcome._replace(notices=notices))
+            return moving.noting(notices)
         drained = _delete_drained(cohort, self.snapshot)
         at_end = last and (plan.verdict is Verdict.DONE or not cohort.state.rolling)
         if at_end and (restoring := restore(self.wanted, cohort, self.snapshot)):

@@ -7,15 +7,16 @@ from kubectl_lws.cluster.driver.actions import (
     Action,
     ExtendOldPodGroups,
     MarkForScaleDown,
+    PatchLws,
     ProvidePodGroups,
     RecreateOnBaseline,
     Resize,
 )
 from kubectl_lws.cluster.driver.partition import unavailable_for
 from kubectl_lws.cluster.driver.rendered import RenderedSet
-from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.lws import LiveLws, NotedSize
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.write.lws import change_of, held
+from kubectl_lws.cluster.write.lws import Metadata, change_of, held
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.rollout.groups.cohorts import Cohort, SliceRole
 from kubectl_lws.rollout.groups.role_state import RoleState
@@ -69,6 +70,17 @@ def _shrink(wanted: RenderedSet, live: LiveLws, groups: int) -> list[Action]:
     return [*_victims(live, replicas), Resize(live=live, change=change)]
 
 
+def set_replicas(wanted: RenderedSet, live: LiveLws, replicas: int, annotations: Metadata) -> list[Action]:
+    """For a change of size that the planner did not choose."""
+    spec = {**live.spec, "replicas": replicas} if replicas != live.replicas else None
+    if live.name in wanted.rewritten:
+        spec = held(live.spec, replicas=replicas, partition=replicas)
+    return [
+        *_victims(live, replicas),
+        PatchLws(live=live, change=change_of(live, spec=spec, annotations=annotations)),
+    ]
+
+
 def _victims(live: LiveLws, replicas: int) -> list[Action]:
     if live.hashed and replicas < live.replicas and not all(slot.ready for slot in live.slots):
         return [MarkForScaleDown(live=live, groups=tuple(slot.group for slot in live.slots[replicas:]))]
@@ -98,6 +110,8 @@ def _set(
     elif live.name in wanted.rewritten:
         spec = held(spec, replicas=setting.replicas, partition=setting.replicas)
     annotations = {**wanted.progressing, keys.INITIAL_REPLICAS: _initial(wanted, cohort, live, before)}
+    if live.noted:
+        annotations[keys.REPLICAS] = str(NotedSize(counted=setting.replicas, requested=0))
     if is_current and after.extra:
         annotations[keys.EXTRA_GROUP] = "true"
     return [*actions, Resize(live=live, change=change_of(live, spec=spec, annotations=annotations))]

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.driver.freshness import Freshness
-from kubectl_lws.cluster.driver.loop import DirectionChanged, Driver, NoRoom, RolloutFailed
+from kubectl_lws.cluster.driver.loop import DirectionChanged, Driver, NoRoom, Rescaled, RolloutFailed
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
 from kubectl_lws.cluster.driver.rendered import RenderedSet
@@ -20,7 +20,6 @@ from kubectl_lws.cluster.state.lease import Lease, SetDeleted, Superseded
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import summarise
-from kubectl_lws.errors import ClusterError
 
 # A request is retried until the progress deadline, but within these bounds.
 _LEAST_RETRY_SECONDS = 2.0
@@ -88,18 +87,16 @@ def run_driver(
             turns=turns,
         )
         return driver.roll(attempt, before_end)
-    except (DirectionChanged, NoRoom):
-        raise
     except Exception as error:
         expired = deadline.expired(clock.monotonic()) if isinstance(error, ApiError | NoAnswer) else None
         failure = RolloutFailed(expired.with_details(str(error)), by_cluster=True) if expired else error
         cleanup = for_cleanup(api)
         plain.stop, plain.time_left = guarded.stop, guarded.time_left = cleanup.stop, cleanup.time_left
-        if driver and isinstance(error, SetDeleted):
-            # No other driver is there to undo the freeze.
+        if isinstance(error, SetDeleted):
+            # No other driver is there to release the autoscalers.
             guarded.before_write = is_still_deleted
-            with suppress(ClusterError):
-                driver.restore_autoscalers()
-        elif driver and not isinstance(error, Superseded):
+        if driver and (isinstance(error, SetDeleted) or not isinstance(error, Superseded)):
+            driver.release_autoscalers(failure)
+        if driver and not isinstance(error, Superseded | DirectionChanged | Rescaled | NoRoom):
             driver.leave_held(failure)
         raise failure from None

@@ -23,6 +23,12 @@ def start_of(
         if under_way or any(role.leaving for role in cohort.state.roles)
         for role in cohort.state.roles
     }
+    targets = {name: size for name, size in fleet.targets.items() if name in moving}
+    for name in targets.keys() & record.thawed.keys():
+        # An earlier release noted no sizes on the LWS. Its autoscaler may have added groups since.
+        own = [live for live in snapshot.lws.values() if live.role == name]
+        if not any(live.noted for live in own):
+            targets[name] += max(0, sum(live.replicas for live in own) - record.thawed[name])
     running = {run.revision for member in fleet.members for run in member.groups}
 
     def edit(before: Record) -> Record:
@@ -30,7 +36,7 @@ def start_of(
             before,
             dset,
             sizes=updated_sizes(dset, fleet),
-            targets={name: size for name, size in fleet.targets.items() if name in moving},
+            targets=targets,
             has_old_groups=any(role.old for cohort in cohorts for role in cohort.state.roles),
             untried=sorted({role.revision for role in dset.roles} - running),
             now=now,

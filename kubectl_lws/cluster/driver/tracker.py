@@ -33,6 +33,9 @@ class Tracker:
     def remember(self, shortages: tuple[Shortage, ...]) -> None:
         self.memory = replace(self.memory, shortages=shortages)
 
+    def remember_refusal(self, role: str, size: int) -> None:
+        self.memory = replace(self.memory, refused_sizes={**self.memory.refused_sizes, role: size})
+
 
 def updated(memory: Memory, snapshot: Snapshot) -> Memory:
     now = snapshot.at

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import Resource
+from kubectl_lws.render.permissions import Permission
 
 _REVIEWS = Resource(
     api_version="authorization.k8s.io/v1", plural="selfsubjectaccessreviews", namespaced=False
@@ -39,3 +40,16 @@ class Access:
 
     def can(self, verb: str, resource: Resource, namespace: str, name: str = "") -> bool:
         return self.allows(Attributes(verb, resource.group, resource.plural, namespace, name))
+
+    def lacking(self, permissions: list[Permission], namespace: str) -> list[str]:
+        """Those that are denied, as in `create/patch pods`."""
+        words = []
+        for each in permissions:
+            resource, _, subresource = each.resource.partition("/")
+            asked = (
+                Attributes(verb, each.group, resource, namespace, each.name, subresource)
+                for verb in each.verbs
+            )
+            if denied := [attributes.verb for attributes in asked if not self.allows(attributes)]:
+                words.append(f"{'/'.join(denied)} {each.resource}")
+        return words

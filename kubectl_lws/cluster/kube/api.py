@@ -165,10 +165,19 @@ class Api:
         return self.request("PUT", resource.path(namespace, name_of(obj)), obj, **_write_options(False))
 
     def patch(
-        self, resource: Resource, namespace: str, name: str, style: str, body: Any, *, dry_run: bool = False
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        style: str,
+        body: Any,
+        *,
+        dry_run: bool = False,
+        subresource: str = "",
     ) -> Obj:
         options = {**_write_options(dry_run), **({"force": "true"} if style == "apply" else {})}
-        return self.request("PATCH", resource.path(namespace, name), body, _PATCH_TYPES[style], **options)
+        path = resource.path(namespace, name) + (f"/{subresource}" if subresource else "")
+        return self.request("PATCH", path, body, _PATCH_TYPES[style], **options)
 
     def patch_if_unchanged(self, live: Obj, patch: Obj) -> None:
         """A merge patch that raises `Stale` if the object has changed or gone since `live` was read."""

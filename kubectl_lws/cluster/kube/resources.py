@@ -33,6 +33,7 @@ class Key(NamedTuple):
 
 LWS = Resource(api_version=keys.LWS_API, plural="leaderworkersets")
 SETS = Resource(api_version=keys.SET_API, plural="disaggregatedsets")
+SCALERS = Resource(api_version=keys.SET_API, plural=keys.plural(keys.SCALER_KIND))
 PODS = Resource(api_version="v1", plural="pods")
 CONFIG_MAPS = Resource(api_version="v1", plural="configmaps")
 SECRETS = Resource(api_version="v1", plural="secrets")

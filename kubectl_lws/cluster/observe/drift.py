@@ -13,6 +13,7 @@ _DRIVER_KEYS = (
     keys.REQUEST,
     keys.INITIAL_REPLICAS,
     keys.EXTRA_GROUP,
+    keys.REPLICAS,
     keys.IMPORTED_REVISION,
 )
 

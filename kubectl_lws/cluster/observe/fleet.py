@@ -14,7 +14,6 @@ from kubectl_lws.rollout.groups.demand import Demand, demand_of
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
 from kubectl_lws.rollout.groups.runs import Run, Scheduling, merged, total
 
-# The other states count as placed: either room is on its way, or more room would not help.
 _SCHEDULING = {PlacementState.WAITING: Scheduling.PLACING, PlacementState.REFUSED: Scheduling.SHORT}
 
 
@@ -39,6 +38,7 @@ def fleet_of(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> Flee
         members=members,
         sizes=record.sizes,
         targets=targets,
+        grown=frozenset(role for role, groups in record.grown.items() if groups),
         complete=frozenset(complete),
         stable=record.stable.revision if record.stable else "",
     )
@@ -73,7 +73,7 @@ def _member(
         role=live.role,
         revision=live.revision,
         spec=live.spec,
-        groups=merged(map(run_of, reversed(health.slots[live.name]))),
+        groups=merged(map(run_of, reversed(health.slots[live.name][: live.counted]))),
         initial=live.initial,
         created=live.created,
         held=live.held,
@@ -94,18 +94,24 @@ def _demands(live: LiveLws) -> dict[str, Demand]:
 
 
 def external_targets(dset: DisaggregatedSet, snapshot: Snapshot, record: Record) -> dict[str, int]:
-    """An External role's target is its live size. During a rollout the live size includes our own surge, so
-    the size from before the rollout is used."""
+    """An External role's target is its live size. During a rollout that includes our own surge, so the
+    record says. A role whose LWS was deleted gets the size that it last had."""
+    last = record.history[-1].revision.split(",") if record.history else ()
+    known = {
+        role: size for name in last for role, size in record.sizes.get(name, {}).items()
+    } | record.targets
     targets = {}
-    for role in dset.roles:
-        own = [live for live in snapshot.lws.values() if live.role == role.name and live.slice == 0]
-        if role.replicas is not None or not own:
-            continue
+    for name in (role.name for role in dset.roles if role.replicas is None):
+        own = [live for live in snapshot.lws.values() if live.role == name and live.slice == 0]
         before = [live.initial for live in own if live.initial is not None]
-        if role.name in record.targets and (before or len(own) > 1):
-            targets[role.name] = record.targets[role.name]
-        else:
-            targets[role.name] = max(before or [live.replicas for live in own])
+        if name in record.targets and (before or len(own) > 1 or any(live.noted for live in own)):
+            targets[name] = record.targets[name]
+        elif own:
+            targets[name] = max(
+                before or [live.noted.counted if live.noted else live.replicas for live in own]
+            )
+        elif name in known:
+            targets[name] = known[name]
     return targets
 
 

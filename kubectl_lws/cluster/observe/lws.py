@@ -1,5 +1,6 @@
 """One live LWS with its leader StatefulSet and its groups, and how the planner should count them."""
 
+import re
 from functools import cached_property
 from typing import NamedTuple
 
@@ -51,6 +52,21 @@ class Slot(NamedTuple):
     ready: bool
 
 
+class NotedSize(NamedTuple):
+    """An External role's LWS during a rollout: the replicas that the driver last gave it."""
+
+    # Those that the planner sees, and above them those that were added for the load and have no nodes yet.
+    counted: int
+    requested: int
+
+    @property
+    def replicas(self) -> int:
+        return self.counted + self.requested
+
+    def __str__(self) -> str:
+        return f"{self.counted}+{self.requested}"
+
+
 class LiveLws:
     def __init__(self, obj: Obj, leaders: Leaders | None, pods: list[Pod]) -> None:
         self.obj, self.leaders, self.pods = obj, leaders, pods
@@ -69,6 +85,29 @@ class LiveLws:
         self.deleted = "deletionTimestamp" in obj["metadata"]
         initial = annotations_of(obj).get(keys.INITIAL_REPLICAS, "")
         self.initial = int(initial) if initial.isdecimal() else None
+        noted = re.fullmatch(r"(\d{1,9})\+(\d{1,9})", annotations_of(obj).get(keys.REPLICAS, ""))
+        self.noted = NotedSize(*map(int, noted.groups())) if noted else None
+        self.requested = self.noted.requested if self.noted and self.noted.replicas == self.replicas else 0
+        self.counted = self.replicas - self.requested
+
+    @cached_property
+    def replicas_managers(self) -> dict[str, str]:
+        """The field managers of `replicas`, each with the subresource that it wrote through."""
+        entries = self.obj["metadata"].get("managedFields") or ()
+        return {
+            entry.get("manager", ""): entry.get("subresource", "")
+            for entry in entries
+            if dig(entry, "fieldsV1", "f:spec", "f:replicas") is not None
+        }
+
+    @property
+    def scaled_by(self) -> str | None:
+        """Who last changed `replicas`, if that was through the scale subresource."""
+        return next((name for name, through in self.replicas_managers.items() if through == "scale"), None)
+
+    @property
+    def resized_by_us(self) -> bool:
+        return self.replicas_managers.get(keys.TOOL) == ""
 
     @cached_property
     def groups(self) -> dict[str, Group]:

@@ -45,4 +45,6 @@ class Memory:
     # Whether the refusals have lasted too long to be caused by pods that are still terminating.
     refusals_stand: bool = False
     shortages: tuple[Shortage, ...] = ()
+    # By role: the size that was asked for when the requests for it were last withdrawn.
+    refused_sizes: Mapping[str, int] = field(default_factory=dict)
     turn: Turn = field(default_factory=Turn)

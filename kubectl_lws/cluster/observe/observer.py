@@ -36,6 +36,13 @@ class Observer:
                 informer.notify(self.changed, self._key if namespace and name else None)
         # By imported plain LWS, the watch on its pods, which may lack the set's label.
         self._lws_pods: dict[Key, Informer[Pod]] = {}
+        self._scalers: list[Informer[Obj]] = []
+
+    def watch_scalers(self) -> Informer[Obj]:
+        self._scalers = [self.watches.scalers(self._key)]
+        self._scalers[0].notify(self.changed, self._key)
+        self.refresh()
+        return self._scalers[0]
 
     @property
     def trouble(self) -> str | None:
@@ -44,7 +51,7 @@ class Observer:
 
     @property
     def _informers(self) -> tuple[Informer[Any], ...]:
-        return (*self.sources, *self._lws_pods.values())
+        return (*self.sources, *self._lws_pods.values(), *self._scalers)
 
     def refresh(self) -> None:
         """Lists the set's record, LWS and pods again, in case a watch has silently stopped."""
@@ -55,6 +62,7 @@ class Observer:
             sources.states.refresh(api, key, by_name),
             sources.lws.refresh(api, key, by_label),
             sources.pods.refresh(api, key, by_label),
+            *(informer.refresh(api, key, by_label) for informer in self._scalers),
             *(
                 informer.refresh(api, lws, {"labelSelector": f"{keys.LWS_NAME}={lws.name}"})
                 for lws, informer in self._lws_pods.items()
@@ -113,6 +121,7 @@ class Observer:
             state=state,
             lease=lease,
             upstream=upstream,
+            scalers={name_of(obj): obj for informer in self._scalers for obj in informer.of(key)},
         )
 
     def _pods_of(self, lws: Key) -> Informer[Pod]:

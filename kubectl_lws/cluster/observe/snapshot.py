@@ -24,6 +24,8 @@ class Written:
     templates: frozenset[str] = frozenset()
     # By UID, the generation that an LWS had once it was given all its rendered values.
     restored: Mapping[str, int] = field(default_factory=dict)
+    # By UID, the replicas that an LWS had when it was first seen, or when we last resized it.
+    replicas: Mapping[str, int] = field(default_factory=dict)
     # The UIDs of the leader pods below the partition that have been deleted.
     recreated: frozenset[str] = frozenset()
 
@@ -49,7 +51,11 @@ class Snapshot:
     upstream: Obj | None = None
     # Set before an imported set's first run. `lws` then shows the LWS as if they were already taken over.
     takeover: Takeover | None = None
-    # These two do not come from a watch. The driver fills them in.
+    # The role scalers by name, once a driver watches them.
+    scalers: dict[str, Obj] = field(default_factory=dict)
+    # These three do not come from a watch. The driver fills them in. The first has the roles whose autoscaler
+    # measures the load of the whole role.
+    whole_load: frozenset[str] = frozenset()
     pod_groups: frozenset[str] = frozenset()
     written: Written = Written()
     # Why groups have no node. Empty until an `EvidenceReader` adds it.

@@ -34,6 +34,10 @@ class PlacementState(Enum):
     STUCK = 4
 
 
+# In the other states a group counts as placed: either room is on its way, or more room would not help.
+NO_NODES = (PlacementState.WAITING, PlacementState.REFUSED)
+
+
 class Scarcity(Enum):
     NODES = auto()
     QUOTA = auto()

@@ -13,6 +13,7 @@ from kubectl_lws.cluster.kube.resources import (
     LEASES,
     LWS,
     PODS,
+    SCALERS,
     SETS,
     STATEFUL_SETS,
     Key,
@@ -88,6 +89,7 @@ _LEADERS = _WatchedKind(
 )
 _STATES = _WatchedKind(resource=CONFIG_MAPS, selectors=_by_name(keys.state_name, _OURS))
 _LEASES = _WatchedKind(resource=LEASES, selectors=_by_name(keys.base_name, _OURS))
+_SCALERS = _WatchedKind(resource=SCALERS, selectors=_by_label)
 _UPSTREAM = _WatchedKind(resource=SETS, selectors=_by_name(str, {}), set_of=key_of)
 
 
@@ -126,6 +128,11 @@ class Watches:
         set's label, so this watch starts on first use."""
         with self._lock:
             return self._informer(_LWS_PODS, Key(namespace=namespace, name=""))
+
+    def scalers(self, key: Key) -> Informer[Obj]:
+        """Starts on first use, since only a rollout of an autoscaled role has role scalers."""
+        with self._lock:
+            return self._informer(_SCALERS, key)
 
     def _all(self) -> list[Informer[Any]]:
         return [informer for by_scope in self._informers.values() for informer in by_scope.values()]

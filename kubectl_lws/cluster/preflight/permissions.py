@@ -2,7 +2,7 @@
 
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.gates.measure import permissions_of
-from kubectl_lws.cluster.kube.access import Access, Attributes
+from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.errors import ClusterError
@@ -12,14 +12,7 @@ from kubectl_lws.text import series
 
 
 def check_permissions(access: Access, dset: DisaggregatedSet) -> None:
-    lacking = []
-    for needed in driver_permissions(dset):
-        attributes = Attributes(
-            verb="", group=needed.group, resource=needed.resource, namespace=dset.namespace, name=needed.name
-        )
-        if denied := [verb for verb in needed.verbs if not access.allows(attributes._replace(verb=verb))]:
-            lacking.append(f"{'/'.join(denied)} {needed.resource}")
-    if lacking:
+    if lacking := access.lacking(driver_permissions(dset), dset.namespace):
         fix = "ask for a Role like the one that `kubectl lws render --argocd` prints"
         raise ClusterError(f"no permission in the namespace {dset.namespace} to {series(lacking)}; {fix}")
 

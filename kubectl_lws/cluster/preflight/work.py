@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.driver.rendered import RenderedSet, rendered_set
 from kubectl_lws.cluster.observe.takeover import Takeover
 from kubectl_lws.cluster.preflight.dry_runs import Review
 from kubectl_lws.model.types import DisaggregatedSet
@@ -21,6 +22,13 @@ class Work(NamedTuple):
     spare_gpus: int = 0
     # Whether the set had a record when it was checked.
     had_record: bool = False
+
+    def rendered(self, owner: Obj | None) -> RenderedSet:
+        return rendered_set(self.dset, self.objects, owner)._replace(
+            answers=self.review.answers,
+            spared=frozenset(self.review.spared),
+            rewritten=frozenset(self.review.rewritten),
+        )
 
 
 def work_of(rendering: Rendering, mode: Mode) -> list[Work]:

@@ -84,6 +84,8 @@ def _record(stored: Obj) -> Record:
         sizes={revision: _counts(roles) for revision, roles in rest.pop("sizes", {}).items()},
         served={revision: bool(flag) for revision, flag in rest.pop("served", {}).items()},
         targets=_counts(rest.pop("targets", {})),
+        asked=_counts(rest.pop("asked", {})),
+        grown=_counts(rest.pop("grown", {})),
         thawed=_counts(rest.pop("thawed", {})),
         analysis=_flat(Analysis, trial) if trial else None,
         check_results=tuple(_flat(CheckResults, each) for each in rest.pop("tallies", ())),
@@ -202,6 +204,8 @@ def _compressed(text: str) -> str:
 
 def _stored(record: Record, history: list[HistoryEntry]) -> Obj:
     of_gates = {
+        "asked": record.asked,
+        "grown": record.grown,
         "thawed": record.thawed,
         "trial": record.analysis and _stored_flat(record.analysis),
         "tallies": list(map(_stored_flat, record.check_results)),

@@ -11,9 +11,10 @@ from enum import StrEnum
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.analysis import clear_failures
 from kubectl_lws.cluster.state.record import Condition, ConfigRef, HistoryEntry, Phase, PodHealth, Record
-from kubectl_lws.cluster.state.rejection import reject
+from kubectl_lws.cluster.state.rejection import reject, rejected_entry, rejecting
 from kubectl_lws.cluster.state.steps import place_in_steps
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.objects import Obj
 
 Edit = Callable[[Record], Record]
 
@@ -51,8 +52,7 @@ def begin(
     """
     served = {**dict.fromkeys(untried, False), **record.served}
     served = {revision: flag for revision, flag in served.items() if revision in sizes}
-    thawed = {role: size for role, size in record.thawed.items() if role in targets}
-    record = replace(record, sizes=sizes, served=served, targets=targets, thawed=thawed)
+    record = _following_load(replace(record, sizes=sizes, served=served), dset, targets)
     last, manifests = record.history[-1] if record.history else None, dset.resolved()
     if last and last.manifests == manifests:
         return record
@@ -80,6 +80,23 @@ def begin(
         pause_since=place.pause_since,
         failure=None,
         history=(*(earlier for earlier in record.history if not is_of(earlier, dset)), entry),
+    )
+
+
+def _following_load(record: Record, dset: DisaggregatedSet, targets: dict[str, int]) -> Record:
+    """`targets` are those of the External roles that move. A static role stays if `scale` sized it."""
+    scaled = [
+        role.name
+        for role in dset.roles
+        if role.name in record.targets and record.asked.get(role.name, -1) == role.replicas
+    ]
+    targets = {**{role: record.targets[role] for role in scaled}, **targets}
+    return replace(
+        record,
+        targets=targets,
+        asked={role: record.asked.get(role, size) for role, size in targets.items()},
+        grown={role: groups for role, groups in record.grown.items() if role in targets},
+        thawed={role: size for role, size in record.thawed.items() if role in targets},
     )
 
 
@@ -119,7 +136,9 @@ def set_phase(
     record = _with_outcome(record, phase)
     if phase == Phase.COMPLETE:
         record = replace(record, analysis=None, check_results=())
-    return replace(record, targets={}, thawed={}, failures=(), pause_since=0.0) if record.finished else record
+    if record.finished:
+        record = replace(record, targets={}, asked={}, grown={}, thawed={}, failures=(), pause_since=0.0)
+    return record
 
 
 def set_conditions(
@@ -160,23 +179,52 @@ def set_thawed(record: Record, sizes: dict[str, int]) -> Record:
     return replace(record, thawed=sizes)
 
 
-def grow(record: Record, role: str, size: int) -> Record:
-    """An autoscaler has brought the role to `size` groups."""
+def ask(record: Record, role: str, size: int) -> Record:
+    return replace(record, asked={**record.asked, role: size}) if role in record.targets else record
+
+
+def set_target(record: Record, role: str, size: int, revision: str = "") -> Record:
+    """`revision` got the groups that raise the target. A fall lowers every revision's intended size."""
     if role not in record.targets:
         return record
-    target = max(size, record.targets[role])
+    full = (revision, *record.history[-1].revision.split(","))
     sizes = {
-        name: {**roles, role: target} if role in roles else roles for name, roles in record.sizes.items()
+        name: {**roles, role: size if name in full else min(size, roles[role])} if role in roles else roles
+        for name, roles in record.sizes.items()
     }
+    grown = max(0, record.grown.get(role, 0) + size - record.targets[role])
     return replace(
-        record, sizes=sizes, targets={**record.targets, role: target}, thawed={**record.thawed, role: size}
+        record, sizes=sizes, targets={**record.targets, role: size}, grown={**record.grown, role: grown}
     )
+
+
+def rescale(record: Record, manifests: list[Obj], role: str, before: int) -> Record:
+    """`manifests` are the set as last applied, with another size for a static role that had `before`."""
+    last = record.history[-1]
+    return replace(
+        rejecting(record, manifests) if rejected_entry(record) is last else record,
+        generation=record.generation + 1,
+        targets={role: before, **record.targets},
+        history=(*record.history[:-1], replace(last, manifests=manifests)),
+    )
+
+
+def note_sizes(record: Record, sizes: dict[str, int]) -> Record:
+    """These roles last had so many groups."""
+    last = record.history[-1].revision.split(",")
+    noted = {
+        name: {role: sizes.get(role, size) for role, size in roles.items()}
+        for name, roles in record.sizes.items()
+        if name in last
+    }
+    return replace(record, sizes={**record.sizes, **noted})
 
 
 def limit_targets(record: Record) -> Record:
     """On the way back, an External role gets no more groups than the stable revision had."""
     sizes = record.rejection.sizes if record.rejection else {}
-    return replace(record, targets={role: min(n, sizes.get(role, n)) for role, n in record.targets.items()})
+    targets = {role: min(size, sizes.get(role, size)) for role, size in record.targets.items()}
+    return replace(record, targets=targets, asked=targets, grown={})
 
 
 def note_served(record: Record, revisions: Collection[str]) -> Record:

@@ -15,7 +15,7 @@ from kubectl_lws.cluster.kube.resources import LEASES, Key
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, dig, manifest, put
 
-_DURATION = 30
+LEASE_SECONDS = 30
 # A reply that took longer than this may have waited while the process was suspended.
 PROMPT_SECONDS = 5.0
 
@@ -46,7 +46,7 @@ def _time_of(lease: Obj | None, field: str) -> float:
 def holder(lease: Obj | None, now: float) -> str | None:
     """The driver that is running now, if any."""
     name: str | None = dig(lease, "spec", "holderIdentity")
-    return name if name and _time_of(lease, "renewTime") > now - _DURATION else None
+    return name if name and _time_of(lease, "renewTime") > now - LEASE_SECONDS else None
 
 
 class Lease:
@@ -94,7 +94,7 @@ class Lease:
 
     def keep(self, seen: Obj | None) -> None:
         """Renews the Lease when that is due. `seen` is the Lease as the watch last showed it."""
-        if abs(self.api.clock.local() - self._renewed) > _DURATION / 3:
+        if abs(self.api.clock.local() - self._renewed) > LEASE_SECONDS / 3:
             self.api.despite_conflicts(lambda: self._write(self.check(), self._identity))
         elif dig(seen, "spec", "holderIdentity") != self._identity:
             self.check()
@@ -110,7 +110,7 @@ class Lease:
         clock, namespace = self.api.clock, self._key.namespace
         spec = {
             "holderIdentity": identity,
-            "leaseDurationSeconds": _DURATION,
+            "leaseDurationSeconds": LEASE_SECONDS,
             "acquireTime": _micro_time(self._started + clock.offset),
             "renewTime": _micro_time(clock.now()),
         }

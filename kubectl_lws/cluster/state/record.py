@@ -151,9 +151,12 @@ class Record:
     sizes: dict[str, dict[str, int]] = field(default_factory=dict)
     # By revision: whether it has had a Ready group of every role. Not known of one that is missing here.
     served: dict[str, bool] = field(default_factory=dict)
-    # External roles' sizes from before any surge.
+    # Of the roles that follow their load in this rollout: the size without any surge, the size that their
+    # autoscaler or a person wants, and how much of the first was added since the rollout began.
     targets: dict[str, int] = field(default_factory=dict)
-    # While their autoscalers may add groups: each role's groups of all revisions, as last seen.
+    asked: dict[str, int] = field(default_factory=dict)
+    grown: dict[str, int] = field(default_factory=dict)
+    # While their autoscalers may add groups to an LWS: each role's groups of all revisions before that.
     thawed: dict[str, int] = field(default_factory=dict)
     analysis: Analysis | None = None
     check_results: tuple[CheckResults, ...] = ()

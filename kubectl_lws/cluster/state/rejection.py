@@ -48,6 +48,13 @@ def reject(record: Record, cause: str, now: float) -> Record:
     return replace(record, rejection=rejection, paused=False)
 
 
+def rejecting(record: Record, manifests: list[Obj]) -> Record:
+    """The rejected release is now known by these manifests."""
+    return replace(
+        record, rejection=record.rejection and replace(record.rejection, digest=_digest(manifests))
+    )
+
+
 def settle(record: Record) -> Record:
     """The way back has ended, well or not."""
     return replace(record, rejection=replace(record.rejection, settled=True)) if record.rejection else record

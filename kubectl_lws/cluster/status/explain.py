@@ -31,9 +31,16 @@ def explanation(summary: Summary, now: float) -> str:
         parts.append(rejection_words(record.rejection))
     if reason is StatusReason.DEGRADED and not all(role.replicas for role in summary.roles):
         parts.append("`kubectl lws apply` makes again what was deleted")
+    autoscalers_off = summary.autoscalers_off
     needs_driver = not (record.finished or record.phase == Phase.FAILED or snapshot.upstream)
-    if needs_driver and not holder(snapshot.lease, now):
-        parts.append("no driver is running, so run `kubectl lws apply` to go on")
+    if autoscalers_off:
+        parts.append(
+            f"autoscaling is off, since a driver was killed before it restored {series(autoscalers_off)}"
+        )
+    if (needs_driver or autoscalers_off) and not holder(snapshot.lease, now):
+        command = "abort" if record.rejection and not record.rejection.settled else "retry"
+        go_on = f"`kubectl lws rollout {command} {snapshot.name} -n {snapshot.namespace}`"
+        parts.append(f"no driver is running, so run {go_on} or `kubectl lws apply` to go on")
     if loose := [pod.name for pod in snapshot.lws_pods if pod.gang_key and not pod.pod_group]:
         fix = "check the gang policy, and for the kubernetes gang the GenericWorkload gate"
         parts.append(f"{series(sorted(loose), most=3)} joined no PodGroup: {fix}")

@@ -53,6 +53,8 @@ class Summary(NamedTuple):
     desired: Desired
     roles: list[RoleStatus]
     verdict: Availability
+    # The autoscalers that a killed driver has left unable to add groups. Only `status` looks for them.
+    autoscalers_off: tuple[str, ...] = ()
 
     @property
     def available(self) -> bool:

@@ -1,12 +1,12 @@
-"""Freezes a role's autoscaler during a rollout, since it writes the same `replicas` as the driver.
+"""Changes a role's autoscaler for the length of a rollout, and changes it back.
 
-At a pause or a pin the autoscaler is *thawed*: it may scale up but not down, because the canary has the
-highest ordinals and would be removed first. The original values are saved in an annotation on the autoscaler,
-so that any later run can restore them.
+It is *redirected* to a role scaler, or without one *frozen*. Where it scales an LWS that has a canary, it is
+*thawed*: it may scale up but not down, because the canary has the highest ordinals and would go first. The
+original values are saved in an annotation on the autoscaler, so that any later run can restore them.
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kubectl_lws import keys
@@ -14,11 +14,19 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import Key, known_resource
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
-from kubectl_lws.model.autoscalers import HPA, SCALED_OBJECT, bounds, scale_target
+from kubectl_lws.model.autoscalers import (
+    HPA,
+    KEDA_PAUSED,
+    KEDA_PAUSED_REPLICAS,
+    SCALED_OBJECT,
+    at_role_scaler,
+    bound_fields,
+    bounds,
+    scale_target,
+)
 from kubectl_lws.model.validation.rules import MAX_REPLICAS
-from kubectl_lws.objects import Obj, annotate, annotations_of, dig, put, without
+from kubectl_lws.objects import Obj, annotate, annotations_of, dig, name_of, put, without
 
-_KEDA_PAUSED = "autoscaling.keda.sh/paused"
 _KEDA_BEHAVIOR = ("advanced", "horizontalPodAutoscalerConfig", "behavior")
 _OFF = {"selectPolicy": "Disabled"}
 
@@ -40,37 +48,73 @@ def live_autoscalers(api: Api, namespace: str) -> Iterator[Obj]:
         yield from (obj for obj in items if not controller_of(obj))
 
 
+def last_sizes(api: Api, namespace: str, roles: Mapping[str, str]) -> dict[str, int]:
+    """By role, the size that its HPA last chose. `roles` maps the name of each LWS to its role."""
+    return {
+        role: size
+        for obj in api.items(known_resource(*HPA), namespace, (403, 404))
+        if (role := roles.get(scale_target(obj, keys.LWS_KIND) or ""))
+        if (size := dig(obj, "status", "desiredReplicas"))
+    }
+
+
+def is_off(obj: Obj) -> bool:
+    """Whether the autoscaler can add no group unless a driver runs."""
+    saved = _saved(obj)
+    frozen = dig(
+        obj, "spec", "behavior", "scaleUp", "selectPolicy"
+    ) == "Disabled" or KEDA_PAUSED in saved.get("annotations", ())
+    return bool(saved) and (frozen or bool(scale_target(obj, keys.SCALER_KIND)))
+
+
 class Autoscalers:
-    def __init__(self, api: Api, key: Key) -> None:
-        self._api, self._key = api, key
+    """Each method takes the set's LWS whose autoscalers it concerns."""
 
-    def freeze(self, roles: Mapping[str, str]) -> None:
-        """`roles` maps the name of each LWS that is about to move to its role."""
-        self._override(roles, lambda obj, role: _frozen(obj))
+    def __init__(self, api: Api, key: Key, wanted: Sequence[Obj] = ()) -> None:
+        """`wanted` are the autoscalers in the input."""
+        self._api, self._key, self._wanted = api, key, wanted
 
-    def thaw(self, lives: list[LiveLws]) -> None:
-        """Allows scaling up only. `lives` are all the LWS of the roles that are paused or pinned."""
+    def by_role(self, lives: Sequence[LiveLws]) -> dict[str, list[Obj]]:
+        """The autoscalers of `lives`, and any of the set's that we changed before."""
+        roles, found = {live.name: live.role for live in lives}, dict[str, list[Obj]]()
+        for obj in live_autoscalers(self._api, self._key.namespace):
+            saved = _saved(obj)
+            role = saved.get("role") or roles.get(scale_target(obj, keys.LWS_KIND) or "")
+            if role and saved.get("set", self._key.name) == self._key.name:
+                found.setdefault(role, []).append(obj)
+        return found
+
+    def redirect(self, lives: Sequence[LiveLws]) -> None:
+        def redirected(obj: Obj, role: str) -> _Override:
+            spec = at_role_scaler(obj, keys.scaler_name(self._key.name, role))["spec"]
+            return _Override(spec={"scaleTargetRef": spec["scaleTargetRef"]})
+
+        self._override(lives, redirected)
+
+    def freeze(self, lives: Sequence[LiveLws]) -> None:
+        self._override(lives, lambda obj, role: _frozen(obj))
+
+    def thaw(self, lives: Sequence[LiveLws]) -> None:
+        """Allows scaling up only."""
 
         def thawed(obj: Obj, role: str) -> _Override:
             own = [live for live in lives if live.role == role]
             return _scale_up_only(obj, own) if own else _Override()
 
-        self._override({live.name: live.role for live in lives}, thawed)
+        self._override(lives, thawed)
 
-    def restore(self, targets: Mapping[str, str]) -> None:
-        """`targets` has the LWS that each role's autoscaler is to point at from now on."""
-        self._override({}, lambda obj, role: _Override(target=targets.get(role)))
+    def restore(self, lives: Sequence[LiveLws]) -> None:
+        def restored(obj: Obj, role: str) -> _Override:
+            own = [live for live in lives if live.role == role]
+            return _Override(target=scaled_lws(own).name if own else None)
 
-    def _override(self, roles: Mapping[str, str], choose: Callable[[Obj, str], _Override]) -> None:
-        """Applies `choose` to the autoscalers of the LWS in `roles`, and to any that we changed before."""
+        self._override((), restored)
 
+    def _override(self, lives: Sequence[LiveLws], choose: Callable[[Obj, str], _Override]) -> None:
         def attempt() -> None:
-            for obj in live_autoscalers(self._api, self._key.namespace):
-                saved = _saved(obj)
-                if saved and saved["set"] != self._key.name:
-                    continue
-                if role := saved.get("role") or roles.get(scale_target(obj, keys.LWS_KIND) or ""):
-                    original = _original(obj, saved)
+            for role, objects in self.by_role(lives).items():
+                for obj in objects:
+                    original = _raised(original_of(obj), self._wanted)
                     self._write(obj, original, choose(original, role), role)
 
         self._api.despite_conflicts(attempt)
@@ -99,13 +143,25 @@ def _saved(obj: Obj) -> Obj:
     return saved if dig(saved, "set") and dig(saved, "role") else {}
 
 
-def _original(obj: Obj, saved: Obj) -> Obj:
+def original_of(obj: Obj) -> Obj:
+    saved = _saved(obj)
+
     def restored(present: Obj, values: Obj) -> Obj:
         return {key: value for key, value in {**present, **values}.items() if value is not None}
 
     annotations = restored(without(annotations_of(obj), keys.SUSPENDED), saved.get("annotations", {}))
     obj = put(obj, ("metadata", "annotations"), annotations)
     return {**obj, "spec": restored(obj["spec"], saved.get("spec", {}))}
+
+
+def _raised(obj: Obj, wanted: Sequence[Obj]) -> Obj:
+    """The input's autoscalers are applied after the rollout. A higher bound, or a pause, cannot wait."""
+    for each in (each for each in wanted if (each["kind"], name_of(each)) == (obj["kind"], name_of(obj))):
+        pairs = zip(bound_fields(obj), bounds(obj), bounds(each), strict=True)
+        higher = {name: new for name, old, new in pairs if isinstance(new, int) and new > int(str(old))}
+        pauses = {k: v for k, v in annotations_of(each).items() if k in (KEDA_PAUSED, KEDA_PAUSED_REPLICAS)}
+        obj = annotate({**obj, "spec": {**obj["spec"], **higher}}, pauses)
+    return obj
 
 
 def _difference(before: Obj, after: Obj) -> Obj:
@@ -120,15 +176,20 @@ def _difference(before: Obj, after: Obj) -> Obj:
 
 def _frozen(obj: Obj) -> _Override:
     if obj["kind"] != HPA.kind:
-        return _Override(annotations={_KEDA_PAUSED: "true"})
+        return _Override(annotations={KEDA_PAUSED: "true"})
     # An HPA cannot be paused, and enforces its bounds even with both directions disabled.
     behavior = {"scaleUp": _OFF, "scaleDown": _OFF}
     return _Override(spec={"minReplicas": 1, "maxReplicas": 2 * MAX_REPLICAS, "behavior": behavior})
 
 
+def scaled_lws(lives: Sequence[LiveLws]) -> LiveLws:
+    """Of a role's LWS, the one that gets more groups while no driver runs: the oldest that has any."""
+    return min(lives, key=lambda live: (not live.replicas, live.created))
+
+
 def _scale_up_only(obj: Obj, lives: list[LiveLws]) -> _Override:
-    """With `side-by-side` it scales the oldest LWS with groups, and its bounds exclude the other LWS."""
-    scaled = min(lives, key=lambda live: (not live.replicas, live.created))
+    """Its bounds exclude the groups of the role's other LWS."""
+    scaled = scaled_lws(lives)
     others = sum(live.replicas for live in lives) - scaled.replicas
     fewest, most = (int(str(bound)) - others for bound in bounds(obj))
     # An autoscaler removes surge groups above its maximum, even with scale-down disabled.

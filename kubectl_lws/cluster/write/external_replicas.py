@@ -13,7 +13,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import LWS
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, dig
+from kubectl_lws.objects import Obj
 
 
 def protect_replicas(
@@ -22,7 +22,9 @@ def protect_replicas(
     """Whoever changes a field becomes its only manager, so call this again after each resize."""
     external = {role.name for role in dset.roles if role.replicas is None}
     for live in lives:
-        if live.role in external and not live.deleted and not _is_protected(live):
+        # An autoscaler writes through the scale subresource, whose managers Flux leaves alone too.
+        protected = keys.REPLICAS_MANAGER in live.replicas_managers or live.scaled_by is not None
+        if live.role in external and not live.deleted and not protected:
             # Applying the current value shares the field. Without force, a stale value is a conflict.
             claim = {
                 "apiVersion": keys.LWS_API,
@@ -32,12 +34,3 @@ def protect_replicas(
             }
             path, style = LWS.path(dset.namespace, live.name), "application/apply-patch+yaml"
             on_write(api.request("PATCH", path, claim, style, fieldManager=keys.REPLICAS_MANAGER))
-
-
-def _is_protected(live: LiveLws) -> bool:
-    """An autoscaler writes through the scale subresource, whose managers Flux leaves alone too."""
-    return any(
-        dig(entry, "fieldsV1", "f:spec", "f:replicas") is not None
-        and (entry.get("manager") == keys.REPLICAS_MANAGER or entry.get("subresource") == "scale")
-        for entry in live.obj["metadata"].get("managedFields", ())
-    )

@@ -40,7 +40,9 @@ def _point_autoscalers(api: Api, dset: DisaggregatedSet) -> None:
     """Points autoscalers at the LWS, since only the upstream controller acts on a role scaler. This runs
     first, because a later run would skip it once the LWS are ours."""
     names = {
-        f"{dset.name}-{role.name}": dset.lws_name(0, role) for role in dset.roles if role.replicas is None
+        keys.scaler_name(dset.name, role.name): dset.lws_name(0, role)
+        for role in dset.roles
+        if role.replicas is None
     }
     for obj in live_autoscalers(api, dset.namespace) if names else ():
         if lws := names.get(scale_target(obj, keys.SCALER_KIND) or ""):

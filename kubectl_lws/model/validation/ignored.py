@@ -7,7 +7,7 @@ from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.parsing.schema import SCALE_DOWN, SCALE_UP
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of
-from kubectl_lws.text import series, shorten
+from kubectl_lws.text import shorten
 
 # What LWS, Kueue and Volcano read on an LWS or its pods.
 _FOR_ROLES = (
@@ -67,13 +67,9 @@ def _check_compute_domain(annotations: dict[str, str], spot: Spot) -> None:
 
 
 def _check_scaling_policy(dset: DisaggregatedSet, spec: Obj, spot: Spot) -> None:
-    external = [role.name for role in dset.roles if role.replicas is None]
     for field in (SCALE_UP, SCALE_DOWN):
         timing = dig(spec, "scalingPolicy", field)
-        if timing == "Immediate" and external:
-            cause = f"Immediate does not apply to {series(external)}: a rollout suspends the autoscaler"
-            spot.at(field).warn(f"{cause} of an External role", "make it Static, or remove the policy")
-        elif timing == "Deferred" and dset.canary:
+        if timing == "Deferred" and dset.canary:
             cause = (
                 "Deferred does not hold a change of replicas back until the canary ends, as it does upstream"
             )

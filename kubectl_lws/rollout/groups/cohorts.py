@@ -252,7 +252,8 @@ class _Builder(NamedTuple):
             demand=self._located(self.demands[role.name]),
             extra=bool(slice_role.current and slice_role.current.extra),
             sliding_window=max(1, window.up(target)) if window else None,
-            grows_at_once=policy.up_at_once,
+            grows_at_once=policy.up_at_once or role.name in self.fleet.grown,
+            grown=role.name in self.fleet.grown,
             shrinks_at_once=policy.down_at_once,
         ).with_groups(current, draining)
         return state._replace(pin=pin if state.old else 0)

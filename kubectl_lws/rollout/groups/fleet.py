@@ -41,6 +41,8 @@ class Fleet(NamedTuple):
     sizes: dict[str, dict[str, int]]
     # The targets of External roles.
     targets: dict[str, int]
+    # The roles that have got more groups for their load since the rollout began.
+    grown: frozenset[str] = frozenset()
     # The revisions that have a Ready group of every role in some slice.
     complete: frozenset[str] = frozenset()
     # The last revision that completed, if that is known.

@@ -36,6 +36,8 @@ class RoleState(NamedTuple):
     # Whether the set's `scalingPolicy` is Immediate for it, in each direction.
     grows_at_once: bool = False
     shrinks_at_once: bool = False
+    # Whether its load has grown during the rollout, so that its floor follows the target.
+    grown: bool = False
     # Of a removed role or pool: the new pools, or the role without pools, that take over its requests.
     successors: tuple[str, ...] = ()
     # The old groups that the pin asks for, and how many of those can be kept or added.

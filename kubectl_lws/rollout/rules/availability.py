@@ -55,7 +55,7 @@ def _views(state: CohortState) -> list[View]:
 
 
 def floor(state: CohortState, role: RoleState) -> int:
-    return (role.baseline if state.order else role.target) - role.unavailable
+    return (role.baseline if state.order and not role.grown else role.target) - role.unavailable
 
 
 def removal_limits(state: CohortState) -> Iterator[list[int]]:

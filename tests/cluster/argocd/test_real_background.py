@@ -191,11 +191,14 @@ def test_self_heal_leaves_a_suspended_autoscaler_alone(at_once):
         app.commit(pair(None, 2, "b", strategy=strategy), hpa(most=6))
         await_first(lab, "b")
         app.becomes("Progressing")
-        assert autoscaler()["behavior"]["scaleUp"]["selectPolicy"] == "Disabled"
+        assert (autoscaler()["scaleTargetRef"]["name"], autoscaler()["maxReplicas"]) == ("llm-prefill", 6)
+        lab.merge("disaggregatedsetrolescalers", "llm-prefill", {"spec": {"replicas": 4}})
+        until(lambda: lab.judge.now.total("prefill") >= 4)
         hold_back(lab)
         app.becomes("Healthy")
         assert (autoscaler()["maxReplicas"], autoscaler().get("behavior")) == (6, None)
         assert autoscaler()["scaleTargetRef"]["name"] in names(lab.items())
+        lab.judge.assert_only("b", prefill=4, decode=2)
         app.settles(pair(2, 2, "b", strategy=strategy))
         await_gone(lab, "horizontalpodautoscalers")
 

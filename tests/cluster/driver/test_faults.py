@@ -163,9 +163,9 @@ def test_an_object_deleted_between_its_read_and_its_write(lab, plural, name):
 
 
 @both_strategies
-@pytest.mark.parametrize("meddling", [None, 6, 1], ids=["suspended", "scales-up", "scales-down"])
+@pytest.mark.parametrize("meddling", [0, 1, -2], ids=["steady", "scales-up", "scales-down"])
 @pytest.mark.simulated(but="scales-up")
-def test_an_external_role_keeps_its_live_size(lab, strategy, meddling):
+def test_an_external_role_keeps_its_live_size_and_follows_kubectl_scale(lab, strategy, meddling):
     old, new = (version(image, strategy, None) for image in "ab")
     lab.apply(old, hpa())
     lab.scale(prefill_lws(lab, old), 4)
@@ -173,17 +173,15 @@ def test_an_external_role_keeps_its_live_size(lab, strategy, meddling):
     lab.node.start = lambda pod: None
     driver = lab.start(new, hpa())
     lab.judge.await_groups("b", prefill=2, decode=1)
-    assert (
-        lab.get("horizontalpodautoscalers", "llm-prefill")["spec"]["behavior"]["scaleDown"]["selectPolicy"]
-        == "Disabled"
-    )
+    assert lab.get("disaggregatedsetrolescalers", "llm-prefill")["spec"]["replicas"] == 4
     if meddling:
-        lab.scale(prefill_lws(lab, old), meddling)
+        name = prefill_lws(lab, old)
+        lab.scale(name, lab.get("leaderworkersets", name)["spec"]["replicas"] + meddling)
     lab.node.start = lambda pod: 0.1
     driver.succeeds()
     if not meddling:
         lab.judge.assert_budgets(**BOUNDS)
-    lab.judge.assert_only("b", prefill=4, decode=2)
+    lab.judge.assert_only("b", prefill=4 + meddling, decode=2)
     restored = lab.get("horizontalpodautoscalers", "llm-prefill")
     assert "behavior" not in restored["spec"]
     assert (restored["spec"]["maxReplicas"], restored["spec"]["scaleTargetRef"]["name"]) == (
@@ -197,17 +195,11 @@ def test_an_autoscaler_is_restored_on_failure_and_the_target_is_remembered(lab, 
     lab.given(version("a", strategy, None), scaled_object())
     broken = version("bad", strategy, None)
     lab.start(broken)
-    until(
-        lambda: (
-            lab.get("scaledobjects", "llm-prefill")["metadata"]
-            .get("annotations", {})
-            .get("autoscaling.keda.sh/paused")
-        )
-    )
+    until(lambda: lab.get("scaledobjects", "llm-prefill")["spec"]["scaleTargetRef"]["name"] == "llm-prefill")
     assert lab.start(version("bad", strategy, None, progress_deadline="2s")).result().code == 1
     restored = lab.get("scaledobjects", "llm-prefill")
     assert not restored["metadata"].get("annotations")
-    assert restored["spec"]["scaleTargetRef"]["name"] == prefill_lws(lab, broken)
+    assert restored["spec"]["scaleTargetRef"]["name"] == prefill_lws(lab, version("a", strategy, None))
     lab.apply(version("c", strategy, None))
     lab.judge.assert_only("c", prefill=2, decode=2)
     assert lab.get("scaledobjects", "llm-prefill")["spec"]["scaleTargetRef"]["name"] == prefill_lws(

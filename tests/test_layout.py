@@ -23,3 +23,10 @@ def test_nothing_imports_a_test_module():
         if any(part.startswith("test_") for part in name.split("."))
     ]
     assert found == []
+
+
+def test_the_folders_mirror_the_package():
+    """Two folders test the product as a whole."""
+    folders = {path.parent.relative_to(ROOT / "tests") for path in (ROOT / "tests").rglob("test_*.py")}
+    others = {str(folder) for folder in folders if not (ROOT / "kubectl_lws" / folder).is_dir()}
+    assert others == {"e2e", "simulation"}

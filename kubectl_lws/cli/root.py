@@ -20,6 +20,7 @@ _COMMANDS = (
     "plan",
     "apply",
     "status",
+    "logs",
     "rollout",
     "scale",
     "delete",

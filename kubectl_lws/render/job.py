@@ -137,6 +137,7 @@ def _watcher(job: Obj, digest: str) -> Obj:
 
 def _template(dset: DisaggregatedSet, image: str, command: list[str]) -> Obj:
     name = keys.base_name(dset.name)
+    # No FallbackToLogsOnError: its log quotes failing pods, which must not reach the pod's status.
     container = {
         "name": "driver",
         "image": image,
@@ -144,7 +145,6 @@ def _template(dset: DisaggregatedSet, image: str, command: list[str]) -> Obj:
         "volumeMounts": [{"name": "input", "mountPath": INPUT_DIRECTORY, "readOnly": True}],
         "resources": {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}},
         "securityContext": {**RESTRICTED_CONTAINER, "readOnlyRootFilesystem": True},
-        "terminationMessagePolicy": "FallbackToLogsOnError",
     }
     pod = {
         "restartPolicy": "Never",

@@ -54,6 +54,7 @@ def driver_permissions(dset: DisaggregatedSet) -> list[Permission]:
 def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
     """`apply` runs without these, and says what it loses when it first needs one."""
     wanted = [Permission("", "events", ("list",)), Permission("apps", "statefulsets", ("patch",))]
+    wanted.append(Permission("", "pods/log", ("get",)))
     if any(role.hashed for role in dset.roles):
         wanted += [Permission("", "pods", ("patch",)), Permission("apps", "replicasets", ("patch",))]
     if dset.imported and not dset.was_plain:

@@ -20,6 +20,7 @@ class Template(NamedTuple):
     image: str
     gpus: int
     max_restarts: int | None
+    recreates: bool
 
 
 def template_of(lws):
@@ -33,6 +34,7 @@ def template_of(lws):
         image=container["image"],
         gpus=int(container.get("resources", {}).get("limits", {}).get(GPU, 0)),
         max_restarts=group.get("maxGroupRestarts"),
+        recreates=group.get("restartPolicy") != "None",
     )
 
 
@@ -232,7 +234,8 @@ class Cluster:
                 leader.publish()
         if leader.deadline:
             return
-        if any(pod.restarts or pod.deadline or pod.failure for pod in leader.group):
+        restarted = leader.template.recreates and any(pod.restarts for pod in leader.group)
+        if restarted or any(pod.deadline or pod.failure for pod in leader.group):
             leaders.restarts[leader.template.hash, leader.ordinal] += 1
             most = leader.template.max_restarts
             leader.given_up = (

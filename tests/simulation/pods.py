@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tests.cluster import kubelet_words as words
-from tests.simulation.server import stamp
+from tests.simulation.server import Refused, stamp
 
 SET, LWS = "disaggregatedset.x-k8s.io/", "leaderworkerset.sigs.k8s.io/"
 # vLLM's leader waits this long for its workers.
@@ -26,6 +26,9 @@ class Image:
     # The steps at which a check of it fails, or True for all.
     fails_checks: bool | tuple = ()
     first_pull: float | None = None
+    # What a container prints as it crashes, and what it writes to its termination log.
+    last_lines: tuple = ()
+    termination_message: str = ""
 
     @property
     def is_bad(self):
@@ -54,7 +57,8 @@ class Pod:
         # While terminating: when its grace ends, whether it waits for its workers, and whether it hangs.
         self.deadline, self.foreground, self.stuck = None, False, False
         self.stopped = self.gone = False
-        self._run = 0
+        # For each run of its container, the times and the lines that it has printed.
+        self._run, self.logs = 0, []
         self.publish()
 
     @property
@@ -100,6 +104,7 @@ class Pod:
 
     def _start(self):
         self.state = {"running": {"startedAt": stamp(self.timeline.now)}}
+        self.logs.append([(self.timeline.now, f"loading {self.image}")])
         self.publish()
         self._later(self.behaviour.start, self.crash if self.behaviour.crashes else self._come_up)
         if self.leader is self and self.template.size > 1:
@@ -132,6 +137,12 @@ class Pod:
     def crash(self):
         self._run += 1
         self.state = words.exited(1, stamp(self.timeline.now))
+        last_lines, message = self.behaviour.last_lines, self.behaviour.termination_message
+        for lines in self.logs[-1:]:
+            lines += [(self.timeline.now + n / 1e6, line) for n, line in enumerate(last_lines, 1)]
+        if self.spec["containers"][0].get("terminationMessagePolicy") == "FallbackToLogsOnError":
+            message = message or "\n".join(last_lines)
+        self.state["terminated"].update({"message": message} if message else {})
         self.set_ready(False)
 
         def restart():
@@ -139,6 +150,16 @@ class Pod:
             self._start()
 
         self._later(1, restart)
+
+    def log(self, query):
+        """A followed log ends at once here, as a real one may at any time."""
+        runs = self.logs[:-1] if query.get("previous") == "true" else self.logs
+        if not runs:
+            raise Refused(400, f'container "server" in pod "{self.name}" is waiting to start')
+        lines = [(f"{stamp(at)[:-1]}{f'{at % 1:.9f}'[1:]}Z", line) for at, line in runs[-1]]
+        lines = lines[max(0, len(lines) - int(query.get("tailLines", len(lines)))) :]
+        stamped = "timestamps" in query
+        return "".join(f"{at} {line}\n" if stamped else f"{line}\n" for at, line in lines)
 
     def evict(self):
         """By the Eviction API, as in a node drain."""

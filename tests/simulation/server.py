@@ -23,6 +23,7 @@ _KINDS = {
     "configmaps": "ConfigMap",
     "leases": "Lease",
     "events": "Event",
+    "secrets": "Secret",
     "roles": "Role",
     "rolebindings": "RoleBinding",
     "horizontalpodautoscalers": "HorizontalPodAutoscaler",
@@ -114,6 +115,8 @@ class Server:
         self.service = lambda body: (200, 0)
         # Pairs of a verb and a resource that no Role allows.
         self.forbidden = set()
+        # Gives a pod's log, from its name and the query.
+        self.log = lambda name, query: ""
 
     def store(self, plural, obj):
         self.version += 1
@@ -311,6 +314,8 @@ class Link:
             reply = Reply(status, {"kind": "Status", "message": "injected"}, timeline.now)
         elif call.plural == "services":
             reply = self._proxy(json.loads(body), seconds)
+        elif call.name.endswith("/log"):
+            reply = self._log(call)
         elif stream:
             reply = self._server.watch(call, process)
             self._watches = [*self._watches[-12:], (call.plural, reply)]
@@ -331,6 +336,16 @@ class Link:
         except Refused as refusal:
             status, message = refusal.args
             return Reply(status, {"message": message}, now)
+
+    def _log(self, call):
+        reply = Reply(200, {}, self._server.timeline.now)
+        try:
+            if ("get", "pods/log") in self._server.forbidden:
+                raise Refused(403, "pods/log is forbidden")
+            reply.data = self._server.log(call.name.removesuffix("/log"), call.query).encode()
+        except Refused as refusal:
+            return Reply(refusal.args[0], {"message": refusal.args[1]}, self._server.timeline.now)
+        return reply
 
     def _proxy(self, body, seconds):
         timeline = self._server.timeline

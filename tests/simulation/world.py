@@ -6,7 +6,7 @@ from collections import Counter
 from tests.simulation.controllers import Cluster
 from tests.simulation.judge import Judge
 from tests.simulation.pods import SET, Image
-from tests.simulation.server import Link
+from tests.simulation.server import Link, Refused
 from tests.simulation.timeline import Process, Timeline, simulated_machine
 from tests.support import parsed
 
@@ -20,7 +20,7 @@ class World:
         self.timeline = Timeline()
         self.cluster = Cluster(self.timeline, nodes, **options)
         self.server, self.judge = self.cluster.server, Judge(self.cluster)
-        self.server.service = self._answer_check
+        self.server.service, self.server.log = self._answer_check, self._answer_log
         # Gets each new command's `Process`, for faults that hit them all.
         self.on_spawn = lambda process: None
         self._machine = simulated_machine()
@@ -40,6 +40,11 @@ class World:
     def _answer_check(self, body):
         failing = self.cluster.images[self.judge.images[body["revision"]]].fails_checks
         return 500 if failing is True or body["step"] in failing else 200, 0.2
+
+    def _answer_log(self, name, query):
+        if name not in self.cluster.pods:
+            raise Refused(404, f'pods "{name}" not found')
+        return self.cluster.pods[name].log(query)
 
     def spawn(self, *arguments, stdin="", skew=0):
         def connect(process):

@@ -1,13 +1,12 @@
 import click
 
 from kubectl_lws.cli import flags
+from kubectl_lws.cli.rollout.history import history
 from kubectl_lws.cli.rollout.retry import restart, retry
 from kubectl_lws.cli.rollout.rollback import abort, undo
 from kubectl_lws.cli.rollout.status import status
-from kubectl_lws.cli.streams import emit, emit_lines, say
+from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
-from kubectl_lws.manifests.yaml.writer import to_json
-from kubectl_lws.text import shorten, table
 
 
 @click.group(short_help="Steer a live rollout, or go back to an earlier revision.")
@@ -46,38 +45,5 @@ _steering_command("resume", "resumed", "Go on after `rollout pause`.")
 _steering_command("promote", "promoted", "End the pause in the set's steps.")
 
 
-@rollout.command(short_help="List the revisions that were applied.")
-@click.argument("name")
-@flags.namespace
-@flags.output("table", "json")
-@flags.cluster
-def history(name: str, namespace: str, output: str, config: ConfigFlags) -> None:
-    """List the last ten revisions that were applied, oldest first. The stable one is the last that completed.
-
-    \b
-    Examples:
-      kubectl lws rollout history small
-    """
-    from kubectl_lws.cli.session import connect
-    from kubectl_lws.cluster.commands.steer import applied_set
-    from kubectl_lws.cluster.state.history import history_entries
-
-    session = connect(config, namespace, name)
-    entries = history_entries(applied_set(session.api, session.namespace, name).record())
-    if output == "json":
-        return emit(to_json({"history": entries}))
-    columns = ("number", "revision", "strategy", "time", "outcome")
-    rows = [
-        [
-            *(str(entry[column]) for column in columns),
-            ",".join(entry["images"]),
-            "yes" if entry["stable"] else "",
-            shorten(entry["cause"], 80),
-        ]
-        for entry in entries
-    ]
-    return emit_lines(table([[*map(str.upper, columns), "IMAGES", "STABLE", "CAUSE"], *rows]))
-
-
-for _command in (status, abort, retry, restart, undo):
+for _command in (status, history, abort, retry, restart, undo):
     rollout.add_command(_command)

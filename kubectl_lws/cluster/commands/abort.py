@@ -26,11 +26,9 @@ def abort(api: Api, key: Key, run: Invocation) -> list[str]:
     def edit(record: Record) -> Record:
         _check(record, key.name, run)
         record = edits.steer(record, edits.Steering.ABORT, api.clock.now())
-        return (
-            record
-            if record.stable
-            else edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_NO_WAY_BACK}")
-        )
+        if record.stable:
+            return record
+        return edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_NO_WAY_BACK}", now=api.clock.now())
 
     edit_record(api, key, edit)
     with Watches(api, [key]) as watches, Release(api, watches, key, run, Turns({key: 0})) as release:

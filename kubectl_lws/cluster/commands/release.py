@@ -80,7 +80,7 @@ class Release:
                 entry = snapshot.record().history[-1]
                 scaled = work_of(rendering_of(snapshot, entry, entry.manifests), self._run.mode)[0]
                 work = work._replace(dset=scaled.dset, objects=scaled.objects)
-                self._run.say(f"{key.name}: going on at the size that `kubectl lws scale` has set")
+                self._say("going on at the size that `kubectl lws scale` has set")
             except RolloutFailed:
                 if (rejection := self._record().rejection) is None or rejection.settled:
                     raise
@@ -99,7 +99,7 @@ class Release:
             raise DirectionChanged
         words = rejection_words(rejection)
         if not rejection.settled:
-            self._run.say(f"{self._key.name}: {words}; going back to revision {stable.revision}")
+            self._say(f"{words}; going back to revision {stable.revision}")
         rendering = rollback_set(snapshot, stable, todays_budgets=True)
         work = self._prepared(rendering, rejection)
         for warning in changed_configs(self._api, work.dset, stable) if can_roll_back(record) else ():
@@ -130,7 +130,8 @@ class Release:
 
             def edit(record: Record) -> Record:
                 due = record.rejection == rejection and can_roll_back(record)
-                return edits.set_phase(settle(record), Phase.FAILED, message) if due else record
+                now = self._api.clock.now()
+                return edits.set_phase(settle(record), Phase.FAILED, message, now=now) if due else record
 
             self._edit(edit)
             raise ClusterError(message) from None
@@ -156,6 +157,7 @@ class Release:
             attempt=attempt,
             lease=self._lease,
             listener=self._listen,
+            say=self._say,
             warn=self._warn,
             turns=self._turns,
             # Autoscalers go in last, since they point at LWS that the rollout has yet to make.
@@ -168,6 +170,9 @@ class Release:
     def _listen(self, summary: Summary, outcome: Outcome) -> None:
         self._run.listener(summary, outcome)
         self._run.mode.report_progress(self._api, summary, outcome)
+
+    def _say(self, text: str) -> None:
+        self._run.say(f"{self._key.name}: {text}")
 
     def _warn(self, text: str) -> None:
         self._run.say(f"warning: {self._key.name}: {text}")

@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from kubectl_lws.cluster.driver.actions import Decision, RecordRequest
+from kubectl_lws.cluster.driver.crash_logs import CrashLogs
 from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.execute import Executor
 from kubectl_lws.cluster.driver.freshness import Freshness, StaleSnapshot
@@ -26,7 +27,14 @@ from kubectl_lws.cluster.state.edits import Steering, has_completed, note_sizes
 from kubectl_lws.cluster.state.lease import Lease, SetDeleted
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.rejection import Attempt, can_roll_back, is_refused, reject, settle
-from kubectl_lws.cluster.status.causes import cause_words, failing_pods, pod_faults, room_faults, stuck_pods
+from kubectl_lws.cluster.status.causes import (
+    cause_words,
+    failing_pods,
+    group_faults,
+    pod_faults,
+    room_faults,
+    stuck_pods,
+)
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.errors import ClusterError
@@ -74,6 +82,7 @@ class Driver:
         freshness: Freshness,
         deadline: Deadline,
         listener: Listener,
+        say: Callable[[str], None],
         warn: Callable[[str], None],
         turns: Turns,
     ) -> None:
@@ -82,6 +91,7 @@ class Driver:
         self._api, self._clock, self._observer, self._wanted = api, api.clock, observer, wanted
         self._mode, self._lease, self._deadline, self._turns = mode, lease, deadline, turns
         self._freshness, self._pulls = freshness, Pulls(api, warn)
+        self._crash_logs = CrashLogs(api, wanted.dset, say, warn)
         freshness.read()
         self._executor = Executor(api, observer, wanted, mode, warn)
         self._store, self._autoscaling = self._executor.store, self._executor.autoscaling
@@ -136,10 +146,12 @@ class Driver:
             snapshot = self._executor.remembering(snapshot)
             self._turns.report(snapshot.key, outcome, clock.monotonic())
             self._publisher.passed(snapshot, outcome)
+            self._crash_logs.follow(snapshot)
             if outcome.finished:
                 return outcome
             for gate in gates:
                 if failure := gate.judge(snapshot, outcome, clock.monotonic()):
+                    self._crash_logs.explain(failure.reason, failure.message, snapshot)
                     raise self._failed(failure, snapshot, outcome)
             if not outcome.wrote:
                 self._publisher.waiting(snapshot, outcome)
@@ -212,6 +224,7 @@ class Driver:
                 outcome.message,
                 cause_words(stuck_pods(snapshot)),
                 pod_faults(snapshot) or cause_words(room),
+                cause_words(group_faults(self._store.record, snapshot)),
             ]
         failure = failure.with_details("; ".join(filter(None, details)))
         if not outcome.counts and failure.reason is FailureReason.STALLED:

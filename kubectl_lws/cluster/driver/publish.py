@@ -100,7 +100,9 @@ class Publisher:
 
         def edit(record: Record) -> Record:
             stored = "; ".join([message, *unplaced])
-            record = edits.set_phase(record, phase, stored, blocked=outcome.blocked, failure=failure)
+            record = edits.set_phase(
+                record, phase, stored, now=snapshot.at, blocked=outcome.blocked, failure=failure
+            )
             record = settle(record) if rolled_back else record
             conditions = conditions_of(
                 summarise(snapshot, record, self._dset), timestamp(self._api.clock.now())

@@ -42,6 +42,7 @@ def run_driver(
     attempt: Attempt,
     lease: Lease,
     listener: Listener,
+    say: Callable[[str], None],
     warn: Callable[[str], None],
     turns: Turns,
     before_end: Callable[[Api], None],
@@ -83,6 +84,7 @@ def run_driver(
             freshness=freshness,
             deadline=deadline,
             listener=listener,
+            say=say,
             warn=warn,
             turns=turns,
         )

@@ -54,7 +54,7 @@ class FailureLimit:
         worst = max(failed, key=lambda each: each.count, default=None)
         if worst and worst.count >= self._limit:
             message = f"the group {worst.group} failed {count(worst.count, 'time')} (failure-limit)"
-            return Failure(reason=FailureReason.GROUP, message=f"{message}, last because {worst.cause}")
+            return Failure(reason=FailureReason.GROUP, message=f"{message}, last because {worst.last}")
         return self._given_up(snapshot)
 
     def _given_up(self, snapshot: Snapshot) -> Failure | None:
@@ -63,12 +63,10 @@ class FailureLimit:
             for leader in live.pods:
                 if leader.given_up and leader.revision == live.revision:
                     pods = live.groups[leader.group].pods
-                    last = max(pods, key=lambda pod: pod.crashes).last_exit
+                    last = max(pods, key=lambda pod: pod.crashes)
                     message = f"the group {live.name}-{leader.group} has used up maxGroupRestarts"
-                    return Failure(
-                        reason=FailureReason.GROUP,
-                        message=f"{message}, last because {last}" if last else message,
-                    )
+                    cause = f", last because {last.last_exit} ({last.detail})" if last.crash else ""
+                    return Failure(reason=FailureReason.GROUP, message=message + cause)
         return None
 
     def _count(
@@ -84,6 +82,7 @@ class FailureLimit:
             entry,
             count=entry.count + incident.failures,
             cause=incident.cause,
+            detail=incident.detail,
             at=snapshot.at,
             available=self._best,
         )

@@ -31,6 +31,8 @@ class Incident(NamedTuple):
     lasting: bool = False
     # The pod whose pull has failed. That counts only if its Events confirm it.
     pull: Pod | None = None
+    # `Pod.detail` of the pod at fault.
+    detail: str = ""
 
 
 @dataclass(kw_only=True)
@@ -120,7 +122,10 @@ class _Instance:
     def _incident(self, cause: str, failures: int = 1, *, lasting: bool = False) -> Incident:
         self.judged = True
         name = f"{self.key.lws}-{self.key.group}"
-        return Incident(lws=self.key.lws, name=name, cause=cause, failures=failures, lasting=lasting)
+        pod = max(
+            self.pods.values(), key=lambda pod: (bool(pod.eviction), pod.crashes, pod.failing, not pod.ready)
+        )
+        return Incident(self.key.lws, name, cause, failures, lasting, detail=pod.detail)
 
 
 class Incidents:

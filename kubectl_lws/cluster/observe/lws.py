@@ -90,6 +90,11 @@ class LiveLws:
         self.requested = self.noted.requested if self.noted and self.noted.replicas == self.replicas else 0
         self.counted = self.replicas - self.requested
 
+    @property
+    def role_names(self) -> tuple[str, str]:
+        """As a person may name its role: with its pool, if it has one, and without."""
+        return self.role, labels_of(self.obj).get(keys.ROLE, self.role)
+
     @cached_property
     def replicas_managers(self) -> dict[str, str]:
         """The field managers of `replicas`, each with the subresource that it wrote through."""

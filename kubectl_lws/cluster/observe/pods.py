@@ -3,12 +3,20 @@
 Readiness is counted from pods because an LWS's own status counts terminating groups as Ready.
 """
 
+import sys
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.clock import seconds_of
+from kubectl_lws.cluster.observe.containers import (
+    Crash,
+    activity_of,
+    current_container,
+    last_crash,
+    statuses_of,
+)
 from kubectl_lws.cluster.observe.placement import Placement, digest_placement
 from kubectl_lws.cluster.observe.trouble import (
     Trouble,
@@ -17,7 +25,6 @@ from kubectl_lws.cluster.observe.trouble import (
     eviction_of,
     has_created,
     is_disrupted,
-    last_exit,
     trouble_of,
 )
 from kubectl_lws.cluster.state.record import ConfigRef
@@ -59,9 +66,14 @@ class Pod(NamedTuple):
     started: str
     restarts: int
     crash_looping: bool
-    # The highest crash count among its containers, and the most recent exit in words.
+    # The highest crash count among its containers, and the most recent crash.
     crashes: int
-    last_exit: str
+    crash: Crash | None
+    # While it is not Ready, what it is doing.
+    activity: str
+    # The container whose log is shown by default.
+    container: str
+    images: str
     # Whether it was evicted or preempted, or lost its node.
     disrupted: bool
     # Why its kubelet has evicted it, if it has.
@@ -97,7 +109,18 @@ class Pod(NamedTuple):
             return "is terminating"
         if self.trouble:
             return self.trouble.text
-        return "is Ready" if self.ready else "is not Ready yet"
+        return "is Ready" if self.ready else self.activity or "is not Ready yet"
+
+    @property
+    def last_exit(self) -> str:
+        return self.crash.words if self.crash else ""
+
+    @property
+    def detail(self) -> str:
+        """What is stored of a pod that has failed, since LWS is about to delete it."""
+        node = f" on the node {self.placement.node}" if self.placement.node else ""
+        message = f": {self.crash.message}" if self.crash and self.crash.message else ""
+        return f"pod {self.name}{node}{message}"
 
 
 def digest_pod(pod: Obj) -> Pod:
@@ -107,7 +130,7 @@ def digest_pod(pod: Obj) -> Pod:
     ready = readiness.get("status") == "True" and status.get("phase") not in ("Failed", "Succeeded")
     is_leader = labels.get(keys.WORKER_INDEX) == "0"
     size = annotations_of(pod).get(keys.GROUP_SIZE, "")
-    containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+    containers = statuses_of(pod)
     terminating = "deletionTimestamp" in metadata
     changed = readiness.get("lastTransitionTime") or metadata["creationTimestamp"]
     return Pod(
@@ -130,7 +153,10 @@ def digest_pod(pod: Obj) -> Pod:
         restarts=sum(container.get("restartCount", 0) for container in containers),
         crash_looping=any(dig(c, "state", "waiting", "reason") == "CrashLoopBackOff" for c in containers),
         crashes=max((crashes_of(c, terminating=terminating) for c in containers), default=0),
-        last_exit=last_exit(containers, terminating=terminating),
+        crash=last_crash(containers, terminating=terminating),
+        activity="" if ready else activity_of(pod, conditions),
+        container=current_container(pod),
+        images=sys.intern(",".join(each.get("image", "") for each in pod["spec"].get("containers", ()))),
         disrupted=is_disrupted(status, conditions),
         eviction=eviction_of(status),
         created_containers=bool(containers) and all(map(has_created, containers)),

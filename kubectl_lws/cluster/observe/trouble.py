@@ -63,9 +63,11 @@ def trouble_of(spec: Obj, status: Obj, conditions: dict[str, Obj], containers: l
 def _of_container(container: Obj) -> Trouble | None:
     name, state = container["name"], container.get("state") or {}
     if "waiting" in state and (reason := state["waiting"].get("reason")) not in _STARTING:
-        if reason == "CrashLoopBackOff" and (ended := _last_end(container, terminating=False)):
-            text = f"has {name} in {reason}, after it {_exit(ended)}"
-            return Trouble(kind=TroubleKind.CONTAINER_WAITING, text=text, summary=f"{name} {_exit(ended)}")
+        if reason == "CrashLoopBackOff" and (ended := last_end(container, terminating=False)):
+            text = f"has {name} in {reason}, after it {exit_words(ended)}"
+            return Trouble(
+                kind=TroubleKind.CONTAINER_WAITING, text=text, summary=f"{name} {exit_words(ended)}"
+            )
         text, summary = (
             f"has {name} in {_explain(state['waiting'])}",
             f"{name} is in {_SAME_AS.get(reason, reason)}",
@@ -76,7 +78,7 @@ def _of_container(container: Obj) -> Trouble | None:
         return Trouble(kind=TroubleKind.CONTAINER_WAITING, text=text, summary=summary)
     if code := (ended := state.get("terminated", {})).get("exitCode"):
         text = f"has {name} exited with {code}: {_explain(ended)}"
-        return Trouble(kind=TroubleKind.CONTAINER_EXITED, text=text, summary=f"{name} {_exit(ended)}")
+        return Trouble(kind=TroubleKind.CONTAINER_EXITED, text=text, summary=f"{name} {exit_words(ended)}")
     return None
 
 
@@ -84,13 +86,13 @@ def _explain(state: Obj) -> str:
     return one_line(": ".join(filter(None, (state.get("reason"), state.get("message")))), 200)
 
 
-def _exit(ended: Obj) -> str:
+def exit_words(ended: Obj) -> str:
     reason = ended.get("reason")
     words = f"exited with {ended.get('exitCode', 0)}"
     return words if reason in (None, "Error") else f"{words} ({reason})"
 
 
-def _last_end(container: Obj, *, terminating: bool) -> Obj | None:
+def last_end(container: Obj, *, terminating: bool) -> Obj | None:
     """The container's last exit, except one that was caused by deleting its pod."""
     now = dig(container, "state", "terminated")
     ended: Obj | None = now if now and now.get("exitCode") and not terminating else None
@@ -105,12 +107,6 @@ def crashes_of(container: Obj, *, terminating: bool) -> int:
     exited = dig(container, "state", "terminated", "exitCode") and not terminating
     pending = exited or dig(container, "state", "waiting", "reason") == "CrashLoopBackOff"
     return int(container.get("restartCount", 0)) + bool(pending)
-
-
-def last_exit(containers: list[Obj], *, terminating: bool) -> str:
-    ends = {c["name"]: end for c in containers if (end := _last_end(c, terminating=terminating))}
-    name = max(ends, key=lambda name: ends[name].get("finishedAt") or "", default=None)
-    return f"{name} {_exit(ends[name])}" if name else ""
 
 
 def eviction_of(status: Obj) -> str:

@@ -30,6 +30,9 @@ from kubectl_lws.objects import Obj, name_of, without
 # The parts whose fields are all plain values, each stored under its own name.
 Flat = TypeVar("Flat", Analysis, CheckResults, GroupFailures, Rejection)
 
+# Fields that are left out while empty, so that what an earlier release wrote is written back as it came.
+_ADDED: dict[type, tuple[str, ...]] = {Rejection: ("sizes", "slices"), GroupFailures: ("detail",)}
+
 FORMAT = "1"
 # A ConfigMap holds 1 MiB. A history that needs more than the first figure is compressed.
 _PLAIN_BYTES, _MOST_BYTES = 900_000, 1_040_000
@@ -110,8 +113,7 @@ def _flat(kind: type[Flat], stored: Obj) -> Flat:
 
 
 def _stored_flat(part: Flat) -> Obj:
-    # A rejection that an earlier release wrote has no sizes, and is written back as it came.
-    absent = ("sizes", "slices") if isinstance(part, Rejection) and not part.slices else ()
+    absent = [name for name in _ADDED.get(type(part), ()) if not getattr(part, name)]
     return {**without(vars(part), "unknown", *absent), **part.unknown}
 
 
@@ -145,6 +147,9 @@ def _entry(stored: Obj) -> HistoryEntry:
         # The first release shows a completion only in the outcome.
         completed_as=number if outcome == Phase.COMPLETE else completed_as,
         cause=str(rest.pop("cause", "")),
+        ended=str(rest.pop("ended", "")),
+        first_live=str(rest.pop("firstLive", "")),
+        checks=tuple(_flat(CheckResults, each) for each in rest.pop("tallies", ())),
         manifests=rest.pop("manifests"),
         unknown=rest,
     )
@@ -242,14 +247,20 @@ def encode_condition(condition: Condition) -> Obj:
 
 
 def encode_entry(entry: HistoryEntry) -> Obj:
+    optional = {
+        "completedAs": entry.completed_as,
+        "cause": entry.cause,
+        "ended": entry.ended,
+        "firstLive": entry.first_live,
+        "tallies": list(map(_stored_flat, entry.checks)),
+    }
     return {
         "number": entry.number,
         "revision": entry.revision,
         "strategy": entry.strategy,
         "time": entry.time,
         "outcome": entry.outcome,
-        **({"completedAs": entry.completed_as} if entry.completed_as else {}),
-        **({"cause": entry.cause} if entry.cause else {}),
+        **{name: value for name, value in optional.items() if value},
         "manifests": entry.manifests,
         **entry.unknown,
     }

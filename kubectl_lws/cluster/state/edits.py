@@ -63,13 +63,14 @@ def begin(
         HistoryEntry(number=0, revision=dset.revision, strategy=dset.strategy, manifests=manifests),
     )
     if entry is not last:
-        entry = replace(entry, number=last.number + 1 if last else 1, time=timestamp(now))
+        number = last.number + 1 if last else 1
+        entry = replace(entry, number=number, time=timestamp(now), first_live=entry.live_since)
         if not record.finished or _rejects_last(record):
             outcome = (
                 Phase.FAILED if record.phase == Phase.FAILED or _rejects_last(record) else Phase.SUPERSEDED
             )
-            record = replace(_with_outcome(record, outcome), paused=False)
-    entry = replace(entry, outcome=Phase.PROGRESSING, cause="", manifests=manifests)
+            record = replace(_with_outcome(record, outcome, now), paused=False)
+    entry = replace(_under_way(entry), outcome=Phase.PROGRESSING, cause="", manifests=manifests)
     return replace(
         record,
         generation=record.generation + 1,
@@ -114,10 +115,30 @@ def _rejects_last(record: Record) -> bool:
     return rejection is not None and record.stable is not record.history[-1]
 
 
-def _with_outcome(record: Record, outcome: Phase) -> Record:
+def _under_way(entry: HistoryEntry) -> HistoryEntry:
+    """A later change of a revision that has completed, such as of its size, is no new attempt at it."""
+    return entry if entry.completed_as == entry.number else replace(entry, ended="")
+
+
+def _ended(entry: HistoryEntry, record: Record, outcome: Phase, now: float) -> HistoryEntry:
+    checks = {each.check: each for each in record.check_results}
+    first = outcome == Phase.COMPLETE and not entry.completed_as
+    return replace(
+        entry,
+        ended=entry.ended or timestamp(now),
+        first_live=timestamp(now) if first else entry.first_live,
+        checks=tuple(checks.values()) or entry.checks,
+    )
+
+
+def _with_outcome(record: Record, outcome: Phase, now: float) -> Record:
     if not record.history:
         return record
     *earlier, last = record.history
+    if outcome in (Phase.PROGRESSING, Phase.PAUSED):
+        last = _under_way(last)
+    elif outcome != last.outcome and last.completed_as != last.number:
+        last = _ended(last, record, outcome, now)
     completed_as = last.number if outcome == Phase.COMPLETE else last.completed_as
     cause = record.rejection.cause if record.rejection and _rejects_last(record) else record.message
     cause = cause if outcome == Phase.FAILED else ""
@@ -126,14 +147,21 @@ def _with_outcome(record: Record, outcome: Phase) -> Record:
 
 
 def set_phase(
-    record: Record, phase: Phase, message: str, *, blocked: bool = False, failure: PodHealth | None = None
+    record: Record,
+    phase: Phase,
+    message: str,
+    *,
+    now: float = 0,
+    blocked: bool = False,
+    failure: PodHealth | None = None,
 ) -> Record:
-    """An earlier failure is remembered for as long as the same rollout is merely progressing."""
+    """A phase that ends the rollout needs `now`. An earlier failure is remembered for as long as the same
+    rollout is merely progressing."""
     if failure and record.failure:
         failure = replace(failure, unknown=record.failure.unknown)
     failure = failure or (record.failure if phase == Phase.PROGRESSING else None)
     record = replace(record, phase=phase, message=message, blocked=blocked, failure=failure)
-    record = _with_outcome(record, phase)
+    record = _with_outcome(record, phase, now)
     if phase == Phase.COMPLETE:
         record = replace(record, analysis=None, check_results=())
     if record.finished:

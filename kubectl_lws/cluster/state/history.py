@@ -1,24 +1,31 @@
 """The revisions that were applied, and the way back to one of them."""
 
+from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.codec import encode_entry
 from kubectl_lws.cluster.state.record import HistoryEntry, Record
 from kubectl_lws.errors import bad_input
 from kubectl_lws.model.types import pod_templates
-from kubectl_lws.objects import Obj, name_of, without
+from kubectl_lws.objects import Obj, annotations_of, name_of, without
 
 
-def history_entries(record: Record) -> list[Obj]:
-    """As `rollout history -o json` shows them."""
-    return [
-        {
-            **without(encode_entry(entry), "manifests", "completedAs"),
-            "completed": bool(entry.completed_as),
-            "stable": entry is record.stable,
-            "cause": entry.cause,
-            "images": _images(entry),
-        }
-        for entry in record.history
-    ]
+def describe_entry(record: Record, entry: HistoryEntry) -> Obj:
+    """As `rollout history -o json` shows it."""
+    running = record.check_results if entry is record.history[-1] else ()
+    checks = {each.check: each for each in running or entry.checks}
+    return {
+        **without(encode_entry(entry), "manifests", "completedAs", "tallies"),
+        "completed": bool(entry.completed_as),
+        "stable": entry is record.stable,
+        "cause": entry.cause,
+        "images": _images(entry),
+        "ended": entry.ended,
+        "firstLive": entry.live_since,
+        "changeCause": annotations_of(entry.set_manifest).get("kubernetes.io/change-cause", ""),
+        "checks": [
+            {"name": name, "step": c.stop, "result": c.grade, "detail": c.detail, "time": timestamp(c.at)}
+            for name, c in checks.items()
+        ],
+    }
 
 
 def _images(entry: HistoryEntry) -> list[str]:
@@ -29,18 +36,22 @@ def _images(entry: HistoryEntry) -> list[str]:
     )
 
 
+def find_entry(record: Record, wanted: str, otherwise: str = "") -> HistoryEntry:
+    """`wanted` is a number or a hash. `otherwise` ends the advice if there is no such entry."""
+    if found := [entry for entry in record.history if wanted in (str(entry.number), entry.revision)]:
+        return found[-1]
+    name = name_of(record.history[-1].set_manifest)
+    fix = f"see `kubectl lws rollout history {name}`{otherwise}"
+    raise bad_input(name, f"its history has no revision {wanted}", fix)
+
+
 def entry_to_undo(record: Record, wanted: str | None) -> HistoryEntry:
-    """`wanted` is a number or a hash. Without one, the answer is always a revision that has completed."""
+    """Without `wanted`, the answer is always a revision that has completed."""
     current = record.history[-1]
     name = name_of(current.set_manifest)
     see = f"see `kubectl lws rollout history {name}`"
     if wanted is not None:
-        found = [entry for entry in record.history if wanted in (str(entry.number), entry.revision)]
-        if not found:
-            raise bad_input(
-                name, f"its history has no revision {wanted}", f"{see}, or apply the old manifest"
-            )
-        return found[-1]
+        return find_entry(record, wanted, ", or apply the old manifest")
     # The stable revision, unless the set is on it. A return to it that was cut short does not count as that.
     found = [entry for entry in record.completed if entry.completed_as != current.number]
     if found:

@@ -59,9 +59,19 @@ class HistoryEntry:
     completed_as: int = 0
     # Why it failed or was aborted, if that is how its last attempt ended.
     cause: str = ""
+    # When its last attempt ended, and when it first completed.
+    ended: str = ""
+    first_live: str = ""
+    # The last measurement of each of its checks.
+    checks: tuple["CheckResults", ...] = ()
     # The set with its options as annotations, and then its autoscalers.
     manifests: list[Obj]
     unknown: Obj = field(default_factory=dict)
+
+    @property
+    def live_since(self) -> str:
+        """Earlier releases stored only when the rollout began."""
+        return self.first_live or (self.time if self.completed_as else "")
 
     @property
     def set_manifest(self) -> Obj:
@@ -112,10 +122,16 @@ class GroupFailures:
     count: int = 0
     # Of the last failure.
     cause: str = ""
+    # The pod, its node and its termination message.
+    detail: str = ""
     at: float = 0.0
     # The most new groups that had been available by then. One more is progress.
     available: int = 0
     unknown: Obj = field(default_factory=dict)
+
+    @property
+    def last(self) -> str:
+        return f"{self.cause} ({self.detail})" if self.detail else self.cause
 
 
 @dataclass(frozen=True, kw_only=True)

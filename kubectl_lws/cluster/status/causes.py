@@ -90,7 +90,7 @@ def group_faults(record: Record, snapshot: Snapshot) -> list[Finding]:
     for cause, (worst, *others) in by_cause.items():
         text = f"group {worst.group} failed {count(worst.count, 'time')}"
         if cause not in shown:
-            text += f", last because {cause}{_and_more(others, 'group')}"
+            text += f", last because {worst.last}{_and_more(others, 'group')}"
         if cause not in shown or worst.count > 1:
             found.append(Finding(reason="GroupFailing", kind=f"{cause} {worst.count}", text=text))
     return found

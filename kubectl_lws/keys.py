@@ -57,6 +57,8 @@ USED_BY = f"{PREFIX}used-by"
 ONLY_FOR = f"{PREFIX}only-for"
 DRIVER = f"{PREFIX}driver"
 BACKGROUND = "background"
+DEPLOYMENT = "deployment"
+DRIVER_OF = f"{PREFIX}driver-of"
 HEALTH = f"{PREFIX}health"
 INPUT_HASH = f"{PREFIX}input-hash"
 IMPORTED = f"{PREFIX}imported"
@@ -81,6 +83,10 @@ HOOK = "argocd.argoproj.io/hook"
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 RESOURCE_POLICY = "helm.sh/resource-policy"
+_FLUX = "kustomize.toolkit.fluxcd.io"
+FLUX_LABELS = (f"{_FLUX}/name", f"{_FLUX}/namespace")
+FLUX_PRUNE = f"{_FLUX}/prune"
+FLUX_SUBSTITUTE = f"{_FLUX}/substitute"
 
 
 def plural(kind: str) -> str:

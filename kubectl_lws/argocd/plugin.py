@@ -11,7 +11,7 @@ from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.render.argocd import Generated, for_argocd
 from kubectl_lws.render.core import Rendering, render
-from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, check_image
+from kubectl_lws.render.job import IMAGE_VARIABLE, JobSettings, job_settings
 from kubectl_lws.render.job_patch import read_patch
 
 MARKER = ".kubectl-lws"
@@ -34,9 +34,8 @@ def generate(environment: Mapping[str, str]) -> Generated:
             environment.get("ARGOCD_APP_SOURCE_PATH", "."), cause, "check its path, or delete the Application"
         )
     namespace = environment.get("ARGOCD_APP_NAMESPACE", "")
-    rendering = render(
-        documents, reader.findings, parameters.overrides, namespace, driven=driven, admit=driven
-    )
+    # No `admit`: an app that synced before an upgrade of the plugin must still sync after it.
+    rendering = render(documents, reader.findings, parameters.overrides, namespace, driven=driven)
     # The list is empty under the source hydrator, and then says nothing.
     served = list(filter(None, environment.get("KUBE_API_VERSIONS", "").split(",")))
     _check_gang_apis(rendering, served)
@@ -45,14 +44,11 @@ def generate(environment: Mapping[str, str]) -> Generated:
 
 
 def _job_settings(parameters: Parameters, environment: Mapping[str, str]) -> JobSettings:
-    if not (image := parameters.settings.get("image") or environment.get(IMAGE_VARIABLE)):
-        fix = f"set {IMAGE_VARIABLE} on the sidecar or the parameter image, or pass driver=false"
-        raise bad_input("", "the rollout Job needs the plugin's image", fix)
-    check_image(image, "parameter image")
-    patches = read_patch(environment.get(PATCH_VARIABLE, ""), PATCH_VARIABLE)
-    patches += read_patch(parameters.settings.get("job-patch", ""), "parameter job-patch")
+    patches = read_patch(parameters.settings.get("job-patch", ""), "parameter job-patch")
+    fix = f"set {IMAGE_VARIABLE} on the sidecar or the parameter image, or pass driver=false"
+    settings = job_settings(parameters.settings.get("image"), patches, environment, "parameter image", fix)
     background, watcher = parameters.driver() == keys.BACKGROUND, parameters.switch("watcher", True)
-    return JobSettings(image=image, background=background, patches=patches, watcher=watcher)
+    return settings._replace(background=background, watcher=watcher)
 
 
 def _check_gang_apis(rendering: Rendering, served: list[str]) -> None:

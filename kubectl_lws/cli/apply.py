@@ -15,6 +15,9 @@ from kubectl_lws.errors import bad_input
 @click.option(
     "--expect-revision", metavar="HASH", help="Stop before any write if the input has another revision."
 )
+@click.option("--detach", is_flag=True, help="Start a driver in the cluster for each set, and return.")
+@click.option("--image", metavar="IMAGE", help="With --detach: the image of the driver's pod.")
+@click.option("--job-patch", metavar="FILE", help="With --detach: a patch of the driver's Deployment.")
 @click.option(
     "--hook", metavar="DIR", help="Run as the Argo CD hook, on the input that its Job mounts in DIR."
 )
@@ -28,6 +31,9 @@ def apply(
     dry_run: bool,
     output: str,
     expect_revision: str | None,
+    detach: bool,
+    image: str | None,
+    job_patch: str | None,
     hook: str | None,
     argocd_job: str | None,
     argocd_watcher: str | None,
@@ -52,12 +58,20 @@ def apply(
         raise click.UsageError("--hook, --argocd-job and --argocd-watcher exclude each other")
     if bool(expect_input) != bool(argocd_job or argocd_watcher):
         raise click.UsageError("--expect-input goes with --argocd-job or --argocd-watcher, which need it")
+    if (image or job_patch) and not detach:
+        raise click.UsageError("--image and --job-patch go with --detach")
+    if detach and (hook or argocd_job or argocd_watcher):
+        raise click.UsageError("--detach does not go with the flags of Argo CD's Job")
     from kubectl_lws.cli.argocd_job import Job, JobKind
+    from kubectl_lws.cli.detach import follow, start_drivers
+    from kubectl_lws.cli.render import settings_from_flags
     from kubectl_lws.cli.session import connect_with, drive
     from kubectl_lws.cluster.commands.apply import preview
+    from kubectl_lws.cluster.commands.detach import sets_with_drivers
     from kubectl_lws.cluster.driver.mode import Mode
     from kubectl_lws.cluster.observe.routers import live_router_advice
 
+    settings = settings_from_flags(image, job_patch, deployment=True) if detach else None
     expected = [expect_revision] if expect_revision else []
     mounts = {JobKind.HOOK: hook, JobKind.BACKGROUND: argocd_job, JobKind.WATCHER: argocd_watcher}
     if job := next((Job(kind, mount, expect_input) for kind, mount in mounts.items() if mount), None):
@@ -79,4 +93,16 @@ def apply(
         say_advice(rendering.advice())
     if job:
         return job.run(loaded, color)
-    return drive(session, rendering, Mode(), color, resume="run the same command again")
+    handed = sets_with_drivers(session.api, rendering)
+    if settings:
+        return start_drivers(session, rendering, settings, color)
+    if handed and (code := start_drivers(session, rendering.only(handed, others=True), None, color)):
+        return code
+    rest = rendering.only([dset for dset in rendering.sets if dset not in handed], others=not handed)
+    if (rest.sets or not handed) and (
+        code := drive(session, rest, Mode(), color, resume="run the same command again")
+    ):
+        return code
+    if handed:
+        follow(session, handed)
+    return 0

@@ -69,8 +69,8 @@ def delete(
             raise no_such_set(key.name, f"the namespace {key.namespace}")
         if not dry_run:
             deleting.check_permissions(access, objects)
-        if objects.synced:
-            say(f"warning: Argo CD manages {key.name}, and makes it again unless it is removed from git")
+        if tool := objects.applier:
+            say(f"warning: {tool} manages {key.name}, and makes it again unless it is removed from git")
     api.connection.announce_first_write()
     for key, objects in found.items():
         if dry_run:

@@ -10,9 +10,10 @@ from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources.files import read_file
 from kubectl_lws.manifests.sources.output_dir import pending_changes, write_changes
-from kubectl_lws.objects import Obj
+from kubectl_lws.objects import Obj, annotations_of
 from kubectl_lws.render.argocd import for_argocd
-from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, check_image
+from kubectl_lws.render.deployment import for_deployment
+from kubectl_lws.render.job import IMAGE_VARIABLE, PATCH_VARIABLE, JobSettings, job_settings
 from kubectl_lws.render.job_patch import read_patch
 
 
@@ -28,14 +29,15 @@ from kubectl_lws.render.job_patch import read_patch
 @click.option(
     "--argocd", is_flag=True, help="Add what the Argo CD plugin adds: the Job, waves and annotations."
 )
-@click.option("--image", metavar="IMAGE", help=f"With --argocd: the Job's image. Default: {IMAGE_VARIABLE}.")
+@click.option("--image", metavar="IMAGE", help=f"The image of the driver's pod. Default: {IMAGE_VARIABLE}.")
 @click.option(
     "--driver",
-    type=click.Choice((keys.BACKGROUND, "hook")),
-    help="With --argocd: how the Job runs. Default: hook.",
+    type=click.Choice((keys.DEPLOYMENT, keys.BACKGROUND, "hook")),
+    help="deployment: print a driver that runs in the cluster, in place of the LWS. The others say how the "
+    "Job of --argocd runs. Default: hook.",
 )
 @click.option(
-    "--job-patch", metavar="FILE", help=f"With --argocd: a patch of the Job, applied after {PATCH_VARIABLE}."
+    "--job-patch", metavar="FILE", help=f"A patch of the driver's workload, applied after {PATCH_VARIABLE}."
 )
 @click.option("--no-watcher", is_flag=True, help="With --driver background: the parameter watcher=false.")
 def render(
@@ -61,24 +63,23 @@ def render(
         raise click.UsageError("--check needs --output-dir")
     if output_dir and output == "json":
         raise click.UsageError("--output-dir writes YAML; leave out -o json")
-    for flag, value in {"--image": image, "--driver": driver, "--job-patch": job_patch}.items():
-        if value and not argocd:
-            raise click.UsageError(f"{flag} needs --argocd")
+    deployment = driver == keys.DEPLOYMENT
+    if argocd and deployment:
+        raise click.UsageError(
+            "--driver deployment is for other tools; with --argocd use --driver background"
+        )
+    if driver and not (argocd or deployment):
+        raise click.UsageError(f"--driver {driver} needs --argocd")
+    for flag, value in {"--image": image, "--job-patch": job_patch}.items():
+        if value and not (argocd or deployment):
+            raise click.UsageError(f"{flag} needs --argocd or --driver deployment")
     if no_watcher and driver != keys.BACKGROUND:
         raise click.UsageError("--no-watcher needs --driver background")
-    rendering = inputs._replace(checks_charts=False).render(driven=argocd)
-    if argocd:
-        if not (image := image or os.environ.get(IMAGE_VARIABLE)):
-            raise bad_input(
-                "", "the rollout Job needs the plugin's image", f"give --image, or set {IMAGE_VARIABLE}"
-            )
-        check_image(image, "--image")
-        patches = read_patch(os.environ.get(PATCH_VARIABLE, ""), PATCH_VARIABLE)
-        patches += read_patch(read_file(job_patch), job_patch) if job_patch else []
-        job = JobSettings(
-            image=image, background=driver == keys.BACKGROUND, patches=patches, watcher=not no_watcher
-        )
-        generated = for_argocd(rendering, job, inputs.namespace)
+    rendering = inputs._replace(checks_charts=False).render(driven=argocd or deployment)
+    if argocd or deployment:
+        job = settings_from_flags(image, job_patch, deployment=deployment)
+        job = job._replace(background=driver == keys.BACKGROUND, watcher=not no_watcher)
+        generated = (for_deployment if deployment else for_argocd)(rendering, job, inputs.namespace)
         objects = generated.objects
         say(*generated.warnings)
     else:
@@ -88,6 +89,12 @@ def render(
         print_objects(objects, output)
         return 0
     return int(sync_directory(output_dir, objects, inputs, check=check) and check)
+
+
+def settings_from_flags(image: str | None, patch: str | None, *, deployment: bool) -> JobSettings:
+    patches = read_patch(read_file(patch), patch) if patch else []
+    settings = job_settings(image, patches, os.environ, "--image", f"give --image, or set {IMAGE_VARIABLE}")
+    return settings._replace(deployment=deployment)
 
 
 def sync_directory(directory: str, objects: list[Obj], inputs: Inputs, *, check: bool) -> bool:
@@ -101,6 +108,9 @@ def sync_directory(directory: str, objects: list[Obj], inputs: Inputs, *, check:
                 "choose a folder outside the input",
             )
     changes = pending_changes(directory, objects)
+    moving = any(annotations_of(obj).get(keys.DRIVER) == keys.DEPLOYMENT for obj in objects)
+    if moving and any("leaderworkerset_" in name and content is None for name, content in changes.items()):
+        say("warning: Flux would prune the removed LWS; run `kubectl lws protect` before you push")
     if not check:
         write_changes(directory, changes)
     verbs = ("stale", "differs") if check else ("removed", "wrote")

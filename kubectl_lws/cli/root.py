@@ -24,9 +24,11 @@ _COMMANDS = (
     "rollout",
     "scale",
     "delete",
+    "protect",
     "import",
     "install",
     "argocd",
+    "driver",
     "krm",
     "hook",
 )

@@ -25,14 +25,14 @@ def scale(name: str, role_name: str, replicas: int, namespace: str, color: str, 
     fewer are reached as the rollout goes on.
 
     It prints the line to commit. Without that in git, the next apply brings the old size back. For a set
-    that Argo CD manages it only prints it. It refuses a size that an autoscaler would undo.
+    that Argo CD, Flux or Helm applies it only prints it. It refuses a size that an autoscaler would undo.
 
     \b
     Examples:
       kubectl lws scale small --role prefill --replicas 6
     """
     from kubectl_lws.cli.session import connect, drive
-    from kubectl_lws.cluster.argocd.hook import is_managed
+    from kubectl_lws.cluster.argocd.hook import managed_by
     from kubectl_lws.cluster.commands import scale as command
     from kubectl_lws.cluster.commands.steer import applied_set
     from kubectl_lws.cluster.driver.mode import Mode
@@ -42,8 +42,8 @@ def scale(name: str, role_name: str, replicas: int, namespace: str, color: str, 
     snapshot = applied_set(api, session.namespace, name)
     dset, role = command.applied_role(snapshot, role_name)
     commit, record = command.to_commit(api, snapshot, role, replicas), snapshot.record()
-    if commit and is_managed(snapshot):
-        say(f"Argo CD manages {name}, so nothing was changed. Commit this in {commit.place}:")
+    if commit and (tool := managed_by(api, snapshot)):
+        say(f"{tool} manages {name}, so nothing was changed. Commit this in {commit.place}:")
     elif commit and role.replicas is None:
         fix = f"put `{', '.join(commit.line.splitlines())}` in {commit.place}, and apply that"
         raise ClusterError(f"the autoscaler of {role.name} would undo that, so nothing was changed; {fix}")

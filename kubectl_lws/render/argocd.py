@@ -1,6 +1,7 @@
 """The render for Argo CD: for each set, a Job that runs the driver, as a sync hook or in the background."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kubectl_lws import keys
@@ -41,17 +42,15 @@ def for_argocd(
         return Generated(objects=[*(item.obj for item in items), *upstream], warnings=rendering.warnings)
     users = config_users(rendering)
     objects = [_marked(item, users_of(item.obj, users, namespace), rendering, job) for item in items]
-    present = {identity(item.obj, namespace): item.document for item in rendering.items}
     last_wave = background.last_wave(rendering) if job.background else None
-    for dset in rendering.sets:
-        named = (key for key, sets in users.items() if any(user is dset for user in sets))
-        kept = sorted({kind for space, kind, name in named if ("", kind, space, name) in present})
-        for obj in _driver_objects(dset, job, kept, last_wave):
-            if clash := present.get(identity(obj, namespace)):
-                findings.at(clash).at("metadata", "name").error(
-                    f"the rollout Job of {dset.name} needs this name", "rename it"
-                )
-            objects.append(obj)
+    objects += driver_objects(
+        rendering,
+        namespace,
+        findings,
+        job,
+        partial(job_objects, settings=job),
+        partial(_in_wave, last_wave=last_wave),
+    )
     if job.background:
         background.check_order(rendering, findings)
     return Generated(objects=[*objects, *upstream], warnings=[*rendering.warnings, *findings.settle()])
@@ -86,20 +85,37 @@ def _marked(item: Item, mounted_by: list[DisaggregatedSet], rendering: Rendering
     return mark_config(item.obj, mounted_by, PRUNE_LAST)
 
 
-def _driver_objects(
-    dset: DisaggregatedSet, settings: JobSettings, kept: list[str], last_wave: int | None
+def driver_objects(
+    rendering: Rendering,
+    namespace: str,
+    findings: Findings,
+    settings: JobSettings,
+    driver: Callable[[DisaggregatedSet], tuple[Obj, Obj]],
+    mark: Callable[[Obj, DisaggregatedSet], Obj] = lambda obj, dset: obj,
 ) -> list[Obj]:
-    config_map, job = job_objects(dset, settings)
-    account, *grants = access_objects(dset, settings, kept)
-    # The ConfigMap and the ServiceAccount own parts of the fleet, so they share its protections.
-    objects = [
-        protect(fit_for_apply(config_map), dset),
-        protect(account, dset) if settings.background else account,
-        *grants,
-        job,
-    ]
+    """For each set, the input and the workload that `driver` gives, and what that needs to be allowed."""
+    users, objects = config_users(rendering), []
+    present = {identity(item.obj, namespace): item.document for item in rendering.items}
+    for dset in rendering.sets:
+        named = (key for key, sets in users.items() if any(user is dset for user in sets))
+        kept = sorted({kind for space, kind, name in named if ("", kind, space, name) in present})
+        (config_map, workload), (account, *grants) = driver(dset), access_objects(dset, settings, kept)
+        if not settings.deployment:
+            # The ConfigMap and the ServiceAccount own parts of the fleet, so they share its protections.
+            config_map = protect(fit_for_apply(config_map), dset)
+            account = protect(account, dset) if settings.background else account
+        for obj in (config_map, account, *grants, workload):
+            if clash := present.get(identity(obj, namespace)):
+                findings.at(clash).at("metadata", "name").error(
+                    f"the driver of {dset.name} needs this name", "rename it"
+                )
+            objects.append(mark(obj, dset))
+    return objects
+
+
+def _in_wave(obj: Obj, dset: DisaggregatedSet, last_wave: int | None) -> Obj:
     wave = dset.wave if last_wave is None else str(last_wave or "")
-    return [annotate(obj, {keys.SYNC_WAVE: wave}) if wave else obj for obj in objects]
+    return annotate(obj, {keys.SYNC_WAVE: wave}) if wave else obj
 
 
 def _skipped_sets(sets: list[DisaggregatedSet], served: Sequence[str]) -> list[Obj]:

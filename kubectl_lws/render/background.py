@@ -2,15 +2,23 @@
 neither apply what the driver moves, nor prune what old groups need."""
 
 import json
+from functools import reduce
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotate, annotations_of, name_of, put, without
+from kubectl_lws.objects import Obj, annotate, name_of, without
 from kubectl_lws.render.core import Item, Rendering
-from kubectl_lws.render.protection import NO_PRUNE, is_kept, listed, protect, protections
-from kubectl_lws.render.waves import mark_config, wave_of
+from kubectl_lws.render.protection import (
+    NO_PRUNE,
+    is_never_pruned,
+    listed,
+    protect,
+    protections,
+    with_sync_options,
+)
+from kubectl_lws.render.waves import wave_of
 
 _IGNORE_EXTRANEOUS = "IgnoreExtraneous"
 
@@ -34,13 +42,17 @@ def skipped(obj: Obj) -> Obj:
 def kept_config(item: Item, sets: list[DisaggregatedSet], rendering: Rendering) -> Obj:
     """A ConfigMap or Secret that `sets` mount. Argo CD never prunes it, and the driver deletes it once it
     has left git and no group can need it."""
-    obj = mark_config(item.obj, sets, NO_PRUNE)
-    if protections(item.obj) or is_kept(item.obj):
-        obj = put(obj, ("metadata", "annotations"), without(annotations_of(obj), keys.USED_BY))
-    elif len(sets) == 1 and _is_private(item, rendering):
-        obj = annotate(obj, {keys.ONLY_FOR: sets[0].name})
+    obj = with_sync_options(reduce(protect, sets, with_users(item, sets, rendering)), NO_PRUNE)
     options = dict.fromkeys([*listed(obj, keys.COMPARE_OPTIONS), _IGNORE_EXTRANEOUS])
     return annotate(obj, {keys.COMPARE_OPTIONS: ",".join(options)})
+
+
+def with_users(item: Item, sets: list[DisaggregatedSet], rendering: Rendering) -> Obj:
+    """Tells the drivers that they may delete a config, unless its own annotations say to keep it."""
+    if protections(item.obj) or is_never_pruned(item.obj):
+        return item.obj
+    private = {keys.ONLY_FOR: sets[0].name} if len(sets) == 1 and _is_private(item, rendering) else {}
+    return annotate(item.obj, {keys.USED_BY: ",".join(sorted(dset.name for dset in sets)), **private})
 
 
 def _is_private(item: Item, rendering: Rendering) -> bool:

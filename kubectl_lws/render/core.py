@@ -45,6 +45,13 @@ class Rendering(NamedTuple):
             self.sets, others, self.source_advice, parse_names(self.overrides.get("ignore-advice", ""))
         )
 
+    def only(self, sets: Sequence[DisaggregatedSet], *, others: bool) -> "Rendering":
+        """With just these sets. `others` keeps the objects that belong to no set."""
+        items = [
+            item for item in self.items if (any(item.dset is dset for dset in sets) if item.dset else others)
+        ]
+        return self._replace(sets=list(sets), items=items)
+
     @property
     def objects(self) -> list[Obj]:
         return [item.obj for item in self.items]
@@ -78,7 +85,7 @@ def render(
         if admit:
             from kubectl_lws.model.validation.admission import admit_set
 
-            admit_set(dset, findings)
+            admit_set(dset, findings, driven=driven)
         if driven and dset.has_pin:
             from kubectl_lws.model.validation.pins import pin_spot, unreachable
 

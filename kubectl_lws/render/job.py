@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from kubectl_lws.manifests.yaml.writer import to_yaml
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotate, annotations_of, manifest, put
 from kubectl_lws.render.background import tracked_names
-from kubectl_lws.render.job_patch import patched
+from kubectl_lws.render.job_patch import patched, read_patch
 
 IMAGE_VARIABLE, PATCH_VARIABLE = "KUBECTL_LWS_IMAGE", "KUBECTL_LWS_JOB_PATCH"
 INPUT_DIRECTORY = "/etc/kubectl-lws"
@@ -37,6 +37,20 @@ class JobSettings(NamedTuple):
     patches: Sequence[Document] = ()
     # Whether a background Job leaves a watcher behind.
     watcher: bool = True
+    # Whether the driver is a Deployment, and no Job.
+    deployment: bool = False
+
+
+def job_settings(
+    image: str | None, patches: list[Document], environment: Mapping[str, str], place: str, fix: str
+) -> JobSettings:
+    """The image and the first patch may come from the environment. `place` is where `image` was given."""
+    if not (image := image or environment.get(IMAGE_VARIABLE)):
+        raise bad_input("", "the driver's pod needs the plugin's image", fix)
+    check_image(image, place)
+    return JobSettings(
+        image=image, patches=[*read_patch(environment.get(PATCH_VARIABLE, ""), PATCH_VARIABLE), *patches]
+    )
 
 
 def check_image(image: str, place: str) -> None:
@@ -61,12 +75,20 @@ def job_objects(dset: DisaggregatedSet, settings: JobSettings) -> tuple[Obj, Obj
             data[WATCHER_FILE] = json.dumps(_watcher(job, data[HASH_FILE]))
     else:
         job = _hook_job(dset, settings)
+    return _config_map(dset, data), job
+
+
+def input_config_map(dset: DisaggregatedSet, data: dict[str, str]) -> Obj:
+    return _config_map(dset, {SET_FILE: to_yaml(dset.resolved()), **data})
+
+
+def _config_map(dset: DisaggregatedSet, data: dict[str, str]) -> Obj:
     if (size := sum(len(text.encode()) for text in data.values())) > _CONFIG_MAP_BYTES:
-        cause = f"the Job's input has {size:,} bytes, and a ConfigMap holds {_CONFIG_MAP_BYTES:,}"
+        cause = f"the driver's input has {size:,} bytes, and a ConfigMap holds {_CONFIG_MAP_BYTES:,}"
         raise bad_input(
             f"set {dset.name}", cause, "move long scripts and values into ConfigMaps of their own"
         )
-    return {**own_object(dset, "v1", "ConfigMap"), "data": data}, job
+    return {**own_object(dset, "v1", "ConfigMap"), "data": data}
 
 
 def _hook_job(dset: DisaggregatedSet, settings: JobSettings) -> Obj:
@@ -79,7 +101,7 @@ def _hook_job(dset: DisaggregatedSet, settings: JobSettings) -> Obj:
         "podFailurePolicy": {"rules": [_DISRUPTED]},
         # For a Job that failed before the driver could tie it to its set.
         "ttlSecondsAfterFinished": _KEEP_FAILED_JOB,
-        "template": _template(dset, settings.image, command),
+        "template": driver_template(dset, settings.image, command),
     }
     annotations = {
         keys.HOOK: "Sync",
@@ -101,7 +123,7 @@ def _background_job(dset: DisaggregatedSet, settings: JobSettings, digest: str) 
     spec = {
         "backoffLimit": 6,
         "podFailurePolicy": {"rules": [_DISRUPTED, final]},
-        "template": annotate(_template(dset, settings.image, command), {keys.INPUT_HASH: digest}),
+        "template": annotate(driver_template(dset, settings.image, command), {keys.INPUT_HASH: digest}),
     }
     annotations = {
         keys.SYNC_OPTIONS: "Force=true,Replace=true",
@@ -135,14 +157,17 @@ def _watcher(job: Obj, digest: str) -> Obj:
     return {**put(job, ("metadata", "annotations"), {**annotations, keys.DRIVER: "watcher"}), "spec": spec}
 
 
-def _template(dset: DisaggregatedSet, image: str, command: list[str]) -> Obj:
+def driver_template(
+    dset: DisaggregatedSet, image: str, command: list[str], *, mounts_input: bool = True
+) -> Obj:
     name = keys.base_name(dset.name)
+    mounts = [{"name": "input", "mountPath": INPUT_DIRECTORY, "readOnly": True}]
     # No FallbackToLogsOnError: its log quotes failing pods, which must not reach the pod's status.
     container = {
         "name": "driver",
         "image": image,
         "command": command,
-        "volumeMounts": [{"name": "input", "mountPath": INPUT_DIRECTORY, "readOnly": True}],
+        **({"volumeMounts": mounts} if mounts_input else {}),
         "resources": {"requests": {"cpu": "100m", "memory": "192Mi"}, "limits": {"memory": "1Gi"}},
         "securityContext": {**RESTRICTED_CONTAINER, "readOnlyRootFilesystem": True},
     }
@@ -151,6 +176,6 @@ def _template(dset: DisaggregatedSet, image: str, command: list[str]) -> Obj:
         "serviceAccountName": name,
         "securityContext": RESTRICTED_POD,
         "containers": [container],
-        "volumes": [{"name": "input", "configMap": {"name": name}}],
+        **({"volumes": [{"name": "input", "configMap": {"name": name}}]} if mounts_input else {}),
     }
     return {"metadata": {"labels": {keys.MANAGED_BY: keys.TOOL}}, "spec": pod}

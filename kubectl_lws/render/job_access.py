@@ -2,6 +2,7 @@
 
 from kubectl_lws import keys
 from kubectl_lws.errors import bad_input
+from kubectl_lws.model.autoscalers import HPA
 from kubectl_lws.model.mounts import named_configs
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, api_group, name_of, put
@@ -52,14 +53,24 @@ def _job_permissions(
     name = keys.base_name(dset.name)
     job = (keys.background_job_name if settings.background else keys.job_name)(dset.name)
     mounted = sorted(named_configs([role.template for role in dset.roles]))
-    keep = ("get", "patch", "delete") if settings.background else ("get", "patch")
+    stays = settings.background or settings.deployment
+    keep = ("get", "patch", "delete") if stays else ("get", "patch")
+    jobs = [
+        Permission("batch", "jobs", ("get", "patch"), job),
+        Permission("batch", "jobs/status", ("patch",), job),
+    ]
+    # No other tool prunes an autoscaler that has left the input.
+    kinds = {
+        (HPA.api_version.partition("/")[0], HPA.kind),
+        *((api_group(doc.data), doc.data["kind"]) for _, doc in dset.autoscalers),
+    }
+    pruning = [Permission(group, keys.plural(kind), ("list", "delete")) for group, kind in sorted(kinds)]
     permissions = [
         *driver_permissions(dset),
         *optional_permissions(dset),
         Permission("", "configmaps", ("get",), name),
         Permission(keys.SET_GROUP, "disaggregatedsets", ("get",), dset.name),
-        Permission("batch", "jobs", ("get", "patch"), job),
-        Permission("batch", "jobs/status", ("patch",), job),
+        *(pruning if settings.deployment else jobs),
         # The driver protects what old groups mount. Those names are not in git, so none can be given here.
         *(Permission("", keys.plural(kind), keep) for kind in kept_kinds),
         # A rollback warns of a ConfigMap that has changed since the stable revision ran with it.
@@ -69,7 +80,7 @@ def _job_permissions(
             if kind == "ConfigMap" and kind not in kept_kinds
         ),
     ]
-    if not settings.background:
+    if not stays:
         return permissions
     return [
         *permissions,
@@ -81,5 +92,5 @@ def _job_permissions(
             Permission(api_group(doc.data), keys.plural(doc.data["kind"]), ("create",), name_of(doc.data))
             for _, doc in dset.autoscalers
         ),
-        *([Permission("batch", "jobs", ("create",))] if settings.watcher else []),
+        *([Permission("batch", "jobs", ("create",))] if settings.background and settings.watcher else []),
     ]

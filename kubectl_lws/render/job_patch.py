@@ -3,6 +3,7 @@ operations."""
 
 from typing import Any
 
+from kubectl_lws import keys
 from kubectl_lws.errors import InputError, bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
@@ -81,7 +82,8 @@ def _operate(job: Obj, operations: list[Obj], source: str) -> Any:
 
 def _check_fields(spot: Spot) -> None:
     job = spot.document.data
-    for path, known in _FIELDS.items():
+    fields = {**_FIELDS, ("spec",): ("template",)} if dig(job, "kind") == "Deployment" else _FIELDS
+    for path, known in fields.items():
         if not isinstance(section := dig(job, *path), dict):
             spot.at(*path).error("expected a mapping", _EXAMPLE)
             continue
@@ -110,6 +112,7 @@ def _check_essentials(before: Obj, after: Obj, spot: Spot) -> None:
             for key in before["metadata"][field]
         ),
         *((*pod, field) for field in ("serviceAccountName", "restartPolicy")),
+        ("spec", "template", "metadata", "labels", keys.DRIVER_OF),
     ]
     for path in fixed:
         if dig(after, *path) != dig(before, *path):

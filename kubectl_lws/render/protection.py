@@ -2,9 +2,11 @@
 
 from kubectl_lws import keys
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotate, annotations_of
+from kubectl_lws.objects import Obj, annotate, annotations_of, labels_of
 
 NO_PRUNE = "Prune=false"
+# Neither Helm nor Flux deletes an object with these annotations.
+KEEP = {keys.RESOURCE_POLICY: "keep", keys.FLUX_PRUNE: "disabled"}
 _PROTECTIONS = (NO_PRUNE, "Prune=confirm", "Delete=false", "Delete=confirm")
 
 
@@ -26,6 +28,11 @@ def with_sync_options(obj: Obj, *options: str) -> Obj:
 
 def is_kept(obj: Obj) -> bool:
     return "keep" in listed(obj, keys.RESOURCE_POLICY)
+
+
+def is_never_pruned(obj: Obj) -> bool:
+    """Flux heeds a label as well as an annotation."""
+    return is_kept(obj) or {**labels_of(obj), **annotations_of(obj)}.get(keys.FLUX_PRUNE) == "disabled"
 
 
 def protections(obj: Obj) -> list[str]:

@@ -1,10 +1,12 @@
 """A fake kubelet. Pods start and stop after delays that a test sets, and a Job's command really runs."""
 
+import secrets
 import subprocess
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 from tests.cluster import kubelet_words as words
 from tests.cluster.client import path_of, until
@@ -14,6 +16,7 @@ from tests.support import Result
 
 # A pod that starts sooner than this is reported once, which saves most tests a write for each pod.
 _AT_ONCE = 0.25
+_DRIVER_OF = "kubectl-lws/driver-of"
 
 
 class Node:
@@ -32,6 +35,8 @@ class Node:
         self.runs_job = lambda pod: True
         # Of Jobs: the results of those that have ended, and every process.
         self.jobs, self.processes = [], []
+        # The output files of the drivers that run in Deployments.
+        self.logs = []
 
     def kill_jobs(self):
         self.runs_job = lambda pod: False
@@ -71,12 +76,16 @@ class Kubelet:
         elif kind == "DELETED":
             with self.lock:
                 self.waiting.pop(metadata["uid"], None)
-        elif "job-name" not in metadata.get("labels", {}):
+        elif not {"job-name", _DRIVER_OF} & metadata.get("labels", {}).keys():
             with self.lock:
                 self.waiting[metadata["uid"]] = pod
         elif metadata["uid"] not in self.jobs:
             deleted = self.jobs[metadata["uid"]] = threading.Event()
-            threading.Thread(target=self._run_job, args=(pod, deleted), daemon=True).start()
+            threading.Thread(
+                target=self._run_driver if _DRIVER_OF in metadata["labels"] else self._run_job,
+                args=(pod, deleted),
+                daemon=True,
+            ).start()
 
     def _work(self):
         while not self.client.closed.wait(0.03):
@@ -140,6 +149,48 @@ class Kubelet:
 
         return self.reporters[pod["metadata"]["uid"]].report(pod, state, fault, send)
 
+    def _credentials(self, pod):
+        namespace = pod["metadata"]["namespace"]
+        user = {"token": self.plane.token_of(namespace, pod["spec"]["serviceAccountName"])}
+        return self.plane.write_kubeconfig(f"pod-{pod['metadata']['uid']}", user, namespace)
+
+    def _folder(self, pod):
+        folder = self.plane.folder / f"{pod['metadata']['namespace']}-{pod['metadata']['name']}"
+        folder.mkdir()
+        return folder
+
+    def _run_driver(self, pod, deleted):
+        """The pod of a driver's Deployment, on a loopback address of its own, with its readiness probe."""
+        metadata, container = pod["metadata"], pod["spec"]["containers"][0]
+        node, folder = self.nodes[metadata["namespace"]], self._folder(pod)
+        address = ".".join(["127", *(str(1 + secrets.randbelow(250)) for _ in range(3))])
+        fields = {f"metadata.annotations['{key}']": value for key, value in metadata["annotations"].items()}
+        fields |= {
+            "metadata.name": metadata["name"],
+            "metadata.uid": metadata["uid"],
+            "status.podIP": address,
+        }
+        env = {each["name"]: fields[each["valueFrom"]["fieldRef"]["fieldPath"]] for each in container["env"]}
+        while not node.runs_job(pod):
+            if deleted.wait(0.1) or self.client.closed.is_set():
+                return
+        env["KUBECONFIG"], was_ready = self._credentials(pod), None
+        process = Forked(
+            container["command"][1:], folder / "out", folder / "err", ignores_sigterm=True, **env
+        )
+        node.processes.append(process)
+        node.logs.append(folder / "err")
+        while process.poll() is None and not self.client.closed.is_set() and not deleted.wait(0.1):
+            if (ready := _probe(address, container["readinessProbe"]["httpGet"]["port"])) != was_ready:
+                was_ready, condition = (
+                    ready,
+                    {"type": "Ready", "status": str(ready), "lastTransitionTime": stamp(time.time())},
+                )
+                self.client.merge(
+                    f"{_path(pod)}/status", {"status": {"phase": "Running", "conditions": [condition]}}
+                )
+        process.terminate()
+
     def _run_job(self, pod, deleted):
         """With its mounts, and with no credentials but its ServiceAccount's token."""
         metadata, spec = pod["metadata"], pod["spec"]
@@ -154,10 +205,7 @@ class Kubelet:
             return
         ready = {"type": "Ready", "status": "True"}
         self.client.merge(status, {"status": {"phase": "Running", "conditions": [ready]}})
-        user = {"token": self.plane.token_of(namespace, spec["serviceAccountName"])}
-        kubeconfig = self.plane.write_kubeconfig(f"job-{metadata['uid']}", user, namespace)
-        folder = self.plane.folder / f"{namespace}-{metadata['name']}"
-        folder.mkdir()
+        kubeconfig, folder = self._credentials(pod), self._folder(pod)
         for name, content in files["data"].items():
             (folder / name).write_text(content)
         program, *arguments = (word.replace(mount["mountPath"], str(folder)) for word in container["command"])
@@ -182,6 +230,13 @@ class Kubelet:
         report = {"name": container["name"], "image": container["image"], "state": ended}
         phase = "Failed" if result.code else "Succeeded"
         self.client.merge(status, {"status": {"phase": phase, "containerStatuses": [report]}})
+
+
+def _probe(address, port):
+    with closing(HTTPConnection(address, port, timeout=5)) as connection, suppress(OSError):
+        connection.request("GET", "/")
+        return connection.getresponse().status == 200
+    return False
 
 
 def record_event(client, pod, source, reason, message):

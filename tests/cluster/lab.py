@@ -81,6 +81,7 @@ class Lab:
 
     def close(self):
         self.judge.closed.set()
+        self.node.kill_jobs()
         for command in self.commands:
             command.process.kill()
             command.process.wait()

@@ -46,14 +46,14 @@ def restart(name: str, dry_run: bool, namespace: str, color: str, config: Config
     """Roll the set as last applied to a new revision with nothing else changed, through its steps and gates.
 
     It prints the annotation to commit. Without that in git, the next apply restarts the fleet again. For a
-    set that Argo CD manages it only prints it, and the commit starts the restart.
+    set that Argo CD, Flux or Helm applies it only prints it, and the commit starts the restart.
 
     \b
     Examples:
       kubectl lws rollout restart small
     """
     from kubectl_lws.cli.session import connect, drive
-    from kubectl_lws.cluster.argocd.hook import is_managed
+    from kubectl_lws.cluster.argocd.hook import managed_by
     from kubectl_lws.cluster.clock import timestamp
     from kubectl_lws.cluster.commands.apply import preview
     from kubectl_lws.cluster.commands.retry import RESTART, to_restart
@@ -64,8 +64,10 @@ def restart(name: str, dry_run: bool, namespace: str, color: str, config: Config
     session = connect(config, namespace, name)
     value = timestamp(session.api.clock.now())
     annotation = f'{RESTART}: "{value}"'
-    if not dry_run and is_managed(Observer(session.api, session.namespace, name).snapshot()):
-        say(f"Argo CD manages {name}, so nothing was changed. To restart it, commit this on the set:")
+    if not dry_run and (
+        tool := managed_by(session.api, Observer(session.api, session.namespace, name).snapshot())
+    ):
+        say(f"{tool} manages {name}, so nothing was changed. To restart it, commit this on the set:")
         emit_lines([annotation])
         return 0
     rendering = to_restart(applied_set(session.api, session.namespace, name), value)

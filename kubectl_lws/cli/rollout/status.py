@@ -29,7 +29,7 @@ def status(
     """
     from kubectl_lws.cli.progress import RetryNotes
     from kubectl_lws.cli.session import connect
-    from kubectl_lws.cluster.commands.rollout_status import rollout_state, wait_for_rollout
+    from kubectl_lws.cluster.commands.rollout_status import awaited_input, rollout_state, wait_for_rollout
     from kubectl_lws.cluster.observe.observer import Observer
 
     session = connect(config, namespace, name)
@@ -39,5 +39,6 @@ def status(
             session.api, observer, revision, timeout, lambda line: notes.say(f"{name}: {line}")
         )
     else:
-        text = rollout_state(observer.snapshot(), revision).text
+        snapshot = observer.snapshot()
+        text = (awaited_input(session.api, snapshot) or rollout_state(snapshot, revision)).text
     emit_lines([f"{name}: {text}"])

@@ -2,12 +2,12 @@
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.argocd.hook import hook_by_hand
-from kubectl_lws.cluster.argocd.owners import find_rbac_owners, rbac_owners_of
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, Key
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.pod.mode import InPod
+from kubectl_lws.cluster.pod.owners import find_rbac_owners, rbac_owners_of
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.types import DisaggregatedSet

@@ -11,6 +11,7 @@ from kubectl_lws.cluster.argocd.job import find_job
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import CONFIG_MAPS
+from kubectl_lws.cluster.observe.appliers import in_cluster_driver
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.pod.mode import InPod
 from kubectl_lws.cluster.status.outcome import Reason
@@ -18,6 +19,7 @@ from kubectl_lws.cluster.write.owners import owner_reference
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig
+from kubectl_lws.render.deployment import INPUT_FILE
 from kubectl_lws.render.waves import mark_own
 
 
@@ -70,7 +72,11 @@ def hook_by_hand(snapshot: Snapshot) -> Mode | None:
     return HookByHand() if "ConfigMap" in _job_owners(snapshot) else None
 
 
-def is_managed(snapshot: Snapshot) -> bool:
-    """With either driver, and also with `driver=false`, where Argo CD applies the LWS itself."""
+def managed_by(api: Api, snapshot: Snapshot) -> str | None:
+    """The tool that would undo a person's change to the set. With `driver=false` Argo CD applies the LWS."""
+    if driver := in_cluster_driver(api, snapshot.key):
+        return driver.applier
     tracked = any(keys.TRACKING_ID in annotations_of(live.obj) for live in snapshot.lws.values())
-    return tracked or bool(_job_owners(snapshot))
+    source = api.get(CONFIG_MAPS, snapshot.namespace, keys.base_name(snapshot.name), absent=(403, 404))
+    has_job = _job_owners(snapshot) and not dig(source, "data", INPUT_FILE)
+    return "Argo CD" if tracked or has_job else None

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.argocd import owners
 from kubectl_lws.cluster.argocd.background import Background
 from kubectl_lws.cluster.argocd.hook import Hook
 from kubectl_lws.cluster.argocd.job import OwnJob, find_job
@@ -13,9 +12,13 @@ from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.pod import owners
 from kubectl_lws.cluster.pod.health import Health, Status, while_driven
-from kubectl_lws.cluster.pod.watcher import Watcher
-from kubectl_lws.cluster.state.rejection import Attempt
+from kubectl_lws.cluster.pod.watcher import Watcher, has_request
+from kubectl_lws.cluster.state.lease import holder
+from kubectl_lws.cluster.state.record import Phase
+from kubectl_lws.cluster.state.rejection import Attempt, is_rejected
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.errors import ClusterError, InputError
@@ -161,6 +164,10 @@ class _WatchedJob:
     """The finished Job, on which the watcher reports health and looks for the action `retry`. The LWS cannot
     carry the health: Argo CD does not apply them, and so leaves them out of the app's."""
 
+    bring_back = "sync to bring it back"
+    # In case someone has deleted an owner.
+    owners_seconds: float = 300
+
     def __init__(self, run: JobRun) -> None:
         self._run, self._job, self._begun = run, run.find_job(), False
 
@@ -168,9 +175,15 @@ class _WatchedJob:
     def failure(self) -> str:
         return self._job.failure
 
-    @property
-    def never_began(self) -> bool:
-        return self._job.failed_to_begin and not self._begun
+    def needs_driver(self, snapshot: Snapshot) -> bool:
+        record, dset = snapshot.record(), self._run.dset
+        # A rollout that a person started with another input is not ours to finish or to undo.
+        ours = bool(record.history) and record.history[-1].manifests == dset.resolved()
+        under_way = ours and not record.finished and record.phase != Phase.FAILED
+        going_back = record.rejection and not record.rejection.settled and is_rejected(record, dset)
+        never_began = self._job.failed_to_begin and not self._begun
+        due = has_request(snapshot) or under_way or going_back or never_began
+        return bool(due) and not holder(snapshot.lease, snapshot.at)
 
     def exists(self) -> bool:
         return self._job.refresh()
@@ -188,7 +201,7 @@ class _WatchedJob:
     def keep_owners(self) -> None:
         self._run.warn_on_error(self._run.claim)
 
-    def report(self, health: Health) -> None:
+    def report(self, health: Health, snapshot: Snapshot) -> None:
         self._job.report(health, watched=True)
 
 

@@ -63,7 +63,7 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
     """Returns a closing line for each set. If any fails, the others still run to their end."""
     others = other_objects(rendering) if run.mode.applies_other_objects else []
     try:
-        return _drive_all(api, _prepare(api, work_of(rendering, run.mode), others, run), run)
+        return _drive_all(api, prepare(api, work_of(rendering, run.mode), others, run), run)
     except (ClusterError, InputError) as error:
         cleanup = for_cleanup(api)
         for dset in rendering.sets:
@@ -71,7 +71,7 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
         raise
 
 
-def _prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> list[Work]:
+def prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> list[Work]:
     """Checks all that can be checked, and only then writes what comes before the drivers."""
     coming = new_namespaces(api, others)
     work = check_sets(api, work, run.say, coming)

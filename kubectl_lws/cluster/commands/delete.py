@@ -9,6 +9,7 @@ from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import (
     CONFIG_MAPS,
+    DEPLOYMENTS,
     JOBS,
     LEASES,
     LWS,
@@ -19,6 +20,7 @@ from kubectl_lws.cluster.kube.resources import (
     known_resource,
     resource_of,
 )
+from kubectl_lws.cluster.observe.appliers import applier_of
 from kubectl_lws.cluster.observe.ownership import is_ours
 from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.write.autoscalers import Autoscalers
@@ -41,16 +43,16 @@ _HANDOVER_SECONDS = 5
 
 
 class SetObjects(NamedTuple):
-    """In the order of deletion. A Job would make LWS again, and a PodGroup must outlive its pods."""
+    """In the order of deletion. A driver would make LWS again, and a PodGroup must outlive its pods."""
 
     jobs: list[Obj]
     lws: list[Obj]
     rest: list[Obj]
 
     @property
-    def synced(self) -> bool:
-        """Whether Argo CD has applied any of it."""
-        return any(keys.TRACKING_ID in annotations_of(obj) for obj in self.all)
+    def applier(self) -> str | None:
+        """The tool that has applied any of it."""
+        return next(filter(None, map(applier_of, self.all)), None)
 
     @property
     def all(self) -> list[Obj]:
@@ -83,7 +85,10 @@ def objects_of(api: Api, key: Key) -> SetObjects:
     # A set of the same name in another namespace may have such a Role here, so match the name too.
     local = (obj for obj in own(*_OF_THE_JOB) if name_of(obj) == keys.base_name(key.name))
     rest = [*own(*_GANGS), *local, *(obj for obj in stored if obj and is_ours(obj, key.name))]
-    return SetObjects(jobs=own(JOBS), lws=own(LWS, absent=(404,)), rest=rest)
+    # Helm replaces the label that says who manages it.
+    deployment = api.get(DEPLOYMENTS, key.namespace, keys.base_name(key.name), absent=(403, 404))
+    drivers = [deployment] if deployment and keys.DRIVER in annotations_of(deployment) else []
+    return SetObjects(jobs=[*drivers, *own(JOBS)], lws=own(LWS, absent=(404,)), rest=rest)
 
 
 def describe(obj: Obj) -> str:

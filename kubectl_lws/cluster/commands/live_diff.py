@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.rollback import rendering_of
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
@@ -32,6 +31,7 @@ from kubectl_lws.cluster.preflight.rollout import surprises
 from kubectl_lws.cluster.preflight.takeover import takeover_faults
 from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.preflight.work import autoscalers_of, other_objects
+from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.cluster.write.passthrough import apply_one
 from kubectl_lws.diff.compare import object_report
@@ -112,7 +112,7 @@ def _earlier_roles(snapshot: Snapshot, fleet: Fleet) -> Iterator[Role]:
     for entry in snapshot.record().history:
         if behind.intersection(entry.revision.split(",")):
             with suppress(InputError, ClusterError):
-                yield from rendering_of(snapshot, entry, entry.manifests).sets[0].roles
+                yield from rendering_of(snapshot.namespace, entry, entry.manifests).sets[0].roles
 
 
 def _differing(changes: list[Change]) -> list[Change]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.changed_configs import changed_configs
-from kubectl_lws.cluster.commands.rollback import at_stable_sizes, rendering_of, rollback_set
+from kubectl_lws.cluster.commands.rollback import at_stable_sizes, rollback_set
 from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged, NoRoom, Rescaled, RolloutFailed
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.publish import Listener
@@ -20,6 +20,7 @@ from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.cluster.preflight.checks import check_sets
 from kubectl_lws.cluster.preflight.work import Work, work_of
 from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.state.lease import Lease, SetDeleted, Superseded
 from kubectl_lws.cluster.state.record import Phase, Record, Rejection
 from kubectl_lws.cluster.state.rejection import Attempt, can_roll_back, is_refused, is_rejected, settle
@@ -78,7 +79,7 @@ class Release:
             except Rescaled:
                 snapshot = self.observer.snapshot()
                 entry = snapshot.record().history[-1]
-                scaled = work_of(rendering_of(snapshot, entry, entry.manifests), self._run.mode)[0]
+                scaled = work_of(rendering_of(snapshot.namespace, entry, entry.manifests), self._run.mode)[0]
                 work = work._replace(dset=scaled.dset, objects=scaled.objects)
                 self._say("going on at the size that `kubectl lws scale` has set")
             except RolloutFailed:

@@ -1,10 +1,11 @@
 """The sets that `rollout retry` and `rollout restart` apply."""
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.rollback import rendering_of, resized
+from kubectl_lws.cluster.commands.rollback import resized
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import LEASES
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.state.lease import LEASE_SECONDS, holder
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.state.rejection import rejected_entry
@@ -30,7 +31,7 @@ def to_retry(api: Api, snapshot: Snapshot) -> Rendering:
         raise ClusterError(
             f"{name} is {record.phase}, and has no failed, aborted or stopped rollout to retry"
         )
-    return rendering_of(snapshot, entry, entry.manifests)
+    return rendering_of(snapshot.namespace, entry, entry.manifests)
 
 
 def _is_driven(api: Api, snapshot: Snapshot) -> bool:
@@ -55,4 +56,6 @@ def to_restart(snapshot: Snapshot, value: str) -> Rendering:
         cause = f"{name} has changed since the last `kubectl lws apply`, and a restart would undo that"
         raise ClusterError(f"{cause}; give {RESTART} a new value in its file instead")
     manifest, *autoscalers = resized(snapshot, record.history[-1])
-    return rendering_of(snapshot, record.history[-1], [annotate(manifest, {RESTART: value}), *autoscalers])
+    return rendering_of(
+        snapshot.namespace, record.history[-1], [annotate(manifest, {RESTART: value}), *autoscalers]
+    )

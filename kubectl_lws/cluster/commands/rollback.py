@@ -3,15 +3,14 @@
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.fleet import external_targets
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.state.record import HistoryEntry, Rejection
-from kubectl_lws.manifests.document import Document
-from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.options import DROPPED, OPTIONS, TODAYS
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import group_size
 from kubectl_lws.objects import Obj, annotations_of, dig, put, without
-from kubectl_lws.render.core import Rendering, render
+from kubectl_lws.render.core import Rendering
 
 _ROLLING = ("spec", *keys.ROLLING)
 _STRATEGY = ("spec", "rolloutStrategy")
@@ -35,7 +34,7 @@ def rollback_set(snapshot: Snapshot, entry: HistoryEntry, *, todays_budgets: boo
     if strategy := dig(manifest, *_STRATEGY):
         manifest = put(manifest, _STRATEGY, without(strategy, "canary"))
     annotations = without(annotations_of(manifest), *_options(DROPPED))
-    return rendering_of(snapshot, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
+    return rendering_of(snapshot.namespace, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
 
 
 def at_stable_sizes(snapshot: Snapshot, rendering: Rendering, rejection: Rejection) -> Rendering | None:
@@ -53,12 +52,7 @@ def at_stable_sizes(snapshot: Snapshot, rendering: Rendering, rejection: Rejecti
     }
     if dset.slices != rejection.slices:
         spec["slices"] = rejection.slices
-    return rendering_of(snapshot, record.stable, [{**manifest, "spec": spec}, *autoscalers])
-
-
-def rendering_of(snapshot: Snapshot, entry: HistoryEntry, objects: list[Obj]) -> Rendering:
-    documents = [Document(data=obj, source=f"<history entry {entry.number}>") for obj in objects]
-    return render(documents, Findings(), {}, snapshot.namespace, driven=True)
+    return rendering_of(snapshot.namespace, record.stable, [{**manifest, "spec": spec}, *autoscalers])
 
 
 def resized(snapshot: Snapshot, entry: HistoryEntry) -> list[Obj]:

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kubectl_lws import keys
 from kubectl_lws.cluster.commands.status import no_such_set
 from kubectl_lws.cluster.kube.api import Api
+from kubectl_lws.cluster.observe.appliers import in_cluster_driver
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase
@@ -18,6 +20,17 @@ from kubectl_lws.text import duration
 class RolloutState(NamedTuple):
     text: str
     done: bool = False
+
+
+def awaited_input(api: Api, snapshot: Snapshot) -> RolloutState | None:
+    """While a driver in the cluster has yet to begin its newest input, the record is about an earlier one."""
+    driver, known = in_cluster_driver(api, snapshot.key), snapshot.record().input
+    if driver is None or driver.input_hash == known.begun:
+        return None
+    if driver.input_hash == known.refused:
+        raise ClusterError(f"{snapshot.name}: its driver cannot begin: {known.cause}")
+    look = f"kubectl describe pod -n {snapshot.namespace} -l {keys.DRIVER_OF}={snapshot.name}"
+    return RolloutState(text=f"waiting for the driver's pod to begin; see `{look}`")
 
 
 def rollout_state(snapshot: Snapshot, revision: str | None) -> RolloutState:
@@ -54,16 +67,19 @@ def wait_for_rollout(
     api: Api, observer: Observer, revision: str | None, timeout: float, show: Callable[[str], None]
 ) -> str:
     """Returns the last line to print. A `timeout` of 0 waits for ever."""
-    clock, seen = api.clock, False
+    clock, seen, begun = api.clock, False, False
     end = clock.monotonic() + (timeout or math.inf)
     with observer.watches:
         while True:
             observer.changed.clear()
             trouble, snapshot = observer.trouble, observer.snapshot()
-            state = RolloutState(text=trouble) if trouble else rollout_state(snapshot, revision)
+            awaited = (
+                RolloutState(text=trouble) if trouble else None if begun else awaited_input(api, snapshot)
+            )
+            state, begun = awaited or rollout_state(snapshot, revision), begun or not awaited
             if state.done:
                 return state.text
-            if revision and not trouble:
+            if revision and not awaited:
                 current = revision_of(summarise(snapshot, snapshot.record())) if snapshot.exists else "none"
                 if seen and current != revision:
                     raise ClusterError(f"{snapshot.name}: revision {revision} was superseded by {current}")

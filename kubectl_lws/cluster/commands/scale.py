@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jsonpatch
 
 from kubectl_lws.cluster.clock import countdown
-from kubectl_lws.cluster.commands.rollback import rendering_of, resized
+from kubectl_lws.cluster.commands.rollback import resized
 from kubectl_lws.cluster.driver.execute import Executor
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.outside_changes import outside_changes
@@ -22,6 +22,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.preflight.dry_runs import Reviewer
 from kubectl_lws.cluster.preflight.work import Work
 from kubectl_lws.cluster.state import edits
+from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.state.lease import LEASE_SECONDS, holder
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.store import edit_record
@@ -91,7 +92,7 @@ def scaled_set(snapshot: Snapshot, role: Role, replicas: int) -> Rendering:
     manifest, *autoscalers = resized(snapshot, entry)
     path = (*role.pool_path, "replicas") if role.pool else (*role.path, "spec", "replicas")
     patch = [{"op": "add", "path": "".join(f"/{step}" for step in path), "value": replicas}]
-    return rendering_of(snapshot, entry, [jsonpatch.apply_patch(manifest, patch), *autoscalers])
+    return rendering_of(snapshot.namespace, entry, [jsonpatch.apply_patch(manifest, patch), *autoscalers])
 
 
 def scale_lws(api: Api, snapshot: Snapshot, dset: DisaggregatedSet, role: Role, replicas: int) -> None:

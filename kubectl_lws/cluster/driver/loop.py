@@ -120,7 +120,9 @@ class Driver:
                 lost = can_roll_back(record) and record.history[-1].revision == going_back.revision
                 rejection = record.rejection or (going_back if lost else None)
                 return start(replace(record, rejection=rejection)) if rejection else record
-            return record if is_refused(record, dset, attempt) else replace(start(record), rejection=None)
+            if is_refused(record, dset, attempt):
+                return record
+            return self._mode.note_begun(replace(start(record), rejection=None))
 
         self._store.edit(edit)
         record = self._store.record

@@ -26,6 +26,10 @@ class Mode:
         """The owner reference for whatever the driver makes or keeps that is not in the render."""
         return None
 
+    def note_begun(self, record: Record) -> Record:
+        """Part of the edit that records the set as applied."""
+        return record
+
     def gates(self, record: Record) -> list[Gate]:
         """Those besides the deadline."""
         return []

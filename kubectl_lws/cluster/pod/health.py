@@ -39,13 +39,13 @@ def while_driven(summary: Summary) -> Health:
     return Health(status=status, message="; ".join(filter(None, (record.message, causes))))
 
 
-def app_health(summary: Summary, dset: DisaggregatedSet, failure: str) -> Health:
+def app_health(summary: Summary, dset: DisaggregatedSet, failure: str, bring_back: str) -> Health:
     """`dset` is the set in git, and `failure` why the last attempt at it failed, if it did."""
     snapshot, record = summary.snapshot, summary.record
     if holder(snapshot.lease, snapshot.at) or is_rejected(record, dset):
         return while_driven(summary)
     if not record.history or record.history[-1].manifests != dset.resolved():
-        cause = f"{dset.name} was changed or deleted outside git; sync to bring it back"
+        cause = f"{dset.name} was changed or deleted outside git; {bring_back}"
         return Health(status=Status.DEGRADED, message=failure or cause)
     if record.finished:
         return _fleet_health(summary)

@@ -1,7 +1,7 @@
 """The watcher, which stays in the cluster once a rollout has ended.
 
-It keeps the set's health up to date on its host. It runs the driver again when an action asks for that, or
-when a rollout of its own input has lost its driver.
+It keeps the set's health up to date on its host. It runs the driver again when the host needs that, as when a
+rollout has lost its driver.
 """
 
 from collections.abc import Callable
@@ -10,10 +10,9 @@ from typing import Protocol
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.pod.health import Health, Status, app_health
-from kubectl_lws.cluster.state.lease import holder
-from kubectl_lws.cluster.state.record import Phase
-from kubectl_lws.cluster.state.rejection import Attempt, is_rejected
+from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
@@ -21,22 +20,26 @@ from kubectl_lws.objects import annotations_of
 
 # The shortest and the longest wait between two looks at the set.
 _LEAST_SECONDS, _MOST_SECONDS = 1, 5
-# How often the owner references are checked, in case someone has deleted an owner.
-_OWNERS_SECONDS = 300
 # How long to wait before retrying a driver that could not start.
 _RETRY_SECONDS = 60
 
 
 class Host(Protocol):
-    """The object that the watcher runs for, such as Argo CD's Job."""
+    """The object that the watcher runs for: Argo CD's Job, or a Deployment."""
 
     @property
     def failure(self) -> str:
         """Why the rollout before the watcher failed, if it did."""
 
     @property
-    def never_began(self) -> bool:
-        """Whether every driver so far has failed before its first write."""
+    def bring_back(self) -> str:
+        """How a person gets the set back to the host's input."""
+
+    @property
+    def owners_seconds(self) -> float:
+        """How often the owner references are checked while nothing happens."""
+
+    def needs_driver(self, snapshot: Snapshot) -> bool: ...
 
     def exists(self) -> bool: ...
 
@@ -47,7 +50,11 @@ class Host(Protocol):
 
     def keep_owners(self) -> None: ...
 
-    def report(self, health: Health) -> None: ...
+    def report(self, health: Health, snapshot: Snapshot) -> None: ...
+
+
+def has_request(snapshot: Snapshot) -> bool:
+    return any(keys.REQUEST in annotations_of(live.obj) for live in snapshot.lws.values())
 
 
 class Watcher:
@@ -86,27 +93,19 @@ class Watcher:
         snapshot = self._observer.snapshot()
         record = snapshot.record()
         if now >= self._next_owners or record.phase != self._owners_phase:
-            self._next_owners, self._owners_phase = now + _OWNERS_SECONDS, record.phase
+            self._next_owners, self._owners_phase = now + host.owners_seconds, record.phase
             host.keep_owners()
         failure = host.failure if self._failure is None else self._failure
-        health = app_health(summarise(snapshot, record), self._dset, failure)
+        health = app_health(summarise(snapshot, record), self._dset, failure, host.bring_back)
         if health.status is Status.HEALTHY:
             self._failure = ""
-        host.report(health)
+        host.report(health, snapshot)
         if health != self._shown:
             self._shown = health
             self._say(f"{self._dset.name}: {health.status}: {health.message}")
 
     def _needs_driver(self) -> bool:
-        snapshot = self._observer.snapshot()
-        record = snapshot.record()
-        requested = any(keys.REQUEST in annotations_of(live.obj) for live in snapshot.lws.values())
-        # A rollout that a person started with another input is not ours to finish or to undo.
-        ours = bool(record.history) and record.history[-1].manifests == self._dset.resolved()
-        under_way = ours and not record.finished and record.phase != Phase.FAILED
-        going_back = record.rejection and not record.rejection.settled and is_rejected(record, self._dset)
-        due = requested or under_way or going_back or self._host.never_began
-        return bool(due) and not holder(snapshot.lease, snapshot.at)
+        return self._host.needs_driver(self._observer.snapshot())
 
     def _drive(self, attempt: Attempt) -> None:
         self._failure = ""
@@ -115,6 +114,7 @@ class Watcher:
         except (ClusterError, InputError) as error:
             self._failure = str(error)
             self._say(f"error: {error}")
+        self._next_owners = 0.0
         if not self._api.stop.is_set():
             self._observer.refresh()
             self._observer.changed.set()

@@ -32,7 +32,9 @@ class LiveSets:
         """The set's snapshot. Raises if another controller runs it, or another object has its names."""
         observer = Observer(self._api, dset.namespace, dset.name, self._watches)
         snapshot = observer.snapshot()
-        importing = dset.imported and not has_run(snapshot.record())
+        # After a `git revert` of the import, Flux has taken our labels off the plain LWS again.
+        reverted = dset.was_plain and not snapshot.lws
+        importing = dset.imported and (reverted or not has_run(snapshot.record()))
         if (dset.was_plain or not importing) and (snapshot.upstream or self._runs_upstream(dset)):
             cause = f"the upstream controller still runs a DisaggregatedSet {dset.name} here"
             fix = f"to take its fleet over, apply what `kubectl lws import {dset.name}` prints"

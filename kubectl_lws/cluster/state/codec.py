@@ -17,6 +17,7 @@ from kubectl_lws.cluster.state.record import (
     CheckResults,
     Condition,
     ConfigRef,
+    DriverInput,
     GroupFailures,
     HistoryEntry,
     Phase,
@@ -28,7 +29,7 @@ from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of, without
 
 # The parts whose fields are all plain values, each stored under its own name.
-Flat = TypeVar("Flat", Analysis, CheckResults, GroupFailures, Rejection)
+Flat = TypeVar("Flat", DriverInput, Analysis, CheckResults, GroupFailures, Rejection)
 
 # Fields that are left out while empty, so that what an earlier release wrote is written back as it came.
 _ADDED: dict[type, tuple[str, ...]] = {Rejection: ("sizes", "slices"), GroupFailures: ("detail",)}
@@ -94,6 +95,7 @@ def _record(stored: Obj) -> Record:
         check_results=tuple(_flat(CheckResults, each) for each in rest.pop("tallies", ())),
         failures=tuple(_flat(GroupFailures, each) for each in rest.pop("groupFailures", ())),
         rejection=_flat(Rejection, rejection) if rejection else None,
+        input=_flat(DriverInput, rest.pop("input", {})),
         failure=_pod_health(failure) if failure else None,
         conditions=tuple(map(decode_condition, rest.pop("conditions", ()))),
         kept=tuple(ConfigRef(kind=kind, name=name) for kind, name in rest.pop("kept", ())),
@@ -215,6 +217,7 @@ def _stored(record: Record, history: list[HistoryEntry]) -> Obj:
         "trial": record.analysis and _stored_flat(record.analysis),
         "tallies": list(map(_stored_flat, record.check_results)),
         "groupFailures": list(map(_stored_flat, record.failures)),
+        "input": record.input != DriverInput() and _stored_flat(record.input),
         "rejection": record.rejection and _stored_flat(record.rejection),
     }
     return {

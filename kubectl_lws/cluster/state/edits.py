@@ -7,6 +7,7 @@ runs again on the newer record, so it must check there whatever it depends on.
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from enum import StrEnum
+from typing import Any
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.analysis import clear_failures
@@ -261,3 +262,13 @@ def note_served(record: Record, revisions: Collection[str]) -> Record:
 
 def keep_configs(record: Record, configs: tuple[ConfigRef, ...]) -> Record:
     return replace(record, kept=configs)
+
+
+def note_input(record: Record, **fields: Any) -> Record:
+    return replace(record, input=replace(record.input, **fields))
+
+
+def begin_again(record: Record, input_hash: str) -> Record:
+    """Makes a driver in a Deployment take that input for a new one."""
+    begun = "again" if record.input.begun == input_hash else record.input.begun
+    return note_input(record, begun=begun, refused="", cause="")

@@ -4,8 +4,11 @@ from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.codec import encode_entry
 from kubectl_lws.cluster.state.record import HistoryEntry, Record
 from kubectl_lws.errors import bad_input
+from kubectl_lws.manifests.document import Document
+from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.types import pod_templates
 from kubectl_lws.objects import Obj, annotations_of, name_of, without
+from kubectl_lws.render.core import Rendering, render
 
 
 def describe_entry(record: Record, entry: HistoryEntry) -> Obj:
@@ -58,3 +61,9 @@ def entry_to_undo(record: Record, wanted: str | None) -> HistoryEntry:
         return found[-1]
     fix = f"{see} and name one with --to-revision, or apply the old manifest"
     raise bad_input(name, "its history has no earlier revision that completed", fix)
+
+
+def rendering_of(namespace: str, entry: HistoryEntry, objects: list[Obj]) -> Rendering:
+    """`objects` are the manifests of `entry`, perhaps changed."""
+    documents = [Document(data=obj, source=f"<history entry {entry.number}>") for obj in objects]
+    return render(documents, Findings(), {}, namespace, driven=True)

@@ -150,6 +150,23 @@ class Rejection:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DriverInput:
+    """For a driver in a Deployment. It knows each input by its hash."""
+
+    # The last input that it began, and whether that has reached its end or its pin.
+    begun: str = ""
+    done: bool = False
+    # The UID of the ConfigMap that held it.
+    source: str = ""
+    # The fleet gets no owner until another input than this has completed.
+    protected: str = ""
+    # An input that it could not begin, and why.
+    refused: str = ""
+    cause: str = ""
+    unknown: Obj = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Record:
     # Counts changes to the set as applied. 0 means that there is no record.
     generation: int = 0
@@ -185,6 +202,7 @@ class Record:
     conditions: tuple[Condition, ...] = ()
     # What only the old groups under a pin still use, and we therefore keep from being pruned.
     kept: tuple[ConfigRef, ...] = ()
+    input: DriverInput = DriverInput()
     # Oldest first. The last entry holds the set as last applied.
     history: tuple[HistoryEntry, ...] = ()
     unknown: Obj = field(default_factory=dict)

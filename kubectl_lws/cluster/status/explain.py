@@ -27,6 +27,8 @@ def explanation(summary: Summary, now: float) -> str:
             pod_faults(snapshot) or next(filter(None, unsettled), ""),
             cause_words(group_faults(record, snapshot)),
         ]
+    if cause := snapshot.record().input.cause:
+        parts.append(f"its driver cannot begin the newest input: {cause}")
     if record.rejection and record.rejection.cause not in "".join(parts):
         parts.append(rejection_words(record.rejection))
     if reason is StatusReason.DEGRADED and not all(role.replicas for role in summary.roles):

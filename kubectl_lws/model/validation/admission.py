@@ -22,11 +22,14 @@ from kubectl_lws.model.values import TextFault
 from kubectl_lws.objects import annotations_of, dig
 
 
-def admit_set(dset: DisaggregatedSet, findings: Findings) -> None:
+def admit_set(dset: DisaggregatedSet, findings: Findings, *, driven: bool) -> None:
+    """A webhook may still give a pod a volume that it lacks, so that never stops a rollout."""
     spot, own = findings.at(dset.document), Findings()
     for role in dset.parents:
         check_pods(role.spec, own.at(dset.document).at(*role.path, "spec"))
-    findings.take(own, _is_certain)
+    findings.take(
+        own, lambda problem: _is_certain(problem) and not (driven and ".volumeMounts[" in problem.path)
+    )
     key = f"{keys.PREFIX}checks"
     for index, check in enumerate(dset.options.checks):
         for fault in query_faults(check.probe.query) if isinstance(check.probe, Prometheus) else ():

@@ -36,6 +36,6 @@ CASES = {
     ("in_git", "record", "lives", "failure", "status", "words"), CASES.values(), ids=CASES
 )
 def test_the_health_of_the_app(in_git, record, lives, failure, status, words):
-    health = app_health(summarise(snapshot(*lives), record), in_git, failure)
+    health = app_health(summarise(snapshot(*lives), record), in_git, failure, "sync")
     assert health.status == status
     assert words in health.message

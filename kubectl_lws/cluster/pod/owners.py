@@ -1,7 +1,7 @@
-"""With `driver=background`, owner references decide when a part of the fleet is deleted.
+"""With a driver that stays in the cluster, owner references decide when a part of the fleet is deleted.
 
 Argo CD prunes nothing that has an owner, and Kubernetes deletes an object once all of its owners are gone.
-The owners are the Job's ServiceAccount, Role and RoleBinding, which leave git together with the set. There
+The owners are the driver's ServiceAccount, Role and RoleBinding, which leave git together with the set. There
 are three so that deleting one by mistake deletes nothing else.
 """
 
@@ -31,7 +31,7 @@ _RBAC_KINDS = {"ServiceAccount": "v1", "Role": _RBAC, "RoleBinding": _RBAC}
 
 
 def find_rbac_owners(api: Api, namespace: str, set_name: str) -> list[Obj]:
-    """Owner references to the Job's ServiceAccount, Role and RoleBinding."""
+    """Owner references to its ServiceAccount, Role and RoleBinding."""
     name = keys.base_name(set_name)
     found = (api.get(known_resource(version, kind), namespace, name) for kind, version in _RBAC_KINDS.items())
     if rbac_owners := [
@@ -39,7 +39,7 @@ def find_rbac_owners(api: Api, namespace: str, set_name: str) -> list[Obj]:
     ]:
         return rbac_owners
     raise ClusterError(
-        f"the ServiceAccount, Role and RoleBinding {name} are missing; sync the whole Application"
+        f"the ServiceAccount, Role and RoleBinding {name} are missing; sync or apply all of its objects"
     )
 
 
@@ -71,9 +71,9 @@ def claim(
     ):
         # The items of a list of a built-in kind have no apiVersion or kind.
         if obj:
-            _set_owners(api, {**obj, "apiVersion": resource.api_version, "kind": kind}, snapshot, rbac_owners)
+            set_owners(api, {**obj, "apiVersion": resource.api_version, "kind": kind}, snapshot, rbac_owners)
     for gang in live_gangs(api, dset).values():
-        _set_owners(api, gang, snapshot, [*rbac_owners, *fleet.get(stem_of(gang).lws, ())])
+        set_owners(api, gang, snapshot, [*rbac_owners, *fleet.get(stem_of(gang).lws, ())])
     _claim_configs(api, dset, snapshot, rbac_owners, next(iter(fleet.values()), []))
 
 
@@ -88,7 +88,7 @@ def release(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
     gangs = (gang for gang in live_gangs(api, dset).values() if name_of(gang) in rendered)
     configs = (read_config(api, dset, c) for c in sorted(configs_in([role.template for role in dset.roles])))
     for obj in (*gangs, *filter(None, configs)):
-        _set_owners(api, obj, snapshot, [])
+        set_owners(api, obj, snapshot, [])
 
 
 def _is_run_by_upstream(snapshot: Snapshot) -> bool:
@@ -112,15 +112,15 @@ def _claim_configs(
         obsolete = complete and config not in running
         if config in named:
             private = annotations_of(obj).get(keys.ONLY_FOR) == dset.name
-            _set_owners(api, obj, snapshot, [*rbac_owners, *fleet] if private else [])
+            set_owners(api, obj, snapshot, [*rbac_owners, *fleet] if private else [])
         # A sync has taken this set off the annotation, so the object is still in git. Do not delete it.
         elif dset.name not in listed(obj, keys.USED_BY):
             if obsolete:
-                _set_owners(api, obj, snapshot, [])
+                set_owners(api, obj, snapshot, [])
         elif obsolete:
             _delete_unless_shared(api, obj, dset)
         else:
-            _set_owners(api, obj, snapshot, [*rbac_owners, *fleet])
+            set_owners(api, obj, snapshot, [*rbac_owners, *fleet])
 
 
 def _delete_unless_shared(api: Api, obj: Obj, dset: DisaggregatedSet) -> None:
@@ -131,7 +131,7 @@ def _delete_unless_shared(api: Api, obj: Obj, dset: DisaggregatedSet) -> None:
         api.delete(resource_of(obj), dset.namespace, name_of(obj), obj["metadata"]["uid"], "Background")
 
 
-def _set_owners(api: Api, obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -> None:
+def set_owners(api: Api, obj: Obj, snapshot: Snapshot, owners: Sequence[Obj]) -> None:
     if (wanted := _with_owners(obj, snapshot, owners)) is not None:
         api.patch_if_unchanged(obj, {"metadata": {"ownerReferences": wanted or None}})
 

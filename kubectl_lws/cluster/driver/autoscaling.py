@@ -56,6 +56,9 @@ class Autoscaling:
 
     def begin(self, snapshot: Snapshot) -> None:
         """Once the record has the rollout's targets."""
+        if not (self._store.record.targets or self._dset.has_pin):
+            # No group moves. A driver that was cut short may have left them unable to follow a fall.
+            self.release(keep_canary=False)
         found = self._autoscalers.by_role(self._rolling(snapshot)) if self._store.record.targets else {}
         if not (found := {name: objects for name, objects in found.items() if name in self._external}):
             return

@@ -17,6 +17,7 @@ metadata:
     kubectl-lws/partition: 75%
     kubectl-lws/max-surge: "1"
     kubectl-lws/max-unavailable: "1"
+    kubectl-lws/pre-pull: "true"
     kubectl-lws/progress-deadline: 90m
 spec:
   placementPolicy:

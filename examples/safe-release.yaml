@@ -5,6 +5,7 @@ metadata:
   name: llm
   annotations:
     kubectl-lws/max-surge: "1"
+    kubectl-lws/pre-pull: "true"
     kubectl-lws/steps: 25%,pause=15m
     kubectl-lws/min-ready: 2m
     kubectl-lws/on-failure: rollback

@@ -102,6 +102,13 @@ OPTIONS = {
         "Most accelerators that a rollout may hold beyond the larger of the old and the new fleet.",
         on_rollback=TODAYS,
     ),
+    "pre-pull": Option(
+        "true|false",
+        values.boolean,
+        "Keep each old group until its nodes have pulled the new images (default false).",
+        values.BOOLEANS,
+        on_rollback=TODAYS,
+    ),
     "progress-deadline": Option(
         "DURATION",
         values.seconds,
@@ -137,6 +144,14 @@ OPTIONS = {
         f"Whose PodGroups to render: {series(_GANGS, 'or')}. Default none.",
         _GANGS,
     ),
+    "disruption-budget": Option(
+        "true|false",
+        values.boolean,
+        "Render a PodDisruptionBudget for each role, so that a node drain takes one group at a time "
+        "(default false).",
+        values.BOOLEANS,
+        on_rollback=TODAYS,
+    ),
     "ignore-advice": Option("NAMES", _advice_names, "Advice not to show, by name, with commas between them."),
 }
 
@@ -154,6 +169,7 @@ class Options(NamedTuple):
     sliding_window: Amount | None = None
     max_concurrent_slices: Amount | None = None
     spare_gpus: int | None = None
+    pre_pull: bool = False
     # 0 until `with_gates` gives it its default.
     progress_deadline: float = 0
     min_ready: float = 0
@@ -162,6 +178,7 @@ class Options(NamedTuple):
     on_failure: str = HOLD
     restart: str = ""
     gang: str = "none"
+    disruption_budget: bool = False
     ignore_advice: frozenset[str] = frozenset()
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kubectl_lws.manifests.document import Position
 from kubectl_lws.text import series, suggest
 
+BOOLEANS = ("true", "false")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -132,3 +133,7 @@ def one_of(choices: tuple[str, ...]) -> Callable[[str], str]:
         return text
 
     return parse
+
+
+def boolean(text: str) -> bool:
+    return one_of(BOOLEANS)(text) == "true"

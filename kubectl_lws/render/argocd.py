@@ -41,8 +41,13 @@ def for_argocd(
     if job is None:
         return Generated(objects=[*(item.obj for item in items), *upstream], warnings=rendering.warnings)
     users = config_users(rendering)
-    objects = [_marked(item, users_of(item.obj, users, namespace), rendering, job) for item in items]
     last_wave = background.last_wave(rendering) if job.background else None
+    objects = [
+        _marked_budget(item.obj, item.dset, last_wave)
+        if item.dset and item.obj["kind"] == keys.BUDGET_KIND
+        else _marked(item, users_of(item.obj, users, namespace), rendering, job)
+        for item in items
+    ]
     objects += driver_objects(
         rendering,
         namespace,
@@ -73,6 +78,13 @@ def _check_sets(rendering: Rendering, job: JobSettings | None, findings: Finding
                 cause, "use driver=background, give it a time as in pause=15m, or commit a partition pin"
             )
     findings.settle()
+
+
+def _marked_budget(obj: Obj, dset: DisaggregatedSet, last_wave: int | None) -> Obj:
+    """No rollout changes it, so Argo CD applies it. It can be Degraded while a group restarts, which must
+    neither show in the app's health nor fail a wave."""
+    obj = annotate(obj, {keys.IGNORE_HEALTH: "true"})
+    return mark_own(obj, dset) if last_wave is None else annotate(obj, {keys.SYNC_WAVE: str(last_wave)})
 
 
 def _marked(item: Item, mounted_by: list[DisaggregatedSet], rendering: Rendering, job: JobSettings) -> Obj:

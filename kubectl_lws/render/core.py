@@ -86,6 +86,10 @@ def render(
             from kubectl_lws.model.validation.admission import admit_set
 
             admit_set(dset, findings, driven=driven)
+        if dset.options.disruption_budget:
+            from kubectl_lws.render.budgets import check_budgets
+
+            check_budgets(dset, documents, findings, namespace)
         if driven and dset.has_pin:
             from kubectl_lws.model.validation.pins import pin_spot, unreachable
 
@@ -155,6 +159,10 @@ def _items(
             items.append(retargeted.get(id(document)) or Item(document.data, None, document))
         elif dset := parsed[id(document)]:
             items += [Item(obj, dset, document) for obj in render_set(dset)]
+            if dset.options.disruption_budget:
+                from kubectl_lws.render.budgets import render_budgets
+
+                items += [Item(obj, dset, document) for obj in render_budgets(dset)]
     return items
 
 

@@ -38,7 +38,7 @@ def input_hash(dset: DisaggregatedSet) -> str:
 
 def for_deployment(rendering: Rendering, settings: JobSettings, namespace: str) -> Generated:
     findings, users, objects = Findings(), config_users(rendering), []
-    for item in (item for item in rendering.items if not item.dset):
+    for item in (item for item in rendering.items if not item.dset or item.obj["kind"] == keys.BUDGET_KIND):
         if not (sets := users_of(item.obj, users, namespace)):
             objects.append(item.obj)
             continue

@@ -55,6 +55,10 @@ def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
     """`apply` runs without these, and says what it loses when it first needs one."""
     wanted = [Permission("", "events", ("list",)), Permission("apps", "statefulsets", ("patch",))]
     wanted.append(Permission("", "pods/log", ("get",)))
+    if dset.options.pre_pull:
+        wanted.append(Permission("", "pods", ("create",)))
+    if dset.options.disruption_budget:
+        wanted.append(Permission("policy", keys.plural(keys.BUDGET_KIND), ("list",)))
     if any(role.hashed for role in dset.roles):
         wanted += [Permission("", "pods", ("patch",)), Permission("apps", "replicasets", ("patch",))]
     if dset.imported and not dset.was_plain:

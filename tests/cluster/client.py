@@ -23,6 +23,7 @@ _GROUPS = {
     "localqueues": "kueue.x-k8s.io/v1beta2",
     "resourceflavors": "kueue.x-k8s.io/v1beta2",
     "admissionchecks": "kueue.x-k8s.io/v1beta2",
+    "poddisruptionbudgets": "policy/v1",
     "jobs": "batch/v1",
     "roles": "rbac.authorization.k8s.io/v1",
     "rolebindings": "rbac.authorization.k8s.io/v1",

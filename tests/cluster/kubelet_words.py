@@ -1,6 +1,7 @@
 """What the real kubelet 1.34 and containerd write into a pod's status and Events."""
 
 CREATING = {"waiting": {"reason": "ContainerCreating"}}
+NO_COMMAND = {"terminated": {"exitCode": 128, "reason": "StartError"}}
 # It gets no DisruptionTarget condition.
 EMPTY_DIR = {
     "phase": "Failed",

@@ -20,7 +20,9 @@ from tests.cluster.stand_in import StandIn
 from tests.support import environment, execute, pair, rendered
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl")
-_CONTROLLERS = "statefulset,deployment,replicaset,job,garbagecollector,namespace,serviceaccount,resourcequota"
+_CONTROLLERS = (
+    "statefulset,deployment,replicaset,job,garbagecollector,namespace,serviceaccount,resourcequota,disruption"
+)
 # Go programs use less CPU with these, and several planes share a few cores.
 _FRUGAL_GO = {"GOGC": 400, "GOMAXPROCS": 1}
 

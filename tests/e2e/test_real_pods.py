@@ -3,8 +3,11 @@
 import signal
 import time
 
+from tests.cluster.client import path_of
 from tests.e2e.sets import BOUNDS, IMAGE, SERVES, version
 from tests.support import both_strategies
+
+MISSING = (IMAGE.rpartition(":")[0] if ":" in IMAGE.rpartition("/")[2] else IMAGE) + ":no-such-tag"
 
 
 @both_strategies
@@ -37,8 +40,7 @@ def test_a_release_that_dies_while_the_driver_is_suspended_replaces_nothing(name
 
 def test_a_missing_image_is_rolled_back(namespace):
     namespace.given(version("a"))
-    repository = IMAGE.rpartition(":")[0] if ":" in IMAGE.rpartition("/")[2] else IMAGE
-    release = version("b", image=f"{repository}:no-such-tag", failure_limit=1)
+    release = version("b", image=MISSING, failure_limit=1)
     namespace.start(release).result(600).refused("ImagePullBackOff", "rolled back to revision", code=1)
     namespace.judge.assert_budgets(**BOUNDS)
 
@@ -51,3 +53,14 @@ def test_a_pod_that_outgrows_its_empty_dir_is_rolled_back(namespace):
         "Usage of EmptyDir volume", "rolled back to revision", code=1
     )
     namespace.judge.assert_budgets(**BOUNDS)
+
+
+def test_pre_pull_finds_a_bad_tag_before_any_group_goes_and_lets_a_good_one_through(namespace):
+    options = {"max_surge": 0, "max_unavailable": 1, "pre_pull": "true", "failure_limit": 1}
+    namespace.given(version("a", **options))
+    release = namespace.start(version("b", image=MISSING, **options))
+    release.result(600).refused("the pre-pull on", "rolled back to revision", code=1)
+    assert not namespace.judge.started()
+    err = namespace.start(version("c", **options)).succeeds(600).err
+    assert ("pulling on" in err, "without pre-pull" in err) == (True, False)
+    assert len(namespace.client.must("GET", path_of("pods", namespace.name))["items"]) == 4

@@ -2,6 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.pod.mode import InPod
 from tests.simulation.world import World
 
 
@@ -23,3 +25,9 @@ def make_world():
 @pytest.fixture
 def world(make_world):
     return make_world()
+
+
+@pytest.fixture
+def as_argo_cd_retries(monkeypatch):
+    monkeypatch.setattr(Mode, "attempt", InPod.attempt)
+    monkeypatch.setattr(Mode, "gates", InPod.gates)

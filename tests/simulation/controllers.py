@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tests.simulation.pods import LWS, Image, Pod
+from tests.simulation.pods import LWS, PULLS_FOR, Image, Pod, PullPod
 from tests.simulation.server import Server, stamp
 
 GPU = "nvidia.com/gpu"
@@ -73,10 +73,9 @@ class Cluster:
         self.nodes = [Node(f"node-{index}", gpus) for index, gpus in enumerate(nodes)]
         self.images, self.pods, self.leader_sets = defaultdict(Image), {}, {}
         self._due, self.controllers_down = False, False
-        self.server.on_change = lambda plural, obj: (
-            plural in ("pods", "leaderworkersets") and self.reconcile_soon()
-        )
-        self.server.delete["pods"] = lambda name, how: self.pods[name].delete(foreground=how == "Foreground")
+        # Every pod of `pre-pull` that there has been, by UID.
+        self.pulls = {}
+        self.server.on_change, self.server.delete["pods"] = self._changed, self._delete_pod
         self.server.delete["leaderworkersets"] = self._delete_lws
 
     @property
@@ -95,6 +94,19 @@ class Cluster:
         if not self._due:
             self._due = True
             self.timeline.after(self.lag(), self._reconcile)
+
+    def _changed(self, plural, obj):
+        if PULLS_FOR not in obj["metadata"].get("labels", ()):
+            if plural in ("pods", "leaderworkersets"):
+                self.reconcile_soon()
+        elif (uid := obj["metadata"]["uid"]) not in self.pulls:
+            pod = self.pulls[uid] = PullPod(self, obj)
+            [node] = (node for node in self.nodes if node.name == obj["spec"]["nodeName"])
+            self.timeline.after(self.lag(), lambda: pod.bind(node))
+
+    def _delete_pod(self, name, propagation):
+        pod = self.pods.get(name) or self.pulls[self.server.objects["pods"][name]["metadata"]["uid"]]
+        pod.delete(foreground=propagation == "Foreground")
 
     def _delete_lws(self, name, propagation):
         if leaders := self.leader_sets.get(name):

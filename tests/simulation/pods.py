@@ -6,6 +6,7 @@ from tests.cluster import kubelet_words as words
 from tests.simulation.server import Refused, stamp
 
 SET, LWS = "disaggregatedset.x-k8s.io/", "leaderworkerset.sigs.k8s.io/"
+PULLS_FOR = "kubectl-lws/pulls-for"
 # vLLM's leader waits this long for its workers.
 _PATIENCE = 300
 
@@ -248,3 +249,26 @@ class Pod:
             "containerStatuses": [{**container, "lastState": self.last_state or {}}],
             **(self.failure or {}),
         }
+
+
+class PullPod(Pod):
+    """One that a driver has made itself, on a node of its choice. Its command does not exist."""
+
+    def __init__(self, cluster, obj):
+        self.cluster, self.timeline, self.obj = cluster, cluster.timeline, obj
+        self.name, self.uid = obj["metadata"]["name"], obj["metadata"]["uid"]
+        [self.image] = (container["image"] for container in obj["spec"]["containers"])
+        self.behaviour, self.gone, self._run = cluster.images[self.image], False, 0
+
+    def _start(self):
+        self.state = words.NO_COMMAND
+        self.publish()
+
+    def delete(self, *, foreground=False):
+        self.gone = True
+        self.cluster.server.remove("pods", self.name)
+
+    def publish(self):
+        if not self.gone:
+            status = {"containerStatuses": [{"name": "server", "state": self.state}]}
+            self.cluster.server.store("pods", {**self.obj, "status": status})

@@ -15,10 +15,11 @@ _MOST_FAULTS = 4
 
 
 class Scenario:
-    def __init__(self, rng):
-        self.rng, self.story, self.tally = rng, [], Counter()
+    def __init__(self, rng, *, pre_pull=False):
+        self.rng, self.story, self.tally, self.pre_pull = rng, [], Counter(), pre_pull
         self._choose_fleet()
-        self.world = World([self.capacity], lag=lambda: rng.choice((0.02, 0.02, 0.05, 0.5)))
+        nodes = [8] * (self.capacity // 8) if pre_pull else [self.capacity]
+        self.world = World(nodes, lag=lambda: rng.choice((0.02, 0.02, 0.05, 0.5)))
         self.world.on_spawn = self._connect
         self.world.timeline.shortest_nap = rng.choice((0, 1.2, 1.2, 1.2, 1.2, 1.2))
         self.start = rng.choice((20, 20, 2 * MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE))
@@ -52,6 +53,7 @@ class Scenario:
             "min_ready": rng.choice((None, "30s", "3m")),
             "checks": rng.choice((None, CHECKS)),
             "on_failure": rng.choice(("rollback", "rollback", "hold")),
+            "pre_pull": self.pre_pull and "true",
         }
         self.story.append(
             f"{self.strategy}, {self.slices} x {self.replicas} groups of {self.size}, surge {self.surge}, "
@@ -251,6 +253,8 @@ class Scenario:
             sizes["prefill"] = self.autoscaler.load
             assert self.autoscaler.works, "the autoscaler was left off"
         world.assert_only(self.wanted, **sizes)
+        assert not world.pulling(), "a pod of pre-pull was left behind"
+        self.tally["pre-pulls"] += len(world.cluster.pulls)
 
     def transcript(self):
         outputs = (

@@ -2,8 +2,6 @@
 
 import pytest
 
-from kubectl_lws.cluster.driver.mode import Mode
-from kubectl_lws.cluster.pod.mode import InPod
 from tests.simulation.sets import version as plain_version
 from tests.simulation.world import CHECKS, HOUR, MINUTE
 from tests.support import both_strategies
@@ -179,12 +177,6 @@ def test_a_driver_that_slept_past_the_deadline_goes_on(world):
     for leader in world.leaders("b"):
         leader.evict()
     driver.succeeds()
-
-
-@pytest.fixture
-def as_argo_cd_retries(monkeypatch):
-    monkeypatch.setattr(Mode, "attempt", InPod.attempt)
-    monkeypatch.setattr(Mode, "gates", InPod.gates)
 
 
 @pytest.mark.usefixtures("as_argo_cd_retries")

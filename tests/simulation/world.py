@@ -89,6 +89,10 @@ class World:
     def leaders(self, image):
         return [pod for pod in self.cluster.leaders if pod.image == image and not pod.deadline]
 
+    def pulling(self):
+        """The pods of `pre-pull` that are there now."""
+        return [pod for pod in self.cluster.pulls.values() if not pod.gone]
+
     def serving(self):
         """Ready groups, by image and role."""
         return Counter((pod.image, pod.labels[SET + "role"]) for pod in self.cluster.leaders if pod.serves)

@@ -33,6 +33,7 @@ class BesideArgoCD(Mode):
 
     # The driver applies the autoscalers. If Argo CD did, self-heal would undo their freeze.
     applies_other_objects = True
+    applies_budgets = False
 
     def __init__(self, source: Obj, rbac_owners: list[Obj]) -> None:
         """`source` is the Job's ConfigMap, and `rbac_owners` are owner references."""

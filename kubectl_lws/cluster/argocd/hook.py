@@ -50,7 +50,7 @@ class Hook(InPod):
 class HookByHand(Mode):
     """A person's command on a set that uses the hook. It writes the same marks and owners as the Job."""
 
-    applies_other_objects = False
+    applies_other_objects = applies_budgets = False
     # Once a pin has synced, self-heal would apply the LWS from git again, without the driver.
     aborts_at_pin = False
 

@@ -14,6 +14,7 @@ from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.watches import Watches
+from kubectl_lws.cluster.preflight.budgets import check_budgets, given_budgets
 from kubectl_lws.cluster.preflight.checks import check_admission, check_sets
 from kubectl_lws.cluster.preflight.dry_runs import Reviewer
 from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
@@ -27,6 +28,7 @@ from kubectl_lws.cluster.write.passthrough import apply_objects, check_objects, 
 from kubectl_lws.cluster.write.takeover import take_over
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.objects import Obj
+from kubectl_lws.render.budgets import render_budgets
 from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
 from kubectl_lws.rollout.forecast.outlook import refuse
@@ -50,11 +52,12 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
         plan = forecast(remaining, fleet)
         if plan.refusals and has_completed(record, dset):
             plan = forecast(without_spare_limit(remaining), fleet)
-        refuse(dset, [*plan.refusals, *review.refusals])
+        clashes, overlaps = check_budgets(api, dset, snapshot, given_budgets(rendering, dset))
+        refuse(dset, [*plan.refusals, *review.refusals, *clashes])
         if review.error:
             raise review.error
         forecasts.append(
-            plan._replace(warnings=[*plan.warnings, *review.warnings, *surprises(dset, snapshot)])
+            plan._replace(warnings=[*plan.warnings, *review.warnings, *overlaps, *surprises(dset, snapshot)])
         )
     return forecasts
 
@@ -75,7 +78,9 @@ def prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> l
     """Checks all that can be checked, and only then writes what comes before the drivers."""
     coming = new_namespaces(api, others)
     work = check_sets(api, work, run.say, coming)
-    check_objects(api, [*others, *(obj for each in work for obj in each.autoscalers)], run.namespace, coming)
+    later = [obj for each in work for obj in each.autoscalers]
+    later += [obj for each in work if run.mode.applies_budgets for obj in render_budgets(each.dset)]
+    check_objects(api, [*others, *later], run.namespace, coming)
     if api.stop.is_set():
         raise Interrupted
     for each in work:

@@ -8,6 +8,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import (
+    BUDGETS,
     CONFIG_MAPS,
     DEPLOYMENTS,
     JOBS,
@@ -24,6 +25,7 @@ from kubectl_lws.cluster.observe.appliers import applier_of
 from kubectl_lws.cluster.observe.ownership import is_ours
 from kubectl_lws.cluster.state.lease import Lease
 from kubectl_lws.cluster.write.autoscalers import Autoscalers
+from kubectl_lws.cluster.write.pull_pods import live_pull_pods
 from kubectl_lws.cluster.write.role_scalers import delete_scalers
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.gangs import PROVIDERS
@@ -84,7 +86,12 @@ def objects_of(api: Api, key: Key) -> SetObjects:
     stored += [obj for kind in _GRANTS for obj in api.items(kind, None, (403,), fieldSelector=foreign)]
     # A set of the same name in another namespace may have such a Role here, so match the name too.
     local = (obj for obj in own(*_OF_THE_JOB) if name_of(obj) == keys.base_name(key.name))
-    rest = [*own(*_GANGS), *local, *(obj for obj in stored if obj and is_ours(obj, key.name))]
+    rest = [
+        *live_pull_pods(api, key),
+        *own(*_GANGS, BUDGETS),
+        *local,
+        *(obj for obj in stored if obj and is_ours(obj, key.name)),
+    ]
     # Helm replaces the label that says who manages it.
     deployment = api.get(DEPLOYMENTS, key.namespace, keys.base_name(key.name), absent=(403, 404))
     drivers = [deployment] if deployment and keys.DRIVER in annotations_of(deployment) else []

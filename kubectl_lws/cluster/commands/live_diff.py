@@ -23,6 +23,7 @@ from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.routers import live_router_advice
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
+from kubectl_lws.cluster.preflight.budgets import check_budgets, given_budgets
 from kubectl_lws.cluster.preflight.dry_runs import Review, Reviewer
 from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
 from kubectl_lws.cluster.preflight.gangs import check_gang_api
@@ -33,6 +34,7 @@ from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.preflight.work import autoscalers_of, other_objects
 from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.status.desired import last_applied
+from kubectl_lws.cluster.write.budgets import obsolete_budgets
 from kubectl_lws.cluster.write.passthrough import apply_one
 from kubectl_lws.diff.compare import object_report
 from kubectl_lws.diff.report import Change, Report, SetReport
@@ -46,6 +48,7 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, namespace_of, put
+from kubectl_lws.render.budgets import render_budgets
 from kubectl_lws.render.core import Item, Rendering, render_set
 from kubectl_lws.render.gangs import with_min_resources
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
@@ -68,8 +71,12 @@ def compare_live(api: Api, rendering: Rendering, namespace: str, say: Callable[[
         rendered = render_set(dset)
         snapshot = live_sets.own(dset, rendered)
         review = reviewer.review(dset, rendered, snapshot)
-        warnings += [*review.warnings, *surprises(dset, snapshot)]
+        clashes, overlaps = check_budgets(api, dset, snapshot, given_budgets(rendering, dset))
+        review.refusals += clashes
+        warnings += [*review.warnings, *overlaps, *surprises(dset, snapshot)]
         changes = _set_changes(api, dset, rendered, snapshot, review)
+        changes += [_other(api, obj, namespace) for obj in render_budgets(dset)]
+        changes += [Change(old=bare(obj), new=None) for obj in obsolete_budgets(api, dset)]
         report = _set_report(dset, snapshot, review, _differing(changes + scalers))
         sets.append(with_configs(report, roles_as_users(dset, report), configs))
         own += [(snapshot.namespace, name) for name in snapshot.lws if sets[-1].wanted]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.lws import LiveLws
+from kubectl_lws.cluster.observe.memory import PrePull
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.state.edits import Steering
 from kubectl_lws.cluster.state.record import ConfigRef
@@ -59,6 +60,12 @@ class MarkForScaleDown:
 
     live: LiveLws
     groups: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartPull:
+    obj: Obj
+    pull: PrePull
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +165,7 @@ Action = (
     | DeleteLws
     | DeleteLeader
     | MarkForScaleDown
+    | StartPull
     | RememberShortages
     | ProvidePodGroups
     | ExtendOldPodGroups

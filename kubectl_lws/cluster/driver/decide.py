@@ -108,6 +108,7 @@ def _counts(snapshot: Snapshot, cohorts: list[Cohort]) -> GroupCounts:
         ready_new_groups=sum(role.new_ready for role in roles),
         old_groups=sum(role.old for role in roles),
         pods=len(snapshot.pods),
+        pulls=len(snapshot.pre_pulls.over),
     )
 
 

@@ -23,6 +23,7 @@ from kubectl_lws.cluster.write.deletion_cost import DeletionCosts
 from kubectl_lws.cluster.write.lws import LwsWriter
 from kubectl_lws.cluster.write.owners import set_config_owner
 from kubectl_lws.cluster.write.pod_groups import PodGroupWriter
+from kubectl_lws.cluster.write.pull_pods import PullPods
 
 
 class Executor:
@@ -37,12 +38,13 @@ class Executor:
         self._pod_groups = PodGroupWriter(api, dset, wanted.owner, mark=lambda obj: mode.mark(obj, dset))
         self.autoscaling = Autoscaling(api, dset, observer, self.store, warn)
         self._written, self._costs = Written(), DeletionCosts(api, warn)
+        self.pull_pods = PullPods(api, snapshot.key, warn)
         self._tracker = Tracker(api, wanted.dset.namespace, warn)
         self._measurer, self._notices = Measurer(api), list[Notice]()
 
     def complete(self, snapshot: Snapshot, turn: Turn) -> Snapshot:
         """Adds what is known only from earlier passes, and from our own writes."""
-        snapshot = self._tracker.follow(snapshot, turn)
+        snapshot = replace(self._tracker.follow(snapshot, turn), pre_pulls=self.pull_pods.follow())
         known = self._written.replicas
         replicas = {
             live.uid: live.replicas if live.resized_by_us else known.get(live.uid, live.replicas)
@@ -86,6 +88,8 @@ class Executor:
                     )
             case actions.MarkForScaleDown():
                 self._costs.mark(action.live, action.groups)
+            case actions.StartPull():
+                self.pull_pods.start(action.obj, action.pull, snapshot.state)
             case actions.RememberShortages():
                 self._tracker.remember(action.shortages)
             case actions.RecordServed():

@@ -36,6 +36,7 @@ from kubectl_lws.cluster.status.causes import (
     stuck_pods,
 )
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
+from kubectl_lws.cluster.write.budgets import sync_budgets
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.options import ROLLBACK
@@ -90,7 +91,7 @@ class Driver:
         self._dset = wanted.dset
         self._api, self._clock, self._observer, self._wanted = api, api.clock, observer, wanted
         self._mode, self._lease, self._deadline, self._turns = mode, lease, deadline, turns
-        self._freshness, self._pulls = freshness, Pulls(api, warn)
+        self._freshness, self._pulls, self._warn = freshness, Pulls(api, warn), warn
         self._crash_logs = CrashLogs(api, wanted.dset, say, warn)
         freshness.read()
         self._executor = Executor(api, observer, wanted, mode, warn)
@@ -100,7 +101,10 @@ class Driver:
     def roll(self, attempt: Attempt, before_end: Callable[[Api], None]) -> Outcome:
         """Returns once the set is complete or pinned. `before_end` runs before that is published."""
         self._begin(attempt)
+        if self._mode.applies_budgets:
+            sync_budgets(self._api, self._dset, self._warn)
         outcome = self._loop()
+        self._executor.pull_pods.clear()
         self._autoscaling.release(keep_canary=False)
         before_end(self._api)
         if outcome.reason is Reason.PINNED:
@@ -128,6 +132,7 @@ class Driver:
         record = self._store.record
         if (going_back and not record.rejection) or (not going_back and record.rejection and record.stable):
             raise DirectionChanged
+        self._executor.pull_pods.clear()
         self._autoscaling.begin(snapshot)
 
     def _loop(self) -> Outcome:
@@ -245,8 +250,8 @@ class Driver:
         self._store.edit(lambda record: reject(record, failure.message, snapshot.at))
         return RolloutFailed(failure, "Going back to the stable revision")
 
-    def release_autoscalers(self, error: Exception) -> None:
-        """However the run has ended, they must work without it."""
+    def tidy_up(self, error: Exception) -> None:
+        """However the run has ended, the autoscalers must work without it, and no pull pod may stay."""
         record = self._store.record
         failure = error.failure if isinstance(error, RolloutFailed) and not error.by_cluster else None
         known_bad = failure and failure.reason in (FailureReason.CHECK, FailureReason.GROUP)
@@ -254,6 +259,8 @@ class Driver:
         rests = record.thawed or record.phase == Phase.PAUSED or record.rejection or known_bad
         with suppress(ClusterError):
             self._autoscaling.release(keep_canary=bool(rests) and not isinstance(error, SetDeleted))
+        with suppress(ClusterError):
+            self._executor.pull_pods.clear()
 
     def leave_held(self, error: Exception) -> None:
         """Says why the run has ended, as far as the cluster still answers."""

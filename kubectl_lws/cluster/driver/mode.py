@@ -13,6 +13,8 @@ from kubectl_lws.objects import Obj
 class Mode:
     # Whether `apply` also applies the input's objects that are no DisaggregatedSet.
     applies_other_objects = True
+    # Whether it writes the PodDisruptionBudgets. Otherwise they are left to what applies the render.
+    applies_budgets = True
     attempt = Attempt.BY_HAND
     aborts_at_pin = True
     # The waits that do not count against the progress deadline.

@@ -12,6 +12,7 @@ from kubectl_lws.cluster.driver.actions import (
     write,
 )
 from kubectl_lws.cluster.driver.hold import restore
+from kubectl_lws.cluster.driver.pre_pull import Warming
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.resize import resize
 from kubectl_lws.cluster.driver.shortage import KnownRoom, dead_end, known_room, what_is_short
@@ -34,6 +35,7 @@ from kubectl_lws.rollout.rules.waivers import describe
 _WAITS = {
     Verdict.STARTING: Reason.STARTING,
     Verdict.PLACING: Reason.PLACING,
+    Verdict.PULLING: Reason.PULLING,
     Verdict.QUEUED: Reason.QUEUED,
     Verdict.YIELDING: Reason.QUEUED,
 }
@@ -59,7 +61,8 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         live=True,
         yielding=turn.yielding,
     )
-    plans = decide(cohorts, share, limits)
+    warming = Warming(wanted, snapshot, cohorts, share, limits)
+    plans = warming.postpone(decide(cohorts, share, limits))
     follower = _Follower(wanted, snapshot, cohorts, known)
     decisions = [
         wait or follower.follow(cohort, plan, last=not (share and takes_steps(cohort.state)))
@@ -74,7 +77,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         shortages, outcome = (), write([]).outcome
     if shortages != snapshot.memory.shortages:
         actions.insert(0, RememberShortages(shortages=shortages))
-    return Decision(actions=actions, outcome=outcome._replace(notices=notices))
+    return warming.around(Decision(actions=actions, outcome=outcome._replace(notices=notices)))
 
 
 def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:

@@ -98,7 +98,7 @@ def run_driver(
             # No other driver is there to release the autoscalers.
             guarded.before_write = is_still_deleted
         if driver and (isinstance(error, SetDeleted) or not isinstance(error, Superseded)):
-            driver.release_autoscalers(failure)
+            driver.tidy_up(failure)
         if driver and not isinstance(error, Superseded | DirectionChanged | Rescaled | NoRoom):
             driver.leave_held(failure)
         raise failure from None

@@ -64,4 +64,5 @@ def _best_of(one: GroupCounts | None, other: GroupCounts | None) -> GroupCounts 
         ready_new_groups=max(one.ready_new_groups, other.ready_new_groups),
         old_groups=min(one.old_groups, other.old_groups),
         pods=min(one.pods, other.pods),
+        pulls=max(one.pulls, other.pulls),
     )

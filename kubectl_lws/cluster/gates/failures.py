@@ -53,7 +53,7 @@ class FailureLimit:
             return None
         worst = max(failed, key=lambda each: each.count, default=None)
         if worst and worst.count >= self._limit:
-            message = f"the group {worst.group} failed {count(worst.count, 'time')} (failure-limit)"
+            message = f"the {worst.subject} failed {count(worst.count, 'time')} (failure-limit)"
             return Failure(reason=FailureReason.GROUP, message=f"{message}, last because {worst.last}")
         return self._given_up(snapshot)
 

@@ -17,6 +17,7 @@ from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.trouble import TroubleKind
 from kubectl_lws.cluster.observe.unplaced import PlacementState
+from kubectl_lws.cluster.state.record import PULL_ON
 from kubectl_lws.model.types import DisaggregatedSet
 
 
@@ -128,6 +129,14 @@ class _Instance:
         return Incident(self.key.lws, name, cause, failures, lasting, detail=pod.detail)
 
 
+def _failed_pre_pulls(snapshot: Snapshot) -> Iterator[Incident]:
+    for pull in snapshot.pre_pulls.running.values():
+        if pull.pod and (trouble := pull.pod.trouble):
+            failed = pull.pod if trouble.kind is TroubleKind.PULL_FAILED else None
+            cause = f"its pod {trouble.text}"
+            yield Incident(lws="", name=PULL_ON + pull.node, cause=cause, lasting=True, pull=failed)
+
+
 class Incidents:
     def __init__(self, dset: DisaggregatedSet, pulls: Pulls) -> None:
         self._revisions = {
@@ -155,7 +164,7 @@ class Incidents:
         # A direct read can show that a pod has gone before the watch says so, and the two must count once.
         self._seen.update(departed, *(instance.pods for instance in self._instances.values()))
         self._began = True
-        return [incident for incident in found if incident]
+        return [*filter(None, found), *_failed_pre_pulls(snapshot)]
 
     def _follow(
         self, live: LiveLws, before: dict[GroupId, _Instance], departed: dict[str, Pod], snapshot: Snapshot

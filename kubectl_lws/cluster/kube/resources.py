@@ -41,6 +41,7 @@ EVENTS = Resource(api_version="v1", plural="events")
 NAMESPACES = Resource(api_version="v1", plural="namespaces", namespaced=False)
 STATEFUL_SETS = Resource(api_version="apps/v1", plural="statefulsets")
 DEPLOYMENTS = Resource(api_version="apps/v1", plural="deployments")
+BUDGETS = Resource(api_version=keys.BUDGET_API, plural=keys.plural(keys.BUDGET_KIND))
 JOBS = Resource(api_version="batch/v1", plural="jobs")
 LEASES = Resource(api_version="coordination.k8s.io/v1", plural="leases")
 

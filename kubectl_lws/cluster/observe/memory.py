@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kubectl_lws.cluster.observe.pods import Readiness
+from kubectl_lws.cluster.observe.pods import Pod, Readiness
 from kubectl_lws.cluster.observe.unplaced import Unplaced
 from kubectl_lws.rollout.rules.room import Shortage
 
@@ -33,6 +33,29 @@ class Turn(NamedTuple):
     spare_taken: int = 0
     # Whether it must wait, because another set that is also short of room goes first.
     yielding: bool = False
+
+
+class PrePull(NamedTuple):
+    """One pod of `pre-pull`."""
+
+    node: str
+    # On the way back, a pull that fails holds nothing up.
+    lenient: bool
+    # As last seen, with only the containers that lack their image.
+    pod: Pod | None = None
+
+    @property
+    def failure(self) -> str:
+        trouble = self.pod and self.pod.trouble
+        return f"on {self.node}, {trouble.summary}" if trouble else ""
+
+
+class PrePulls(NamedTuple):
+    """By the name of the pod."""
+
+    running: Mapping[str, PrePull] = {}
+    # Those that have ended, or were given up.
+    over: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.evidence import Evidence
 from kubectl_lws.cluster.observe.lws import LiveLws
-from kubectl_lws.cluster.observe.memory import Memory
+from kubectl_lws.cluster.observe.memory import Memory, PrePulls
 from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
 from kubectl_lws.cluster.observe.takeover import Takeover
 from kubectl_lws.cluster.state.codec import decode
@@ -53,11 +53,12 @@ class Snapshot:
     takeover: Takeover | None = None
     # The role scalers by name, once a driver watches them.
     scalers: dict[str, Obj] = field(default_factory=dict)
-    # These three do not come from a watch. The driver fills them in. The first has the roles whose autoscaler
+    # These four do not come from a watch. The driver fills them in. The first has the roles whose autoscaler
     # measures the load of the whole role.
     whole_load: frozenset[str] = frozenset()
     pod_groups: frozenset[str] = frozenset()
     written: Written = Written()
+    pre_pulls: PrePulls = field(default_factory=PrePulls)
     # Why groups have no node. Empty until an `EvidenceReader` adds it.
     evidence: Evidence = field(default_factory=Evidence)
     # Empty outside the driver.

@@ -9,6 +9,7 @@ from kubectl_lws.cluster.status.outcome import Outcome, Reason
 
 
 class InPod(Mode):
+    applies_budgets = False
     attempt = Attempt.AUTOMATIC
 
     def gates(self, record: Record) -> list[Gate]:
@@ -28,6 +29,10 @@ class FailedBefore:
         if outcome.reason in (Reason.MOVED, Reason.PAUSED_AT_STEP):
             self._decided = True
         if self._decided or outcome.wrote or not outcome.counts:
+            return None
+        # It could move, and a pull that is going well is no sign of the old fault.
+        pulls = snapshot.pre_pulls.running.values()
+        if outcome.reason is Reason.PULLING and not any(pull.failure for pull in pulls):
             return None
         self._decided, pods = True, snapshot.pod_health()
         if pods.ready > self._then.ready or pods.troubled < self._then.troubled:

@@ -9,10 +9,11 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
-from kubectl_lws.cluster.preflight import gangs, permissions, rollout, takeover
+from kubectl_lws.cluster.preflight import budgets, gangs, permissions, rollout, takeover
 from kubectl_lws.cluster.preflight.dry_runs import Reviewer, check_creation
 from kubectl_lws.cluster.preflight.live_sets import LiveSets
 from kubectl_lws.cluster.preflight.work import Work
+from kubectl_lws.rollout.forecast.outlook import refuse
 
 # Checking this many sets takes long enough to print a note first.
 _MANY_SETS = 20
@@ -52,6 +53,12 @@ class _SetChecks:
         used, warnings = rollout.check_spare_gpus(self.work.dset, self.snapshot, self.work.review)
         self.work, self.warnings = self.work._replace(spare_gpus=used), self.warnings + warnings
 
+    def other_budgets(self) -> None:
+        dset, given = self.work.dset, self.work.given_budgets
+        refusals, warnings = budgets.check_budgets(self.api, dset, self.snapshot, given)
+        refuse(dset, refusals)
+        self.warnings += warnings
+
     def may_run_checks(self) -> None:
         permissions.check_permissions_of_checks(self.access, self.work.dset, self.snapshot)
 
@@ -64,6 +71,7 @@ _CHECKS = (
     _SetChecks.imported_fleet,
     _SetChecks.can_roll_out,
     _SetChecks.spare_gpus,
+    _SetChecks.other_budgets,
     _SetChecks.may_run_checks,
     _SetChecks.can_roll_back,
 )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.driver.rendered import RenderedSet, rendered_set
 from kubectl_lws.cluster.observe.takeover import Takeover
+from kubectl_lws.cluster.preflight.budgets import given_budgets
 from kubectl_lws.cluster.preflight.dry_runs import Review
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj
@@ -15,8 +16,9 @@ class Work(NamedTuple):
     dset: DisaggregatedSet
     objects: list[Obj]
     autoscalers: list[Obj]
-    # The checks fill in the rest.
+    # The checks fill in this, and all after `given_budgets`.
     review: Review
+    given_budgets: frozenset[str] = frozenset()
     takeover: Takeover | None = None
     # How much of its `spare-gpus` the rollout will use.
     spare_gpus: int = 0
@@ -40,6 +42,7 @@ def work_of(rendering: Rendering, mode: Mode) -> list[Work]:
                 mode.mark(obj, dset) for obj in autoscalers_of(rendering, dset) if mode.applies_other_objects
             ],
             review=Review(),
+            given_budgets=given_budgets(rendering, dset),
         )
         for dset in rendering.sets
     ]

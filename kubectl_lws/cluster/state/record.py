@@ -11,6 +11,8 @@ from typing import NamedTuple
 from kubectl_lws.objects import Obj
 
 HISTORY_LENGTH = 10
+# With the name of a node, it stands for a group in the failures of `pre-pull`.
+PULL_ON = "pre-pull on "
 
 
 class Phase(StrEnum):
@@ -132,6 +134,10 @@ class GroupFailures:
     @property
     def last(self) -> str:
         return f"{self.cause} ({self.detail})" if self.detail else self.cause
+
+    @property
+    def subject(self) -> str:
+        return self.group if self.group.startswith(PULL_ON) else f"group {self.group}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -88,7 +88,7 @@ def group_faults(record: Record, snapshot: Snapshot) -> list[Finding]:
         by_cause.setdefault(each.cause, []).append(each)
     found = []
     for cause, (worst, *others) in by_cause.items():
-        text = f"group {worst.group} failed {count(worst.count, 'time')}"
+        text = f"{worst.subject} failed {count(worst.count, 'time')}"
         if cause not in shown:
             text += f", last because {worst.last}{_and_more(others, 'group')}"
         if cause not in shown or worst.count > 1:

@@ -28,6 +28,7 @@ class Reason(Enum):
     WROTE = Meaning("something else was written that the next pass must see", wrote=True, rank=1)
     STARTING = Meaning("new groups are not Ready yet")
     PLACING = Meaning("the scheduler has yet to place new groups, or to refuse them", momentary=True)
+    PULLING = Meaning("the nodes of the next old groups do not have the new images yet", stored=True)
     QUEUED = Meaning("other slices go first", rank=-3)
     YIELDING = Meaning("another set of the same `apply` has the room for now", stops_deadline=True)
     SETTLING = Meaning("a controller has yet to act on a write", momentary=True)
@@ -54,11 +55,13 @@ class Reason(Enum):
 
 
 class GroupCounts(NamedTuple):
-    """The progress deadline resets when the first count rises, or another falls."""
+    """The progress deadline resets when the first count or the last rises, or another falls."""
 
     ready_new_groups: int
     old_groups: int
     pods: int
+    # Those of `pre-pull` that are over.
+    pulls: int = 0
 
 
 class Notice(NamedTuple):

@@ -1,6 +1,7 @@
 """Recognises the inference engine in a container, and how it meets SIGTERM.
 
-vLLM aborts its running requests unless it has --shutdown-timeout. SGLang and Dynamo finish theirs unasked.
+vLLM aborts its running requests unless it has --shutdown-timeout. SGLang and Dynamo finish theirs unasked,
+Dynamo within a limit of its own that depends on its version.
 """
 
 import re

@@ -1,11 +1,12 @@
 """From one observation of a set to its next moves. It keeps no step counter, so it can resume anywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
-from kubectl_lws.rollout.groups.runs import NEW, Scheduling
+from kubectl_lws.rollout.groups.runs import NEW, Scheduling, total
 from kubectl_lws.rollout.groups.state import CohortState, Moves, advance
 from kubectl_lws.rollout.moves.withdrawal import (
     withdrawing_idle,
@@ -25,11 +26,19 @@ from kubectl_lws.rollout.planner.sharing import Allocation, CohortBatch, allocat
 from kubectl_lws.rollout.planner.waves import queued, shares_of, wave_size
 from kubectl_lws.rollout.routes.search import RouteStep
 from kubectl_lws.rollout.routes.selection import RouteCache, route_summary
-from kubectl_lws.rollout.rules.availability import serving
+from kubectl_lws.rollout.rules.availability import out_of_service, serving
 from kubectl_lws.rollout.rules.goals import goals_for, removing_more
 from kubectl_lws.rollout.rules.packing import is_mixed
 from kubectl_lws.rollout.rules.relaxations import Rule
-from kubectl_lws.rollout.rules.room import Room, Shortage, larger_fleet, limit_of, usage_of, weight
+from kubectl_lws.rollout.rules.room import (
+    Room,
+    Shortage,
+    larger_fleet,
+    limit_of,
+    removed_usage,
+    usage_of,
+    weight,
+)
 from kubectl_lws.rollout.rules.waivers import measure
 
 
@@ -74,6 +83,40 @@ def decide(
     if limits.shortages and not (decider.short or limits.yielding):
         return _with_a_standing_request(decisions, cohorts, batches, limits)
     return decisions
+
+
+def keeping_what_serves(
+    cohorts: Sequence[Cohort],
+    share: Amount | None,
+    limits: Limits,
+    decisions: Sequence[CohortDecision],
+    held: Collection[int],
+) -> list[CohortDecision]:
+    """For when no group that serves may go yet from the cohorts at the indexes `held`. No cohort then takes
+    the room that those would have freed."""
+    room, states, result = _room(cohorts, limits), [cohort.state for cohort in cohorts], []
+    for index, (plan, batch) in enumerate(zip(decisions, _batches(cohorts, share, limits), strict=True)):
+        step = RouteStep(state=plan.state, moves=plan.moves, waivers=plan.waivers)
+        step = growth_only(step, batch.goals, _not_serving(plan.state)) if index in held else step
+        after = advance(step.state, step.moves)
+        others = [usage for state in states if state is not states[index] for usage in usage_of(state)]
+        others += removed_usage(after if index == 0 else states[0])
+        grows = any(move.add or move.regrow for move in step.moves.values())
+        if (grows and not room.beside(others).fits(after)) or (plan.moves and not step.moves):
+            result.append(CohortDecision(verdict=Verdict.PULLING, state=plan.state))
+        else:
+            states[index] = after
+            result.append(plan._replace(moves=step.moves, waivers=step.waivers))
+    return result
+
+
+def _not_serving(state: CohortState) -> dict[str, int]:
+    """How many of each role's old groups can go before the first that serves."""
+    down = out_of_service(state)
+    return {
+        role.name: total(takewhile(lambda run: not run.ready or run.revision in down, role.leaving))
+        for role in state.roles
+    }
 
 
 def needs_a_later_batch(
@@ -130,10 +173,12 @@ def _batches_that_fit(
 def _allocate(
     cohorts: Sequence[Cohort], batches: list[CohortBatch], limits: Limits, route_cache: RouteCache | None
 ) -> Allocation:
-    fleet_gpus = larger_fleet(cohorts)
-    limit = None if limits.spare_gpus is None else limit_of(fleet_gpus + limits.spare_gpus)
-    room = Room(limit=limit, shortages=limits.shortages, just_learned=limits.is_news)
-    return allocate_room(batches, room, fleet_gpus, route_cache)
+    return allocate_room(batches, _room(cohorts, limits), larger_fleet(cohorts), route_cache)
+
+
+def _room(cohorts: Sequence[Cohort], limits: Limits) -> Room:
+    limit = None if limits.spare_gpus is None else limit_of(larger_fleet(cohorts) + limits.spare_gpus)
+    return Room(limit=limit, shortages=limits.shortages, just_learned=limits.is_news)
 
 
 class _Decider:

@@ -16,6 +16,7 @@ class Verdict(StrEnum):
     # Waiting helps.
     STARTING = "starting"
     PLACING = "placing"
+    PULLING = "pulling"
     QUEUED = "queued"
     YIELDING = "yielding"
     # No order of steps keeps the budgets, or none that does fits.
@@ -52,6 +53,8 @@ def waiting_words(state: CohortState, verdict: Verdict) -> str:
     """For the verdicts where waiting helps."""
     if verdict is Verdict.PLACING:
         return "waiting for the scheduler to place new groups"
+    if verdict is Verdict.PULLING:
+        return "old groups stay until their nodes have the new images"
     if verdict is Verdict.QUEUED:
         return "waiting for other slices to finish (max-concurrent-slices)"
     if verdict is Verdict.YIELDING:

@@ -1,6 +1,6 @@
 """The order in which a step is put to a real scheduler, and what becomes of requests that are pending."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling
 from kubectl_lws.rollout.groups.state import STAY, CohortState, Move, Moves, advance
@@ -14,17 +14,17 @@ from kubectl_lws.rollout.rules.room import Room, fleets, usage_of, weight
 from kubectl_lws.rollout.rules.waivers import measure
 
 
-def growth_only(step: RouteStep, goals: Sequence[Goal]) -> RouteStep:
-    """The part of a step that needs no old group to go."""
+def growth_only(step: RouteStep, goals: Sequence[Goal], free: Mapping[str, int] = {}) -> RouteStep:
+    """The part of a step that needs no old group to go, beyond the first `free` ones of each role."""
     state = step.state
     waived = (waiver.role for waiver in step.waivers if waiver.rule is Rule.SURGE)
     relaxations = Relaxations(Relaxation(kind=RelaxationKind.EXTRA_GROUP, role=role) for role in waived)
-    addable = [
-        move.regrow + max(0, move.add - role.released(move.remove))
-        for role in state.roles
-        for move in [step.moves.get(role.name, STAY)]
-    ]
-    moves = Solver(state, goals, relaxations).furthest([0] * len(state.roles), addable)
+    removable, addable = [], []
+    for role in state.roles:
+        move = step.moves.get(role.name, STAY)
+        removable.append(going := min(move.remove, free.get(role.name, 0)))
+        addable.append(move.regrow + max(0, move.add - role.released(move.remove) + role.released(going)))
+    moves = Solver(state, goals, relaxations).furthest(removable, addable)
     return RouteStep(state=state, moves=moves, waivers=measure(state, moves, advance(state, moves), goals))
 
 

@@ -42,6 +42,11 @@ def serving(state: CohortState, *, assume_recovery: bool = False) -> View:
     return View(revisions=frozenset(complete), assume_recovery=assume_recovery)
 
 
+def out_of_service(state: CohortState) -> frozenset[str]:
+    """The old revisions that lack a role, and are not expected back."""
+    return frozenset(state.order) - serving(state).revisions - state.protected
+
+
 def _views(state: CohortState) -> list[View]:
     now = serving(state)
     views = [now]

@@ -67,6 +67,7 @@ INPUT_HASH = f"{PREFIX}input-hash"
 IMPORTED = f"{PREFIX}imported"
 IMPORTED_REVISION = f"{PREFIX}imported-revision"
 IGNORE_ADVICE = f"{PREFIX}ignore-advice"
+DEADLINE = f"{PREFIX}deadline"
 WATCHED = f"{PREFIX}watched"
 
 VOLCANO_PREFIX = "volcano.sh/"

@@ -3,24 +3,35 @@
 import shutil
 import sys
 import threading
+from collections.abc import Iterable
 from datetime import datetime
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from kubectl_lws.cli.streams import is_terminal, say, wants_colour
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.resources import Key
-from kubectl_lws.cluster.state.record import Phase
-from kubectl_lws.cluster.status.causes import cause_words, causes, pod_faults
+from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.record import Phase, Record
+from kubectl_lws.cluster.status.causes import (
+    POD_FAILING,
+    Finding,
+    cause_words,
+    causes,
+    pod_faults,
+    starting_pods,
+)
 from kubectl_lws.cluster.status.explain import counts
 from kubectl_lws.cluster.status.lines import Line, Tone
 from kubectl_lws.cluster.status.outcome import Outcome
+from kubectl_lws.cluster.status.pace import Pace, near_deadline, pace_of
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.status.tree import tree
 from kubectl_lws.text import paint, printable
 
 # A log gets a line this often even when nothing changes, so that a long start-up does not look like a hang.
-_HEARTBEAT_SECONDS = 60
-# A wait that is normally over in a moment gets a line only after this much silence.
+# The silence grows with the time that has passed.
+_HEARTBEAT_SECONDS, _LONGEST_SILENCE_SECONDS = 60, 600
+# What is normally over in a moment gets a line only once it has lasted this long.
 _MOMENT_SECONDS = 2
 _COLOURS = {Tone.PLAIN: "", Tone.GOOD: "green", Tone.WAITING: "yellow", Tone.BAD: "red"}
 
@@ -48,55 +59,121 @@ class Screen:
             self.shown = lines
 
 
-class _Logged(NamedTuple):
-    line: str
-    at: float
-
-
 class RetryNotes:
-    """Prints notes about waits and retries outside a rollout. An unchanged line is repeated once a minute."""
+    """Prints notes about waits and retries outside a rollout. No line is printed twice within a minute."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._last = clock, _Logged(line="", at=0)
+        self._clock, self._said = clock, dict[str, float]()
 
     def say(self, line: str) -> None:
         now = self._clock.monotonic()
-        if line != self._last.line or now - self._last.at > _HEARTBEAT_SECONDS:
-            self._last = _Logged(line=line, at=now)
+        self._said = {each: at for each, at in self._said.items() if now - at <= _HEARTBEAT_SECONDS}
+        if line not in self._said:
+            self._said[line] = now
             say(line)
+
+
+class _Report:
+    """What has been told of one set. Each fact is told once, until the rollout has moved on. So a crash loop,
+    which goes through the same states again and again, gets a line only for each failure."""
+
+    def __init__(self, now: float) -> None:
+        self.began = self.printed = now
+        self._stage: tuple[object, ...] = ()
+        self._ready = 0
+        self._told: set[str] = set()
+        self._since: dict[str, float] = {}
+        self.tree: list[Line] = []
+        self.pace: Pace | None = None
+        self.next_pace = now
+
+    def follow(self, record: Record, outcome: Outcome) -> None:
+        stage = (record.generation, record.phase, record.steps_passed)
+        ready = outcome.counts.ready_new_groups if outcome.counts else self._ready
+        if stage != self._stage or ready > self._ready:
+            self._stage, self._ready, self._told = stage, ready, set()
+
+    def has_news(self, facts: Iterable[str], if_lasting: Iterable[str], now: float) -> bool:
+        self._since = {fact: self._since.get(fact, now) for fact in if_lasting}
+        lasting = (fact for fact, since in self._since.items() if now - since >= _MOMENT_SECONDS)
+        return not self._told.issuperset((*facts, *lasting))
+
+    def tell(self, facts: Iterable[str], now: float) -> None:
+        self._told.update(facts)
+        self.printed = now
+
+    def is_untold(self, fact: str) -> bool:
+        return fact not in self._told
 
 
 class Progress:
     def __init__(self, colour: str, clock: Clock) -> None:
         self._screen = Screen(sys.stderr, colour) if is_terminal(sys.stderr) else None
-        self._clock, self._lock = clock, threading.Lock()
-        self._trees: dict[Key, list[Line]] = {}
-        self._logged: dict[Key, _Logged] = {}
+        self._clock, self._lock = clock, threading.RLock()
+        self._reports: dict[Key, _Report] = {}
+
+    def say(self, line: str) -> None:
+        """In a terminal the line goes above the trees, where the next drawing leaves it."""
+        with self._lock:
+            if not self._screen:
+                return say(line)
+            shown = self._screen.shown
+            self._screen.draw([])
+            say(line)
+            return self._screen.draw(shown)
 
     def update(self, summary: Summary, outcome: Outcome) -> None:
+        snapshot, now = summary.snapshot, self._clock.monotonic()
+        over = outcome.meaning.fails or outcome.finished
+        found = [] if over else causes(snapshot, summary.record, outcome)
         # The cause of a failure is printed as the command's error.
         message = "failed" if outcome.meaning.phase == Phase.FAILED else outcome.message
-        found = (
-            []
-            if outcome.meaning.fails or outcome.finished
-            else causes(summary.snapshot, summary.record, outcome)
-        )
-        message = "; ".join(filter(None, (message, cause_words(found))))
         with self._lock:
-            if self._screen:
-                self._trees[summary.snapshot.key] = tree(summary, message)
-                self._screen.draw([line for key in sorted(self._trees) for line in self._trees[key]])
-            else:
-                self._log(summary, message, momentary=outcome.meaning.momentary and not found)
+            report = self._reports.setdefault(snapshot.key, _Report(now))
+            report.follow(summary.record, outcome)
+            if not self._screen:
+                return self._log(report, summary, outcome, message, found)
+            kept = {each.kind: each.text for each in found}
+            kept |= {each.message: each.message for each in outcome.notices if not each.warning}
+            for fact in filter(report.is_untold, kept):
+                self._print(snapshot, kept[fact])
+            report.tell(kept, now)
+            report.tree = tree(summary, _joined(message, cause_words(found)), self._pace(report, summary))
+            return self._screen.draw(
+                [line for _, each in sorted(self._reports.items()) for line in each.tree]
+            )
 
-    def _log(self, summary: Summary, message: str, *, momentary: bool) -> None:
+    def _log(
+        self, report: _Report, summary: Summary, outcome: Outcome, message: str, found: list[Finding]
+    ) -> None:
         snapshot, now = summary.snapshot, self._clock.monotonic()
-        line = f"{snapshot.name}: {counts(summary)}; {message}"
-        last = self._logged.setdefault(snapshot.key, _Logged(line="", at=now))
-        heartbeat = now - last.at > _HEARTBEAT_SECONDS
-        if heartbeat or (line != last.line and (not momentary or now - last.at > _MOMENT_SECONDS)):
-            self._logged[snapshot.key] = _Logged(line=line, at=now)
+        starting = [] if outcome.meaning.fails else starting_pods(snapshot)[:2]
+        facts = [each.kind for each in found if each.reason != POD_FAILING]
+        facts += [] if outcome.meaning.momentary else [message]
+        facts += ["deadline"] if near_deadline(snapshot) else []
+        if_lasting = [message, *(f"{role.name} {role.ready}" for role in summary.roles)]
+        if_lasting += [*(e.kind for e in starting), *(e.text for e in found if e.reason == POD_FAILING)]
+        silence = min(max(report.printed - report.began, _HEARTBEAT_SECONDS), _LONGEST_SILENCE_SECONDS)
+        heartbeat = now - report.printed > silence
+        if report.has_news(facts, if_lasting, now) or heartbeat:
+            report.tell([*facts, *if_lasting], now)
             failing = any(pod.failing for pod in snapshot.lws_pods)
-            faults = pod_faults(snapshot, 2) if heartbeat and not failing else ""
-            time = datetime.fromtimestamp(self._clock.local()).strftime("%H:%M:%S")
-            say(f"{time} {line}{f'; {faults}' if faults else ''}")
+            pods = pod_faults(snapshot, 2) if heartbeat and not failing else cause_words(starting)
+            pace = self._pace(report, summary)
+            time = pace.words(snapshot.at) if pace else ""
+            self._print(snapshot, _joined(counts(summary), message, cause_words(found), pods, time))
+
+    def _pace(self, report: _Report, summary: Summary) -> Pace | None:
+        """It simulates the rest of the rollout, which must stay a small part of the drivers' work."""
+        start = self._clock.monotonic()
+        if start >= report.next_pace or summary.record.finished:
+            report.pace = pace_of(summary, driven=True)
+            report.next_pace = start + (self._clock.monotonic() - start) * 20 * len(self._reports)
+        return report.pace
+
+    def _print(self, snapshot: Snapshot, text: str) -> None:
+        self.say(f"{datetime.fromtimestamp(self._clock.local()):%H:%M:%S} {snapshot.name}: {text}")
+
+
+def _joined(*parts: str) -> str:
+    return "; ".join(filter(None, parts))

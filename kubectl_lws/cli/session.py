@@ -99,11 +99,12 @@ def supervise(
     """Runs a command that rolls sets, and prints its results. `resume` says how to go on after Ctrl-C."""
     api = session.api
     api.connection.announce_first_write()
+    progress = Progress(colour, api.clock)
     run = Invocation(
         namespace=session.namespace,
         started=api.clock.local(),
-        listener=Progress(colour, api.clock).update,
-        say=say,
+        listener=progress.update,
+        say=progress.say,
         mode=mode,
     )
     with _stop_on_signals(api.stop) as received:

@@ -234,9 +234,15 @@ class Pod:
 
     def _status(self):
         skew = self.node.skew
-        container = {"name": "server", "state": self.state, "restartCount": self.restarts}
+        container = {
+            "name": "server",
+            "state": self.state,
+            "restartCount": self.restarts,
+            "ready": self.ready,
+        }
         conditions = [
             {"type": "PodScheduled", "status": "True"},
+            {"type": "PodReadyToStartContainers", "status": "True"},
             {"type": "ContainersReady", "status": str(self.containers_ready)},
             {"type": "Ready", "status": str(self.ready), "lastTransitionTime": stamp(self.changed + skew)},
         ]

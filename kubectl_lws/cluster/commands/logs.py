@@ -162,7 +162,13 @@ class Logs:
                     stream.stamp = stamp
                     self._show(f"[{pod.name}] {text}")
         except (ApiError, NoAnswer) as error:
-            if not (last or stream.stamp or pod.terminating) and (note := _unread(pod, error)) != stream.note:
+            # Of the states that a starting pod goes through, the first will do.
+            is_news = pod.failing or pod.created_containers or not stream.note
+            if (
+                is_news
+                and not (stream.stamp or pod.terminating)
+                and (note := _unread(pod, error)) != stream.note
+            ):
                 stream.note = note
                 self._say(note)
 

@@ -12,6 +12,7 @@ from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.conditions import conditions_of, last_flip, status_object
 from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.lines import Line
+from kubectl_lws.cluster.status.pace import Pace, pace_of
 from kubectl_lws.cluster.status.summary import Summary, summarise
 from kubectl_lws.cluster.status.tree import listing, tree
 from kubectl_lws.cluster.write.autoscalers import Autoscalers, is_off
@@ -27,14 +28,17 @@ def status_lines(api: Api, observer: Observer) -> list[Line]:
     """A tree for a set that was named, and otherwise a table."""
     summaries = _summaries(api, observer)
     if observer.name:
-        return [
-            line for summary in summaries for line in tree(summary, explanation(summary, api.clock.now()))
-        ]
+        trees = (tree(each, explanation(each, api.clock.now()), _pace(each)) for each in summaries)
+        return [line for lines in trees for line in lines]
     return listing(summaries, with_namespace=not observer.namespace) if summaries else []
 
 
 def status_objects(api: Api, observer: Observer) -> list[Obj]:
     return [_status_object(api, summary) for summary in _summaries(api, observer)]
+
+
+def _pace(summary: Summary) -> Pace | None:
+    return pace_of(summary, driven=bool(holder(summary.snapshot.lease, summary.snapshot.at)))
 
 
 def _autoscalers_off(api: Api, summary: Summary) -> list[str]:
@@ -61,4 +65,4 @@ def _status_object(api: Api, summary: Summary) -> Obj:
     if summary.record.generation and not snapshot.upstream and edit(summary.record) != summary.record:
         with suppress(ApiError):
             edit_record(api, snapshot.key, edit)
-    return status_object(summary, conditions, now)
+    return status_object(summary, conditions, now, _pace(summary))

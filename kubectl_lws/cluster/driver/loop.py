@@ -160,6 +160,8 @@ class Driver:
                 if failure := gate.judge(snapshot, outcome, clock.monotonic()):
                     self._crash_logs.explain(failure.reason, failure.message, snapshot)
                     raise self._failed(failure, snapshot, outcome)
+            left, is_near = self._deadline.time_left(started), self._deadline.is_near(started)
+            self._lease.deadline = snapshot.at + left if is_near else 0
             if not outcome.wrote:
                 self._publisher.waiting(snapshot, outcome)
                 # Resting as long as a pass took gathers a burst of pod events into one pass.

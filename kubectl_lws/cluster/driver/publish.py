@@ -52,7 +52,7 @@ class Publisher:
                 if notice.warning:
                     self._warn(notice.message)
                 else:
-                    self.show(snapshot, Outcome(reason=Reason.CHECKING, message=notice.message))
+                    self.show(snapshot, Outcome(Reason.CHECKING, notice.message, notices=(notice,)))
                 self._event(snapshot, notice.reason, notice.message, warning=notice.warning)
 
     def waiting(self, snapshot: Snapshot, outcome: Outcome) -> None:

@@ -51,6 +51,9 @@ class Deadline:
         allowed = self._seconds + (self._min_ready if self._awaits_min_ready else 0)
         return allowed - used - (now - self._judged)
 
+    def is_near(self, now: float) -> bool:
+        return self.time_left(now) < self._seconds / 4
+
     def expired(self, now: float) -> Failure | None:
         if self.time_left(now) <= 0:
             return Failure(reason=FailureReason.STALLED, message=f"no progress for {duration(self._seconds)}")

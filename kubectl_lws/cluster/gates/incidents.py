@@ -194,8 +194,9 @@ class Incidents:
             key = GroupId(lws=live.name, group=name)
             same = key in before and before[key].leader == leader.uid
             instance = self._instances[key] = before[key] if same else self._new(live, leader, group.pods)
-            # A pod that was terminating when we first saw it belongs to the group before this one.
-            instance.pods |= {pod.uid: pod for pod in group.pods if not pod.terminating}
+            # A pod of another revision, or one that is terminating, belongs to the group before this one.
+            own = (pod for pod in group.pods if pod.revision == leader.revision and not pod.terminating)
+            instance.pods |= {pod.uid: pod for pod in own}
             instance.lacks_room = name in refused
             found.append(instance.follow(ready=group.ready))
             # Where LWS leaves a group in place, a pod that has gone has a successor.

@@ -9,11 +9,11 @@ import socket
 from datetime import UTC, datetime
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.clock import seconds_of
+from kubectl_lws.cluster.clock import seconds_of, timestamp
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import LEASES, Key
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.objects import Obj, dig, manifest, put
+from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
 
 LEASE_SECONDS = 30
 # A reply that took longer than this may have waited while the process was suspended.
@@ -61,6 +61,8 @@ class Lease:
         self._identity = f"{socket.gethostname()}_{os.getpid()}_{secrets.token_hex(4)}"
         self.held, self._renewed = False, 0.0
         self._owner: Obj | None = None
+        # While the progress deadline is near, when it ends. Only the driver knows, and `status` shows it.
+        self.deadline, self._told_deadline = 0.0, False
 
     def acquire(self, owner: Obj | None = None) -> bool:
         """Returns whether another driver held it. `owner` becomes the Lease's owner reference."""
@@ -94,7 +96,8 @@ class Lease:
 
     def keep(self, seen: Obj | None) -> None:
         """Renews the Lease when that is due. `seen` is the Lease as the watch last showed it."""
-        if abs(self.api.clock.local() - self._renewed) > LEASE_SECONDS / 3:
+        is_news = self._told_deadline != bool(self.deadline)
+        if is_news or abs(self.api.clock.local() - self._renewed) > LEASE_SECONDS / 3:
             self.api.despite_conflicts(lambda: self._write(self.check(), self._identity))
         elif dig(seen, "spec", "holderIdentity") != self._identity:
             self.check()
@@ -119,10 +122,13 @@ class Lease:
             **(lease or manifest(LEASES.api_version, "Lease", self._name, namespace, labels)),
             "spec": spec,
         }
+        near = {keys.DEADLINE: timestamp(self.deadline)} if self.deadline and identity else {}
+        notes = {**without(annotations_of(wanted), keys.DEADLINE), **near}
+        wanted = put(wanted, ("metadata", "annotations"), notes)
         if self._owner:
             wanted = put(wanted, ("metadata", "ownerReferences"), [self._owner])
         (self.api.update if lease else self.api.create)(LEASES, namespace, wanted)
-        self.held, self._renewed = bool(identity), clock.local()
+        self.held, self._renewed, self._told_deadline = bool(identity), clock.local(), bool(near)
 
     def _superseded(self, lease: Obj | None) -> Superseded:
         other = dig(lease, "spec", "holderIdentity")

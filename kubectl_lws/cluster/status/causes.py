@@ -10,7 +10,7 @@ from kubectl_lws.cluster.status.outcome import Outcome
 from kubectl_lws.text import count
 
 _MOST = 4
-UNPLACED = "GroupUnplaced"
+POD_FAILING, UNPLACED = "PodFailing", "GroupUnplaced"
 
 
 class Finding(NamedTuple):
@@ -53,6 +53,11 @@ def failing_pods(snapshot: Snapshot) -> list[Finding]:
     return _of_pods([pod for pod in snapshot.lws_pods if pod.failing])[:_MOST]
 
 
+def starting_pods(snapshot: Snapshot) -> list[Finding]:
+    """What the pods are doing that start without trouble."""
+    return _of_pods([p for p in snapshot.lws_pods if p.activity and not (p.trouble or p.terminating)])
+
+
 def cause_words(findings: list[Finding]) -> str:
     return "; ".join(finding.text for finding in findings)
 
@@ -74,7 +79,7 @@ def _of_pods(pods: list[Pod]) -> list[Finding]:
         ).append(pod)
     return [
         Finding(
-            reason="PodFailing", kind=kind, text=f"pod {first.name} {first.state}{_and_more(others, 'pod')}"
+            reason=POD_FAILING, kind=kind, text=f"pod {first.name} {first.state}{_and_more(others, 'pod')}"
         )
         for kind, (first, *others) in by_kind.items()
     ]

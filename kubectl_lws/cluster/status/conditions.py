@@ -4,6 +4,7 @@ from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.codec import decode_condition, encode_condition
 from kubectl_lws.cluster.state.record import Condition
 from kubectl_lws.cluster.status.explain import explanation
+from kubectl_lws.cluster.status.pace import Pace
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.status.upstream import MINIMUM_AVAILABLE, minimum_available, status_fields
 from kubectl_lws.objects import Obj, dig, put
@@ -38,7 +39,7 @@ def last_flip(summary: Summary, now: float) -> str:
     return timestamp(now) if snapshot.state else max((pod.changed for pod in pods), default=timestamp(now))
 
 
-def status_object(summary: Summary, conditions: tuple[Condition, ...], now: float) -> Obj:
+def status_object(summary: Summary, conditions: tuple[Condition, ...], now: float, pace: Pace | None) -> Obj:
     generation = summary.desired.generation
     details = {
         "reason": summary.verdict.reason.value,
@@ -50,6 +51,7 @@ def status_object(summary: Summary, conditions: tuple[Condition, ...], now: floa
     status = {
         "observedGeneration": generation,
         **status_fields(summary),
+        **({"rollout": pace.json()} if pace else {}),
         "conditions": [
             {**encode_condition(each), **details, **own.get(each.type, {})} for each in conditions
         ],

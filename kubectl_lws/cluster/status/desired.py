@@ -38,6 +38,8 @@ class Desired(NamedTuple):
     slices: int
     roles: dict[str, DesiredRole]
     canary: Canary | None = None
+    # None unless the record tells it.
+    dset: DisaggregatedSet | None = None
 
 
 def desired_of(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None) -> Desired:
@@ -64,6 +66,7 @@ def desired_of(snapshot: Snapshot, record: Record, dset: DisaggregatedSet | None
         slices=dset.slices,
         roles=roles,
         canary=dset.canary,
+        dset=dset,
     )
 
 

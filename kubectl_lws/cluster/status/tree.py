@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import Group, Pod
 from kubectl_lws.cluster.status.lines import Line, Tone
+from kubectl_lws.cluster.status.pace import Pace
 from kubectl_lws.cluster.status.summary import BAD_REASONS, StatusReason, Summary
 from kubectl_lws.text import count, table
 
@@ -20,7 +21,7 @@ class _TreeNode(NamedTuple):
     children: Sequence["_TreeNode"] = ()
 
 
-def tree(summary: Summary, message: str) -> list[Line]:
+def tree(summary: Summary, message: str, pace: Pace | None = None) -> list[Line]:
     snapshot, reason = summary.snapshot, summary.verdict.reason
     order = {name: index for index, name in enumerate(summary.desired.roles)}
     lives = sorted(
@@ -38,6 +39,7 @@ def tree(summary: Summary, message: str) -> list[Line]:
     return [
         Line(text=f"{snapshot.namespace}/{snapshot.name}: {state}", tone=tone),
         Line(text=message, tone=Tone.BAD if failing else Tone.PLAIN),
+        *([Line(pace.words(snapshot.at), Tone.BAD if pace.deadline else Tone.PLAIN)] if pace else []),
         *_draw(slices, ""),
     ]
 

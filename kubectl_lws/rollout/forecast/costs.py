@@ -85,8 +85,10 @@ class _AlikeCohorts(NamedTuple):
     slices: list[int]
 
 
-def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
-    cohorts = cohorts_of(dset, fleet)
+def _simulate(
+    dset: DisaggregatedSet, cohorts: list[Cohort]
+) -> tuple[Simulation, list[_AlikeCohorts], int | None, bool]:
+    """Also returns what was simulated, how many slices roll at once, and whether they take turns."""
     options = dset.options
     wave = wave_size(cohorts, options.max_concurrent_slices)
     uneven = wave is not None or options.spare_gpus is not None or ONE_GROUP in options.steps
@@ -97,7 +99,16 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     limits = Limits(
         concurrent_slices=options.max_concurrent_slices if wave else _ALL, spare_gpus=options.spare_gpus
     )
-    simulation = simulate([kind.cohort for kind in kinds], options.steps, limits)
+    return simulate([kind.cohort for kind in kinds], options.steps, limits), kinds, wave, in_turns
+
+
+def rounds_of(dset: DisaggregatedSet, fleet: Fleet) -> list[Round]:
+    return _simulate(dset, cohorts_of(dset, fleet))[0].rounds
+
+
+def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
+    cohorts, options = cohorts_of(dset, fleet), dset.options
+    simulation, kinds, wave, in_turns = _simulate(dset, cohorts)
     rounds = simulation.rounds
     peak = _peak(kinds, rounds, fleet)
     spare = _spare(cohorts, kinds, options, simulation, peak)

@@ -18,6 +18,7 @@ _COMMANDS = (
     "validate",
     "diff",
     "plan",
+    "check",
     "apply",
     "status",
     "logs",

@@ -141,6 +141,10 @@ class DisaggregatedSet(NamedTuple):
     def is_as_imported(self, role: Role) -> bool:
         return self.imported is not None and role.revision == self.imported.revision
 
+    def revision_label(self, revision: str) -> str:
+        """The pods of plain LWS have no revision label, which a query matches as the empty one."""
+        return self.imported.label if self.imported and self.imported.revision == revision else revision
+
     @property
     def was_plain(self) -> bool:
         """Whether it was imported from plain LWS, whose Services select by their own label `app`."""

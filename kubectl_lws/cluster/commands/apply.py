@@ -19,6 +19,7 @@ from kubectl_lws.cluster.preflight.checks import check_admission, check_sets
 from kubectl_lws.cluster.preflight.dry_runs import Reviewer
 from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
 from kubectl_lws.cluster.preflight.live_sets import LiveSets, key_of_set
+from kubectl_lws.cluster.preflight.queries import query_warnings, start_queries
 from kubectl_lws.cluster.preflight.rollout import surprises
 from kubectl_lws.cluster.preflight.takeover import refuse_takeover, takeover_faults
 from kubectl_lws.cluster.preflight.work import Work, other_objects, work_of
@@ -56,9 +57,9 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
         refuse(dset, [*plan.refusals, *review.refusals, *clashes])
         if review.error:
             raise review.error
-        forecasts.append(
-            plan._replace(warnings=[*plan.warnings, *review.warnings, *overlaps, *surprises(dset, snapshot)])
-        )
+        warnings = [*plan.warnings, *review.warnings, *overlaps, *surprises(dset, snapshot)]
+        warnings += query_warnings(api, start_queries(api, dset, snapshot))
+        forecasts.append(plan._replace(warnings=warnings))
     return forecasts
 
 

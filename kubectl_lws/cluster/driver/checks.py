@@ -37,13 +37,11 @@ def check_at(
     # A canary that was evicted would fail a smoke test through no fault of the release.
     if not any(NEW in serving(cohort.state).revisions for cohort in cohorts):
         return report(Reason.NOT_SERVING, "the checks wait for the new revision to serve again")
-    # The pods of plain LWS have no revision label, which a query matches as the empty one.
-    imported = dset.imported if dset.imported and dset.imported.revision == analysis.baseline else None
     subject = Subject(
         set=dset.name,
         namespace=dset.namespace,
         revision=analysis.revision,
-        stable_revision=imported.label if imported else analysis.baseline,
+        stable_revision=dset.revision_label(analysis.baseline),
         step=stop,
     )
     actions = [Measure(check=check, subject=subject) for check in due]

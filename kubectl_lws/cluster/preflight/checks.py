@@ -1,6 +1,6 @@
 """The list of checks that every set passes before anything is written for any of them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,10 +9,11 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
-from kubectl_lws.cluster.preflight import budgets, gangs, permissions, rollout, takeover
+from kubectl_lws.cluster.preflight import budgets, gangs, permissions, queries, rollout, takeover
 from kubectl_lws.cluster.preflight.dry_runs import Reviewer, check_creation
 from kubectl_lws.cluster.preflight.live_sets import LiveSets
 from kubectl_lws.cluster.preflight.work import Work
+from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.forecast.outlook import refuse
 
 # Checking this many sets takes long enough to print a note first.
@@ -82,6 +83,11 @@ def check_sets(
 ) -> list[Work]:
     """Returns `work` with what the checks found. A dry run needs its namespace to exist, so for the sets in
     `new_namespaces` the caller runs `check_admission` once it has made those."""
+
+    def warn(dset: DisaggregatedSet, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            say(f"warning: {dset.name}: {warning}")
+
     if work:
         require_lws(api)
     if len(work) >= _MANY_SETS:
@@ -92,17 +98,20 @@ def check_sets(
         gangs.check_gang_api(api, each.dset)
         permissions.check_permissions(access, each.dset)
     live_sets, reviewer, checked = LiveSets(api, [each.dset for each in work]), Reviewer(api), []
+    trials = []
     for each in work:
         subject = _SetChecks(api, access, live_sets, reviewer, each)
         for check in _CHECKS:
             check(subject)
-        for warning in subject.warnings:
-            say(f"warning: {each.dset.name}: {warning}")
+        warn(each.dset, subject.warnings)
         if api.stop.is_set():
             raise Interrupted
         if each.dset.namespace not in new_namespaces:
             check_admission(api, subject.work)
         checked.append(subject.work)
+        trials.append(queries.start_queries(api, each.dset, subject.snapshot))
+    for each, started in zip(work, trials, strict=True):
+        warn(each.dset, queries.query_warnings(api, started))
     return checked
 
 

@@ -80,6 +80,8 @@ class Grade(StrEnum):
 class Measurement(NamedTuple):
     grade: Grade
     detail: str
+    # The server cannot parse the request, so asking again will never help.
+    malformed: bool = False
 
 
 class Probe(Protocol):
@@ -88,6 +90,13 @@ class Probe(Protocol):
     @property
     def on_timeout(self) -> Grade:
         """What it means if the server takes the request and does not answer in time."""
+
+    @property
+    def is_query(self) -> bool:
+        """Whether it only reads, so that `apply` may try it before a rollout."""
+
+    def describe(self, url: str, subject: Subject) -> str:
+        """What it asks, filled in, for a person."""
 
     def request(self, url: str, subject: Subject) -> Request: ...
 

@@ -22,6 +22,11 @@ class Http(NamedTuple):
     reply_headers: Mapping[str, str] = {}
     # A model server that hangs is a bad release.
     on_timeout: Grade = Grade.FAILED
+    is_query: bool = False
+
+    def describe(self, url: str, subject: Subject) -> str:
+        request = self.request(url, subject)
+        return f"{request.method} {request.url} {request.body or ''}"
 
     def request(self, url: str, subject: Subject) -> Request:
         if self.body is None and self.method in _BODILESS:

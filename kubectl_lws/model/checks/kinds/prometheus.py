@@ -23,6 +23,10 @@ class Prometheus(NamedTuple):
     most: float | None
     # A slow Prometheus says nothing of the release.
     on_timeout: Grade = Grade.UNKNOWN
+    is_query: bool = True
+
+    def describe(self, url: str, subject: Subject) -> str:
+        return subject.fill(self.query)
 
     def request(self, url: str, subject: Subject) -> Request:
         base, _, parameters = url.partition("?")
@@ -34,7 +38,8 @@ class Prometheus(NamedTuple):
             answer = json.loads(reply.body)
             if answer["status"] != "success" or reply.status != 200:
                 error = f"{answer['errorType']}: {answer['error']}"
-                return _unknown(f"Prometheus refused the query with {reply.status}{reply.quote(error)}")
+                detail = f"Prometheus refused the query with {reply.status}{reply.quote(error)}"
+                return Measurement(Grade.UNKNOWN, detail, malformed=answer["errorType"] == "bad_data")
             found = self._judge(answer["data"], reply)
             # Thanos and Mimir warn of a partial result in this way.
             if warnings := answer.get("warnings"):

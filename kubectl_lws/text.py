@@ -17,6 +17,12 @@ def markdown(text: str) -> str:
     return escaped.replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&zwj;")
 
 
+def chat(text: str) -> str:
+    """For Slack and the like, which would turn an @name, a URL or a bare domain into a mention or a link."""
+    escaped = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"[@#]|:(?=//)|\](?=\()|\.(?=[^\W\d_]{2})", "\\g<0>\u200b", escaped)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -12,6 +12,7 @@ from kubectl_lws.cli.progress import Progress, RetryNotes
 from kubectl_lws.cli.streams import emit_lines, say
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.commands.apply import apply
+from kubectl_lws.cluster.commands.notify import finish_sending
 from kubectl_lws.cluster.commands.release import Invocation
 from kubectl_lws.cluster.driver.mode import Mode
 from kubectl_lws.cluster.kube.api import Api
@@ -106,6 +107,7 @@ def supervise(
         listener=progress.update,
         say=progress.say,
         mode=mode,
+        sending=[],
     )
     with _stop_on_signals(api.stop) as received:
         try:
@@ -113,5 +115,7 @@ def supervise(
         except Interrupted:
             say(f"Interrupted. The rollout is held where it is; to resume, {resume}.")
             return 128 + received[0]
+        finally:
+            finish_sending(api.clock, run.sending, say)
     emit_lines(results or ["applied; the input has no DisaggregatedSet"])
     return 0

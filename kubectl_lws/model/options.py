@@ -137,6 +137,12 @@ OPTIONS = {
         (HOLD, ROLLBACK),
         on_rollback=DROPPED,
     ),
+    "notify": Option(
+        "SECRET",
+        values.secret_name,
+        "A Secret whose key url gets a JSON POST when a rollout starts, needs a person, fails or ends.",
+        on_rollback=TODAYS,
+    ),
     "restart": Option("TEXT", str, "Any text. A new value restarts every group, in lockstep."),
     "gang": Option(
         "NAME",
@@ -176,6 +182,7 @@ class Options(NamedTuple):
     failure_limit: int | None = 5
     checks: tuple[Check, ...] = ()
     on_failure: str = HOLD
+    notify: str = ""
     restart: str = ""
     gang: str = "none"
     disruption_budget: bool = False

@@ -126,6 +126,12 @@ def role_names(text: str) -> tuple[str, ...]:
     return () if text == "none" else names
 
 
+def secret_name(text: str) -> str:
+    if not re.fullmatch("[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", text):
+        raise ValueError("write the name of a Secret in the set's namespace")
+    return text
+
+
 def one_of(choices: tuple[str, ...]) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text not in choices:

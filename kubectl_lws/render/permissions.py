@@ -59,6 +59,8 @@ def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
         wanted.append(Permission("", "pods", ("create",)))
     if dset.options.disruption_budget:
         wanted.append(Permission("policy", keys.plural(keys.BUDGET_KIND), ("list",)))
+    if dset.options.notify:
+        wanted.append(Permission("", "secrets", ("get",), dset.options.notify))
     if any(role.hashed for role in dset.roles):
         wanted += [Permission("", "pods", ("patch",)), Permission("apps", "replicasets", ("patch",))]
     if dset.imported and not dset.was_plain:

@@ -44,3 +44,9 @@ def test_only_a_job_with_a_watcher_may_create_jobs():
         return any(rule["resources"] == ["jobs"] and "create" in rule["verbs"] for rule in role["rules"])
 
     assert (may(), may(background=True, watcher=False), may(background=True)) == (False, False, True)
+
+
+def test_notify_gets_its_own_secret_and_no_other():
+    (role,) = of_kind(generated(pair(notify="alerts")).objects, "Role")
+    secrets = [rule for rule in role["rules"] if rule["resources"] == ["secrets"]]
+    assert [(rule["verbs"], rule["resourceNames"]) for rule in secrets] == [(["get"], ["alerts"])]

@@ -177,9 +177,9 @@ class Server:
             return {"resources": [{"name": p, "kind": k, "namespaced": True} for p, k in _KINDS.items()]}
         if call.plural not in _KINDS:
             raise Refused(404, "the server could not find the requested resource")
+        if call.method == "GET" and ("get" if call.name else "list", call.plural) in self.forbidden:
+            raise Refused(403, f"{call.plural} is forbidden")
         if call.method == "GET" and not call.name:
-            if ("list", call.plural) in self.forbidden:
-                raise Refused(403, f"{call.plural} is forbidden")
             items = [obj for obj in self.objects[call.plural].values() if _selects(call.query, obj)]
             metadata = {"resourceVersion": str(self.version)}
             return {"kind": f"{_KINDS[call.plural]}List", "metadata": metadata, "items": items}

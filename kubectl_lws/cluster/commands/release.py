@@ -1,11 +1,13 @@
 """One set's release from end to end: forward, and if it is rejected, back to the stable revision."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, Self
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.commands.changed_configs import changed_configs
+from kubectl_lws.cluster.commands.notify import Notifier
 from kubectl_lws.cluster.commands.rollback import at_stable_sizes, rollback_set
 from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged, NoRoom, Rescaled, RolloutFailed
 from kubectl_lws.cluster.driver.mode import Mode
@@ -30,6 +32,7 @@ from kubectl_lws.cluster.status.outcome import Outcome
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.write.passthrough import apply_objects
 from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.render.core import Rendering
 
 
@@ -42,6 +45,8 @@ class Invocation(NamedTuple):
     # Gets warnings and notes.
     say: Callable[[str], None]
     mode: Mode
+    # Has an entry for each notification, which is set once that is sent or given up.
+    sending: list[threading.Event]
 
 
 class Release:
@@ -51,11 +56,16 @@ class Release:
         self._api, self._watches, self._key, self._run, self._turns = api, watches, key, run, turns
         self._lease = Lease(api, key, run.started)
         self.observer = Observer(api, key.namespace, key.name, watches)
+        self._notifier = Notifier(api, self._record(), run.sending, self._warn)
+        # The set that is being driven.
+        self._dset: DisaggregatedSet | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._dset and isinstance(error, ClusterError) and not isinstance(error, Superseded):
+            self._notifier.failed(self._dset, str(error))
         self._lease.api = for_cleanup(self._api)
         with suppress(ClusterError):
             self._lease.release()
@@ -146,7 +156,7 @@ class Release:
     def _drive(
         self, work: Work, attempt: Attempt, rejection: Rejection | None = None, *, can_shrink: bool = False
     ) -> Outcome:
-        api, run = self._api, self._run
+        api, run, self._dset = self._api, self._run, work.dset
         wanted = work.rendered(run.mode.owner(api, work.dset))._replace(
             rejection=rejection, can_shrink=can_shrink
         )
@@ -170,6 +180,8 @@ class Release:
 
     def _listen(self, summary: Summary, outcome: Outcome) -> None:
         self._run.listener(summary, outcome)
+        if self._dset:
+            self._notifier.follow(self._dset, summary.record, outcome)
         self._run.mode.report_progress(self._api, summary, outcome)
 
     def _say(self, text: str) -> None:

@@ -34,6 +34,9 @@ def rollback_set(snapshot: Snapshot, entry: HistoryEntry, *, todays_budgets: boo
     if strategy := dig(manifest, *_STRATEGY):
         manifest = put(manifest, _STRATEGY, without(strategy, "canary"))
     annotations = without(annotations_of(manifest), *_options(DROPPED))
+    # Even `undo` tells those who listen today.
+    today = annotations_of(snapshot.record().history[-1].set_manifest)
+    annotations = _with_fields(annotations, today, f"{keys.PREFIX}notify")
     return rendering_of(snapshot.namespace, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
 
 

@@ -27,7 +27,7 @@ def read_endpoint(section: FieldReader) -> Endpoint:
         url=url or path or "/",
         service=section.parsed("service", _service, None),
         headers=read_headers(section.section("headers"), proxied=section.has("service")),
-        headers_from=section.parsed("headersFrom", secret_name, ""),
+        headers_from=section.parsed("headersFrom", values.secret_name, ""),
         timeout=section.parsed("timeout", values.seconds, _TIMEOUT),
     )
 
@@ -48,12 +48,6 @@ def header_fault(name: str, value: str, *, proxied: bool) -> str | None:
     if proxied and re.fullmatch("authorization|host|impersonate-.*", name.lower()):
         return "the API server keeps this header for itself, so it reaches a service only by url"
     return None
-
-
-def secret_name(text: str) -> str:
-    if not re.fullmatch("[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", text):
-        raise ValueError("write the name of a Secret in the set's namespace")
-    return text
 
 
 def _service(text: str) -> Service | None:

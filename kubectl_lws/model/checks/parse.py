@@ -81,7 +81,7 @@ def _check(section: FieldReader) -> Check | None:
     own = section.section(kind)
     own.allow_only((*endpoint.FIELDS, *KINDS[kind].FIELDS))
     where = endpoint.read_endpoint(own)
-    if secret := section.parsed("headersFrom", endpoint.secret_name, ""):
+    if secret := section.parsed("headersFrom", values.secret_name, ""):
         if where.headers_from:
             section.error("headersFrom", "headersFrom is given twice", "remove one")
         where = where._replace(headers_from=secret)

@@ -1,7 +1,7 @@
 """The real Argo CD on the tests' control plane, and an Application on it.
 
 ARGOCD_BIN names its binary, and ARGOCD_CRDS the folder of its CRDs (manifests/crds in its source).
-A stock application controller serves its metrics on every interface; see docs/architecture.md.
+A stock application controller serves its metrics on every interface; see docs/testing.md.
 """
 
 import itertools

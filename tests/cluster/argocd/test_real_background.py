@@ -190,7 +190,8 @@ def test_self_heal_leaves_a_suspended_autoscaler_alone(at_once):
         hold_back(lab, "b")
         app.commit(pair(None, 2, "b", strategy=strategy), hpa(most=6))
         await_first(lab, "b")
-        app.becomes("Progressing")
+        if app.in_background:
+            app.becomes("Progressing")
         assert (autoscaler()["scaleTargetRef"]["name"], autoscaler()["maxReplicas"]) == ("llm-prefill", 6)
         lab.merge("disaggregatedsetrolescalers", "llm-prefill", {"spec": {"replicas": 4}})
         until(lambda: lab.judge.now.total("prefill") >= 4)
@@ -202,7 +203,7 @@ def test_self_heal_leaves_a_suspended_autoscaler_alone(at_once):
         app.settles(pair(2, 2, "b", strategy=strategy))
         await_gone(lab, "horizontalpodautoscalers")
 
-    at_once(story, TWO_WAYS)
+    at_once(story, [{**way, "parameters": {"driver": d}} for way in TWO_WAYS for d in ("background", None)])
 
 
 def test_a_set_too_large_for_client_side_apply(at_once):

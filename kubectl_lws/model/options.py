@@ -3,17 +3,20 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Fault, InputError, Problem
 from kubectl_lws.manifests.document import Position
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model import values
-from kubectl_lws.model.checks.check import Check
 from kubectl_lws.model.values import Amount, BadText, Step, TextFault
 from kubectl_lws.objects import path_text
 from kubectl_lws.text import series, shorten, suggest
+
+if TYPE_CHECKING:
+    # Only a set that has checks loads their types.
+    from kubectl_lws.model.checks.check import Check
 
 PARTITION, SIDE_BY_SIDE = "partition", "side-by-side"
 HOLD, ROLLBACK = "hold", "rollback"
@@ -32,7 +35,7 @@ class Option(NamedTuple):
     on_rollback: str = STABLE
 
 
-def _checks(text: str) -> tuple[Check, ...]:
+def _checks(text: str) -> tuple["Check", ...]:
     # Imported here, since it loads the YAML parser.
     from kubectl_lws.model.checks.parse import parse_checks
 
@@ -180,7 +183,7 @@ class Options(NamedTuple):
     progress_deadline: float = 0
     min_ready: float = 0
     failure_limit: int | None = 5
-    checks: tuple[Check, ...] = ()
+    checks: tuple["Check", ...] = ()
     on_failure: str = HOLD
     notify: str = ""
     restart: str = ""

@@ -42,7 +42,7 @@ OTHER_COMMANDS = ("api", "argocd", "cluster", "diff", "importing", "rollout", "c
 OPTIONAL_FEATURES = (
     *("manifests.sources.helm", "manifests.sources.kustomize", "manifests.sources.git"),
     *("manifests.yaml.full", "manifests.yaml.json_text", "manifests.yaml.precount"),
-    *("model.checks.parse", "model.mounts", "model.validation.pins", "model.validation.placement"),
+    *("model.checks", "model.mounts", "model.validation.pins", "model.validation.placement"),
     *("model.validation.renames", "model.validation.selectors"),
 )
 GANGS = ("model.gangs", "model.resources", "model.volcano", "model.validation.gangs", "render.gangs")

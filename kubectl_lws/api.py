@@ -10,7 +10,7 @@ from copy import deepcopy
 from typing import Any
 
 from kubectl_lws.diff.compare import compare_inputs
-from kubectl_lws.diff.planning import plans
+from kubectl_lws.diff.planning import for_old_version, plans
 from kubectl_lws.diff.writers.json_report import report_json
 from kubectl_lws.errors import InputError, Problem
 from kubectl_lws.manifests.document import Document
@@ -20,7 +20,6 @@ from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.options import check_overrides
 from kubectl_lws.model.validation.admission import check_plain_lws
 from kubectl_lws.render import core
-from kubectl_lws.rollout.forecast.outlook import for_old_version
 from kubectl_lws.rollout.forecast.writers import plan_json
 
 __all__ = ["InputError", "Problem", "diff", "plan", "render", "to_yaml", "validate"]

@@ -25,6 +25,11 @@ def without(mapping: Obj, *names: str) -> Obj:
     return {key: value for key, value in mapping.items() if key not in names}
 
 
+def with_changes(mapping: Obj, changes: Obj) -> Obj:
+    """A change to None removes its key."""
+    return {key: value for key, value in {**mapping, **changes}.items() if value is not None}
+
+
 def name_of(obj: Obj) -> str:
     return dig(obj, "metadata", "name") or ""
 
@@ -85,3 +90,13 @@ def mapping_at(value: Any, *path: str) -> Obj:
     """As `list_at`, for a mapping."""
     found = dig(value, *path)
     return found if isinstance(found, dict) else {}
+
+
+def by_name(items: list[Any]) -> Obj:
+    return {str(dig(item, "name")): item for item in items}
+
+
+def by_unique_name(value: Any) -> Obj | None:
+    """None unless `value` is a list of items with unique names."""
+    named = {item["name"]: item for item in list_at(value) if isinstance(dig(item, "name"), str)}
+    return named if isinstance(value, list) and len(named) == len(value) else None

@@ -6,11 +6,11 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.inputs import Inputs
 from kubectl_lws.cli.streams import emit, say, say_advice
 from kubectl_lws.diff import planning
+from kubectl_lws.diff.planning import for_old_version
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.manifests.yaml.writer import to_json
 from kubectl_lws.rollout.forecast.costs import Forecast
-from kubectl_lws.rollout.forecast.outlook import for_old_version
 from kubectl_lws.rollout.forecast.writers import plan_json, plan_text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kubectl_lws.manifests import quantity
-from kubectl_lws.objects import Obj, Path
+from kubectl_lws.objects import Path, by_unique_name
 
 ABSENT: Any = object()
 
@@ -53,7 +53,7 @@ def _same_quantity(old: Any, new: Any) -> bool:
 
 
 def _list_changes(old: list[Any], new: list[Any], path: Path) -> Iterator[FieldChange]:
-    before, after = _by_name(old), _by_name(new)
+    before, after = by_unique_name(old), by_unique_name(new)
     if before is not None and after is not None:
         order = [[name for name in side if name in before and name in after] for side in (before, after)]
         if order[0] != order[1]:
@@ -73,10 +73,3 @@ def _list_changes(old: list[Any], new: list[Any], path: Path) -> Iterator[FieldC
     for index in range(max(len(old), len(new))):
         was, now = (side[index] if index < len(side) else ABSENT for side in (old, new))
         yield from field_changes(was, now, (*path, start + index))
-
-
-def _by_name(items: list[Any]) -> Obj | None:
-    named = {
-        item["name"]: item for item in items if isinstance(item, dict) and isinstance(item.get("name"), str)
-    }
-    return named if len(named) == len(items) else None

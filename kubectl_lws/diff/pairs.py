@@ -13,7 +13,7 @@ from kubectl_lws.objects import Obj, identity, name_of, namespace_of
 from kubectl_lws.render.core import Rendering
 
 
-class _Workload(NamedTuple):
+class _Entry(NamedTuple):
     """A set, or one object that gets a verdict of its own, in one version."""
 
     source: str
@@ -26,13 +26,13 @@ class _Workload(NamedTuple):
 
 
 class WorkloadPair(NamedTuple):
-    old: _Workload | None
-    new: _Workload | None
+    old: _Entry | None
+    new: _Entry | None
     source: str
 
 
 # One name may stand in several environments, so the closest kind of match goes first.
-_MATCHES: tuple[Callable[[_Workload], Hashable], ...] = (
+_MATCHES: tuple[Callable[[_Entry], Hashable], ...] = (
     lambda entry: entry.source,
     lambda entry: (posixpath.basename(entry.source), digest(entry.objects, 16)),
     lambda entry: (
@@ -55,7 +55,7 @@ def pairs_of(old: Mapping[str, Rendering], new: Mapping[str, Rendering]) -> list
     return [*pairs, *(WorkloadPair(old=entry, new=None, source=entry.source) for entry in gone.values())]
 
 
-def _with_origin(pair: WorkloadPair, gone: dict[int, _Workload]) -> WorkloadPair:
+def _with_origin(pair: WorkloadPair, gone: dict[int, _Entry]) -> WorkloadPair:
     """Pairs a newly imported set with the plain LWS or the set that it was made from.
 
     Those are removed from `gone`. The set may name a namespace where they had none.
@@ -80,27 +80,27 @@ def _with_origin(pair: WorkloadPair, gone: dict[int, _Workload]) -> WorkloadPair
     return pair._replace(old=found[0]._replace(objects=[obj for entry in found for obj in entry.objects]))
 
 
-def _entries(side: Mapping[str, Rendering], neighbours: Collection[Hashable]) -> list[_Workload]:
-    entries: list[_Workload] = []
+def _entries(side: Mapping[str, Rendering], neighbours: Collection[Hashable]) -> list[_Entry]:
+    entries: list[_Entry] = []
     # An imported set's autoscaler may also have been read as a file of its own.
     taken = [doc.data for each in side.values() for dset in each.sets for _, doc in dset.autoscalers]
     for source, rendering in side.items():
         own = {}
         for dset in rendering.sets:
-            own[id(dset)] = _Workload(source, keys.SET_KIND, dset.namespace, dset.name, dset, objects=[])
+            own[id(dset)] = _Entry(source, keys.SET_KIND, dset.namespace, dset.name, dset, objects=[])
         for item in rendering.items:
             if item.dset:
                 own[id(item.dset)].objects.append(item.obj)
             elif is_lws(obj := item.obj) or (identity(obj) in neighbours and obj not in taken):
                 space = namespace_of(obj) or rendering.namespace
-                entries.append(_Workload(source, obj["kind"], space, name_of(obj), None, objects=[obj]))
+                entries.append(_Entry(source, obj["kind"], space, name_of(obj), None, objects=[obj]))
         entries += own.values()
     return entries
 
 
-def _pairs(before: list[_Workload], after: list[_Workload]) -> Iterator[WorkloadPair]:
+def _pairs(before: list[_Entry], after: list[_Entry]) -> Iterator[WorkloadPair]:
     for match in _MATCHES:
-        waiting: dict[Hashable, list[_Workload]] = {}
+        waiting: dict[Hashable, list[_Entry]] = {}
         for entry in before:
             waiting.setdefault((entry.kind, entry.namespace, entry.name, match(entry)), []).append(entry)
         unmatched = []

@@ -74,10 +74,6 @@ class SetReport(NamedTuple):
     # The spec of each LWS and its groups, once the change is complete.
     wanted: tuple[tuple[Obj, int], ...] = ()
 
-    @property
-    def groups_replaced(self) -> int:
-        return self.replaced.groups
-
 
 class Report(NamedTuple):
     sets: list[SetReport]
@@ -106,7 +102,7 @@ class Report(NamedTuple):
         matched = {entry.impact for entry in self.sets}
         if any(entry.downtime for entry in self.sets):
             matched.add("downtime")
-        if any(entry.groups_replaced for entry in self.sets):
+        if any(entry.replaced.groups for entry in self.sets):
             matched.add("rollout")
         if any(entry.cuts_requests for entry in self.sets):
             matched.add("requests")

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from kubectl_lws.objects import dig, list_at
+from kubectl_lws.objects import dig, list_at, mapping_at
 
 _TERM = re.compile(
     r"(?P<absent>!)?\s*(?P<key>[-\w./]+)"
@@ -28,11 +28,8 @@ def requirements_of(selector: Any) -> list[Requirement]:
     if not isinstance(selector, dict):
         return []
     is_map = not selector.keys() & {"matchLabels", "matchExpressions"}
-    labels = selector if is_map else selector.get("matchLabels")
-    requirements = [
-        Requirement(key=key, operator="In", values=[str(value)])
-        for key, value in (labels.items() if isinstance(labels, dict) else ())
-    ]
+    labels = selector if is_map else mapping_at(selector, "matchLabels")
+    requirements = [Requirement(key=key, operator="In", values=[str(value)]) for key, value in labels.items()]
     for entry in list_at(selector, "matchExpressions"):
         values = list(map(str, list_at(entry, "values")))
         requirements.append(Requirement(str(dig(entry, "key")), str(dig(entry, "operator")), values))

@@ -17,7 +17,7 @@ from kubectl_lws.render.gangs import unreserved
 from kubectl_lws.render.job import JobSettings, job_objects
 from kubectl_lws.render.job_access import access_objects
 from kubectl_lws.render.protection import protect
-from kubectl_lws.render.waves import PRUNE_LAST, config_users, fit_for_apply, mark_config, mark_own, users_of
+from kubectl_lws.render.waves import config_users, fit_for_apply, mark_config, mark_own, users_of
 
 
 class Generated(NamedTuple):
@@ -94,7 +94,7 @@ def _marked(item: Item, mounted_by: list[DisaggregatedSet], rendering: Rendering
         return item.obj
     if job.background:
         return background.kept_config(item, mounted_by, rendering)
-    return mark_config(item.obj, mounted_by, PRUNE_LAST)
+    return mark_config(item.obj, mounted_by)
 
 
 def driver_objects(

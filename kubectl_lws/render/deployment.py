@@ -8,13 +8,14 @@ from functools import reduce
 
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Findings
+from kubectl_lws.manifests.yaml.writer import to_yaml
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotate, annotations_of, put
 from kubectl_lws.render.argocd import Generated, driver_objects
 from kubectl_lws.render.background import with_users
 from kubectl_lws.render.core import Rendering
-from kubectl_lws.render.job import JobSettings, driver_template, input_config_map, own_object
+from kubectl_lws.render.job import SET_FILE, JobSettings, driver_template, input_config_map, own_object
 from kubectl_lws.render.job_patch import patched
 from kubectl_lws.render.protection import KEEP
 from kubectl_lws.render.waves import config_users, users_of
@@ -56,8 +57,9 @@ def for_deployment(rendering: Rendering, settings: JobSettings, namespace: str) 
 def _objects(dset: DisaggregatedSet, settings: JobSettings) -> tuple[Obj, Obj]:
     """The ConfigMap and the Deployment."""
     name, hashed = keys.base_name(dset.name), input_hash(dset)
+    data = {SET_FILE: to_yaml(dset.resolved()), INPUT_FILE: hashed}
     # Flux would otherwise fill in an engine's own ${VARIABLES}.
-    config_map = annotate(input_config_map(dset, {INPUT_FILE: hashed}), {keys.FLUX_SUBSTITUTE: "disabled"})
+    config_map = annotate(input_config_map(dset, data), {keys.FLUX_SUBSTITUTE: "disabled"})
     template = driver_template(dset, settings.image, [keys.TOOL, "driver", dset.name], mounts_input=False)
     selector = {keys.DRIVER_OF: dset.name}
     container = {

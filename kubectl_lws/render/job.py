@@ -75,14 +75,10 @@ def job_objects(dset: DisaggregatedSet, settings: JobSettings) -> tuple[Obj, Obj
             data[WATCHER_FILE] = json.dumps(_watcher(job, data[HASH_FILE]))
     else:
         job = _hook_job(dset, settings)
-    return _config_map(dset, data), job
+    return input_config_map(dset, data), job
 
 
 def input_config_map(dset: DisaggregatedSet, data: dict[str, str]) -> Obj:
-    return _config_map(dset, {SET_FILE: to_yaml(dset.resolved()), **data})
-
-
-def _config_map(dset: DisaggregatedSet, data: dict[str, str]) -> Obj:
     if (size := sum(len(text.encode()) for text in data.values())) > _CONFIG_MAP_BYTES:
         cause = f"the driver's input has {size:,} bytes, and a ConfigMap holds {_CONFIG_MAP_BYTES:,}"
         raise bad_input(

@@ -11,7 +11,7 @@ from kubectl_lws.manifests.yaml.reader import Reader
 from kubectl_lws.model.parsing.conform import conform_job_template
 from kubectl_lws.model.parsing.schema import TYPES
 from kubectl_lws.model.validation.names import check_metadata
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, put, without
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, mapping_at, put, with_changes, without
 from kubectl_lws.text import shorten, suggest
 
 # The lists that kubectl merges item by item, each with the field that tells its items apart.
@@ -58,9 +58,8 @@ def patched(job: Obj, patch: Document) -> Obj:
 
 def _merge(base: Any, patch: Any, field: str = "") -> Any:
     if isinstance(patch, dict):
-        base = base if isinstance(base, dict) else {}
-        changes = {key: _merge(base.get(key), value, key) for key, value in patch.items()}
-        return {key: value for key, value in {**base, **changes}.items() if value is not None}
+        changes = {key: _merge(dig(base, key), value, key) for key, value in patch.items()}
+        return with_changes(mapping_at(base), changes)
     key = _MERGE_KEYS.get(field, "")
     if isinstance(patch, list) and isinstance(base, list) and all(dig(item, key) for item in patch):
         items = {str(dig(item, key)): item for item in base}

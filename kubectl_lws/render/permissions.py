@@ -6,8 +6,9 @@ from kubectl_lws import keys
 from kubectl_lws.model.autoscalers import HPA
 from kubectl_lws.model.checks.check import Check, Subject
 from kubectl_lws.model.gangs import PROVIDERS
-from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
-from kubectl_lws.objects import Obj, api_group, labels_of
+from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.validation.rules import is_queued
+from kubectl_lws.objects import Obj, api_group
 
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch"}
 
@@ -66,7 +67,7 @@ def optional_permissions(dset: DisaggregatedSet) -> list[Permission]:
     if dset.imported and not dset.was_plain:
         # Only the takeover needs it, and checks for it.
         wanted.append(Permission(keys.SET_GROUP, "disaggregatedsets", ("delete",), dset.name))
-    if any(_is_queued(role) for role in dset.roles):
+    if any(is_queued(role) for role in dset.roles):
         wanted.append(Permission(keys.KUEUE_GROUP, "workloads", ("get",)))
     return [*wanted, *scaler_permissions(dset)]
 
@@ -86,15 +87,10 @@ def scaler_permissions(dset: DisaggregatedSet) -> list[Permission]:
 def check_permissions(check: Check, namespace: str) -> list[tuple[str, Permission]]:
     """Each with the namespace where it is needed. `namespace` is the set's."""
     needed = []
-    if check.headers_from:
-        needed.append((namespace, Permission("", "secrets", ("get",), check.headers_from)))
-    if service := check.service:
+    if check.endpoint.headers_from:
+        needed.append((namespace, Permission("", "secrets", ("get",), check.endpoint.headers_from)))
+    if service := check.endpoint.service:
         method = check.probe.request("/", Subject(*[""] * len(Subject._fields))).method
         proxy = Permission("", "services/proxy", (_VERBS.get(method, "get"),), service.proxy_name)
         needed.append((service.namespace or namespace, proxy))
     return needed
-
-
-def _is_queued(role: Role) -> bool:
-    templates = pod_templates(role.spec).values()
-    return any(keys.KUEUE_QUEUE in labels for labels in (role.labels, *map(labels_of, templates)))

@@ -4,6 +4,7 @@ from kubectl_lws import keys
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import DisaggregatedSet, containers_of
 from kubectl_lws.objects import Obj, dig, manifest, put
+from kubectl_lws.render.job import RESTRICTED_CONTAINER
 
 # What a pull needs, and what lets the kubelet turn the pod down on a node that the template could not use.
 _INHERITED = ("imagePullSecrets", "serviceAccountName", "serviceAccount", "tolerations", "nodeSelector")
@@ -19,8 +20,7 @@ _CONTAINER = {
     # As a `restricted` namespace demands. It names no user, since OpenShift would refuse that.
     "securityContext": {
         "runAsNonRoot": True,
-        "allowPrivilegeEscalation": False,
-        "capabilities": {"drop": ["ALL"]},
+        **RESTRICTED_CONTAINER,
         "seccompProfile": {"type": "RuntimeDefault"},
     },
 }

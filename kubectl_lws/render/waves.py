@@ -2,6 +2,7 @@
 pods need is pruned before it ends."""
 
 import json
+from functools import reduce
 
 from kubectl_lws import keys
 from kubectl_lws.model.mounts import named_configs
@@ -40,11 +41,10 @@ def mark_own(obj: Obj, dset: DisaggregatedSet) -> Obj:
     return fit_for_apply(with_sync_options(obj, PRUNE_LAST)) if obj["kind"] == keys.LWS_KIND else obj
 
 
-def mark_config(obj: Obj, sets: list[DisaggregatedSet], option: str) -> Obj:
+def mark_config(obj: Obj, sets: list[DisaggregatedSet]) -> Obj:
     """Marks a ConfigMap or Secret that `sets` mount. It gets their protections, as their pods need it."""
-    for dset in sets:
-        obj = protect(obj, dset)
-    return annotate(with_sync_options(obj, option), {keys.USED_BY: ",".join(sorted(d.name for d in sets))})
+    obj = with_sync_options(reduce(protect, sets, obj), PRUNE_LAST)
+    return annotate(obj, {keys.USED_BY: ",".join(sorted(dset.name for dset in sets))})
 
 
 def wave_of(obj: Obj, default: int = 0) -> int:

@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_lws.rollout.forecast.outlook import forecasts
+from kubectl_lws.diff.planning import forecasts
 from kubectl_lws.rollout.forecast.writers import plan_json, plan_text
 from tests.support import both_strategies, pair, parsed
 

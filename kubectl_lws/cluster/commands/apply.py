@@ -32,7 +32,7 @@ from kubectl_lws.objects import Obj
 from kubectl_lws.render.budgets import render_budgets
 from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
-from kubectl_lws.rollout.forecast.outlook import refuse
+from kubectl_lws.rollout.forecast.obstacles import refuse
 
 
 def preview(api: Api, rendering: Rendering) -> list[Forecast]:

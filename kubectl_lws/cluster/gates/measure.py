@@ -23,10 +23,10 @@ def measure(api: Api, check: Check, subject: Subject) -> Measurement:
         headers = _merged(request.headers, own, _secret_headers(api, check, subject.namespace))
     except ClusterError as error:
         return Measurement(grade=Grade.UNKNOWN, detail=printable(str(error)))
-    request, reply = request._replace(headers=headers), Reply(0, "", confidential=bool(check.headers_from))
+    request, reply = request._replace(headers=headers), Reply(0, "", confidential=bool(endpoint.headers_from))
     try:
-        if check.service:
-            path = _service_path(check.service, subject.namespace) + quote(request.url, safe="/?&=%+:,@;")
+        if endpoint.service:
+            path = _service_path(endpoint.service, subject.namespace) + quote(request.url, safe="/?&=%+:,@;")
             answer = web.through_proxy(api, request._replace(url=path), endpoint.timeout)
         else:
             answer = web.directly(api.clock, request, endpoint.timeout)
@@ -55,14 +55,14 @@ def _service_path(service: Service, namespace: str) -> str:
 
 def _secret_headers(api: Api, check: Check, namespace: str) -> dict[str, str]:
     """Read for each request, since a token can be rotated during a pause of days."""
-    if not (name := check.headers_from):
+    if not (name := check.endpoint.headers_from):
         return {}
     if (secret := api.get(SECRETS, namespace, name)) is None:
         raise ClusterError(f"the Secret {name} is not in the namespace {namespace}")
     data = secret.get("data") or {}
     headers = {key: base64.b64decode(value).decode("latin-1").strip() for key, value in data.items()}
     for key, value in headers.items():
-        if fault := header_fault(key, value, proxied=bool(check.service)):
+        if fault := header_fault(key, value, proxied=bool(check.endpoint.service)):
             raise ClusterError(f"the key {key} of the Secret {name} cannot be sent: {fault}")
     return headers
 

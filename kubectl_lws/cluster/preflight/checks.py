@@ -14,7 +14,7 @@ from kubectl_lws.cluster.preflight.dry_runs import Reviewer, check_creation
 from kubectl_lws.cluster.preflight.live_sets import LiveSets
 from kubectl_lws.cluster.preflight.work import Work
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.forecast.outlook import refuse
+from kubectl_lws.rollout.forecast.obstacles import refuse
 
 # Checking this many sets takes long enough to print a note first.
 _MANY_SETS = 20

@@ -15,7 +15,7 @@ from kubectl_lws.cluster.state.rejection import Attempt, is_refused
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.checks.check import Check, Grade, Measurement, Subject
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.rollout.forecast.outlook import refuse
+from kubectl_lws.rollout.forecast.obstacles import refuse
 
 # The most that a Prometheus that does not answer holds up a rollout.
 _TIMEOUT_SECONDS = 10.0

@@ -14,8 +14,7 @@ from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import annotations_of, dig
 from kubectl_lws.rollout.forecast.costs import forecast
-from kubectl_lws.rollout.forecast.obstacles import cautions, refusals
-from kubectl_lws.rollout.forecast.outlook import refuse
+from kubectl_lws.rollout.forecast.obstacles import cautions, refusals, refuse
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
 from kubectl_lws.rollout.routes.shortfall import needs_spare
 from kubectl_lws.text import count

@@ -5,15 +5,11 @@ from collections.abc import Iterable
 from kubectl_lws.diff.report import Growth
 from kubectl_lws.model.advice.draining import cutoffs
 from kubectl_lws.objects import Obj
-from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun, accelerator_words
+from kubectl_lws.rollout.forecast.footprint import Footprint, accelerator_noun
 from kubectl_lws.text import count, series
 
 SERVING_STOPS = "serving stops"
 OLD_INVALID = "the old version was invalid, so what runs now is unknown; check with diff --live"
-
-
-def size_words(size: Footprint) -> str:
-    return ", ".join(filter(None, (count(size.groups, "group"), accelerator_words(size))))
 
 
 def cost_words(startups: int, lowest_percent: int, *, down: bool) -> str:

@@ -11,7 +11,6 @@ from kubectl_lws.diff.verdicts.phrases import (
     cutoff_warnings,
     growth_of,
     growth_words,
-    size_words,
 )
 from kubectl_lws.errors import InputError
 from kubectl_lws.manifests.document import Document
@@ -21,8 +20,9 @@ from kubectl_lws.model.parsing.conform import conform_lws_spec
 from kubectl_lws.model.revision.fields import immutable_changes, restarting_values
 from kubectl_lws.model.revision.kueue import kueue_refuses, kueue_restarts
 from kubectl_lws.model.revision.updates import unknown_changes
+from kubectl_lws.model.types import pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of, namespace_of, put
-from kubectl_lws.rollout.forecast.footprint import footprint, together
+from kubectl_lws.rollout.forecast.footprint import footprint, size_words, together
 from kubectl_lws.text import count, series
 
 
@@ -97,9 +97,8 @@ def _read(obj: Obj, *, replicas: int) -> _PlainLws:
     except InputError as error:
         first = next(problem for problem in error.problems if problem.severity == "error")
         raise ValueError(f"{first.path}: {first.cause}; {first.fix}") from None
-    for field in ("leaderTemplate", "workerTemplate"):
-        if (template := spec["leaderWorkerTemplate"].get(field)) is not None:
-            spec = put(spec, ("leaderWorkerTemplate", field), {"spec": {}, **template})
+    for field, template in pod_templates(spec).items():
+        spec = put(spec, ("leaderWorkerTemplate", field), {"spec": {}, **template})
     replicas = spec.get("replicas", replicas)
     if replicas < 0:
         raise ValueError("spec.replicas is negative; use 0 or more")
@@ -127,7 +126,7 @@ def _with_effects(report: SetReport, old: _PlainLws, new: _PlainLws) -> SetRepor
     before, after = old.obj["spec"], new.obj["spec"]
     if growth := growth_of(footprint(before, old.replicas), footprint(after, new.replicas)):
         report = report._replace(growth=growth, summary=f"{growth_words(growth)}; {report.summary}")
-    stops = report.groups_replaced or new.replicas < old.replicas
+    stops = report.replaced.groups or new.replicas < old.replicas
     cutoffs = cutoff_warnings([(report.name, before)], [after]) if stops else []
     return report._replace(warnings=(*report.warnings, *cutoffs), cuts_requests=bool(cutoffs))
 

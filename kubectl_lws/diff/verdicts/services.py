@@ -8,7 +8,7 @@ from kubectl_lws.errors import Problem
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.label_selectors import Requirement, requirements_of
 from kubectl_lws.model.parsing.parse import is_lws
-from kubectl_lws.objects import Obj, dig, identity, name_of, namespace_of, without
+from kubectl_lws.objects import Obj, dig, identity, mapping_at, name_of, namespace_of, without
 from kubectl_lws.render.core import Item
 from kubectl_lws.text import shorten
 
@@ -66,7 +66,7 @@ def _pods(items: Iterable[Item]) -> Iterator[_PodLabels]:
     for obj, dset, _ in items:
         if not is_lws(obj):
             template = obj if obj["kind"] == "Pod" else dig(obj, "spec", "template")
-            if labels := _labels(template):
+            if labels := mapping_at(template, "metadata", "labels"):
                 yield _PodLabels(obj, labels, tuple(set(keys.LATE_LABELS) - {keys.LWS_PREFIX}))
             continue
         group = dig(obj, "spec", "leaderWorkerTemplate")
@@ -74,13 +74,9 @@ def _pods(items: Iterable[Item]) -> Iterator[_PodLabels]:
         if dig(group, "size") not in (None, 1):
             templates["1"] = dig(group, "workerTemplate")
         for index, template in templates.items():
-            labels = {**_labels(template), keys.LWS_NAME: name_of(obj), keys.WORKER_INDEX: index}
+            written = mapping_at(template, "metadata", "labels")
+            labels = {**written, keys.LWS_NAME: name_of(obj), keys.WORKER_INDEX: index}
             yield _PodLabels(obj, labels, keys.LATE_LABELS)
             if dset and dset.has_pin:
                 # The pinned groups keep an earlier revision.
                 yield _PodLabels(obj, without(labels, keys.REVISION), (*keys.LATE_LABELS, keys.REVISION))
-
-
-def _labels(template: object) -> dict[str, str]:
-    labels = dig(template, "metadata", "labels")
-    return labels if isinstance(labels, dict) else {}

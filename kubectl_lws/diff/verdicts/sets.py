@@ -13,7 +13,6 @@ from kubectl_lws.diff.verdicts.phrases import (
     cutoff_warnings,
     growth_of,
     growth_words,
-    size_words,
 )
 from kubectl_lws.diff.verdicts.updates import Updates, updates_of
 from kubectl_lws.errors import Fault
@@ -21,7 +20,7 @@ from kubectl_lws.model.revision.hashing import revision
 from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.objects import Obj, labels_of
 from kubectl_lws.rollout.forecast.costs import Forecast, forecast
-from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, together
+from kubectl_lws.rollout.forecast.footprint import Footprint, footprint, size_words, together
 from kubectl_lws.rollout.forecast.gates import Gates
 from kubectl_lws.rollout.forecast.writers import spare_words
 from kubectl_lws.rollout.groups.cohorts import target_of

@@ -19,7 +19,7 @@ def report_json(report: Report) -> Obj:
             "source": entry.source,
             "impact": entry.impact,
             "summary": entry.summary,
-            "groupsReplaced": entry.groups_replaced,
+            "groupsReplaced": entry.replaced.groups,
             "startups": entry.startups,
             "downtime": entry.downtime,
             "cutsRequests": entry.cuts_requests,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_lws import keys
 from kubectl_lws.diff.report import Report, SetReport
-from kubectl_lws.rollout.forecast.footprint import accelerator_words, together
+from kubectl_lws.rollout.forecast.footprint import size_words, together
 from kubectl_lws.rollout.forecast.gates import gate_words
 from kubectl_lws.text import count
 
@@ -23,8 +23,7 @@ def totals(report: Report) -> str:
     kinds = ", ".join(f"{number:,} {impact}" for impact, number in impacts.most_common())
     facts = [f"Changes to {count(len(sets), noun)}: {kinds}" if sets else "No set changes"]
     if (replaced := together(entry.replaced for entry in sets)).groups:
-        words = filter(None, (count(replaced.groups, "group"), accelerator_words(replaced)))
-        facts.append(f"Replaces {', '.join(words)}")
+        facts.append(f"Replaces {size_words(replaced)}")
     if grown := [entry.growth for entry in sets if entry.growth]:
         added = sum(sum(growth.after.values()) - sum(growth.before.values()) for growth in grown)
         if added > 0:

@@ -5,7 +5,7 @@ from typing import Any
 from kubectl_lws import keys
 from kubectl_lws.diff.fields import ABSENT
 from kubectl_lws.diff.report import Change
-from kubectl_lws.objects import Obj, annotations_of, put
+from kubectl_lws.objects import Obj, annotations_of, mapping_at, put
 
 
 def hide_secrets(change: Change) -> Change:
@@ -21,8 +21,7 @@ def _hidden(secret: Obj, other: Obj, side: str) -> Obj:
     def mask(value: Any, theirs: Any) -> Any:
         if not isinstance(value, dict):
             return "(hidden)" if value == theirs else f"(hidden, {side})"
-        others = theirs if isinstance(theirs, dict) else {}
-        return {key: mask(item, others.get(key, ABSENT)) for key, item in value.items()}
+        return {key: mask(item, mapping_at(theirs).get(key, ABSENT)) for key, item in value.items()}
 
     hidden = dict(secret)
     # A misspelt `stringData` holds values too.

@@ -16,6 +16,7 @@ from kubectl_lws.manifests.sources.layout import (
     parent,
 )
 from kubectl_lws.manifests.yaml.reader import first_document
+from kubectl_lws.objects import mapping_at
 
 
 class ChartFiles(NamedTuple):
@@ -30,7 +31,7 @@ class ChartFiles(NamedTuple):
 
 class Charts:
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.tree = layout, layout.tree
+        self.tree = layout.tree
         found = self.tree.read(path for path in self.tree.files if posixpath.basename(path) == CHART)
         # A directory that has a kustomization as well is built by kustomize.
         self.by_directory: dict[str, Chart] = {
@@ -99,5 +100,5 @@ class Charts:
         defaults = first_document(
             texts.get(files.get(posixpath.normpath(f"{directory}/values.yaml"), ""), b"")
         )
-        names.update(defaults if isinstance(defaults, dict) else ())
+        names.update(mapping_at(defaults))
         return names | {dependency.name for dependency in self.by_directory[directory].dependencies}

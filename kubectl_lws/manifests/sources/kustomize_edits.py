@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from kubectl_lws.objects import Obj, dig, list_at, mapping_at
+from kubectl_lws.objects import Obj, by_name, dig, list_at, mapping_at
 
 _REPLACED = ("namePrefix", "nameSuffix", "namespace")
 _APPENDED = ("patches", "components")
@@ -20,11 +20,11 @@ def edited(kustomization: Obj, settings: Obj) -> Obj:
     for name in _APPENDED:
         result[name] = list_at(kustomization, name)
         result[name] += [entry for entry in list_at(settings, name) if entry not in result[name]]
-    images, replicas = (_by_name(list_at(kustomization, name)) for name in ("images", "replicas"))
+    images, replicas = (by_name(list_at(kustomization, name)) for name in ("images", "replicas"))
     for text in list_at(settings, "images"):
         entry = _image(str(text), images)
         images[entry["name"]] = entry
-    for name, entry in _by_name(list_at(settings, "replicas")).items():
+    for name, entry in by_name(list_at(settings, "replicas")).items():
         count = dig(entry, "count")
         replicas[name] = {"name": name, "count": int(count) if str(count).isdecimal() else count}
     result.update(images=[images[name] for name in sorted(images)], replicas=list(replicas.values()))
@@ -44,7 +44,3 @@ def _image(text: str, earlier: dict[str, Any]) -> Obj:
     parts = {"newName": match["old"] and match["name"], "newTag": match["newTag"], "digest": match["digest"]}
     parts = {key: dig(earlier, name, key) if part == "*" else part for key, part in parts.items()}
     return {"name": name, **{key: part for key, part in parts.items() if part}}
-
-
-def _by_name(entries: list[Any]) -> dict[str, Any]:
-    return {str(dig(entry, "name")): entry for entry in entries}

@@ -14,7 +14,7 @@ from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import PATCH_MISSES_SET, Advice, Findings
 from kubectl_lws.manifests.sources.files import kustomization_in, read_file
 from kubectl_lws.manifests.yaml.reader import Reader, first_document
-from kubectl_lws.objects import Obj, dig, list_at, name_of
+from kubectl_lws.objects import Obj, by_name, dig, list_at, name_of
 from kubectl_lws.text import series, shorten
 
 _FIX = (
@@ -103,7 +103,7 @@ class _PatchFinder:
 def _omitted(base: Any, patch: Any) -> Iterator[str]:
     """The names of the fields and list items that a merge would have kept."""
     if isinstance(base, list) and isinstance(patch, list) and all(dig(item, "name") for item in base):
-        base, patch = _by_name(base), _by_name(patch)
+        base, patch = by_name(base), by_name(patch)
     if isinstance(base, dict) and isinstance(patch, dict):
         for key, value in base.items():
             yield from _omitted(value, patch[key]) if key in patch else (str(key),)
@@ -115,8 +115,4 @@ def _sets_in(content: bytes) -> Iterator[Obj]:
 
 
 def _roles(dset: Obj) -> Obj:
-    return _by_name(list_at(dset, "spec", "roles"))
-
-
-def _by_name(items: list[Any]) -> Obj:
-    return {str(dig(item, "name")): item for item in items}
+    return by_name(list_at(dset, "spec", "roles"))

@@ -118,14 +118,6 @@ class Check(NamedTuple):
     digest: str
 
     @property
-    def headers_from(self) -> str:
-        return self.endpoint.headers_from
-
-    @property
-    def service(self) -> Service | None:
-        return self.endpoint.service
-
-    @property
     def least_seconds(self) -> float:
         """How long it takes if every measurement passes."""
         return (self.passes - 1) * self.interval

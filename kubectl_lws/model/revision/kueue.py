@@ -5,7 +5,7 @@ from typing import Any
 
 from kubectl_lws import keys
 from kubectl_lws.model.revision.fields import without_defaults
-from kubectl_lws.model.types import group_size, pod_templates
+from kubectl_lws.model.types import containers_of, group_size, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of
 
 PRIORITY_CLASS = f"{keys.KUEUE_GROUP}/priority-class"
@@ -42,9 +42,7 @@ def kueue_restarts(old: Obj, new: Obj) -> bool:
 def implied_requests(lws: Obj) -> list[Obj]:
     """A limit is also the request where there is none, which Kueue's webhook overlooks."""
     pods = (template.get("spec", {}) for template in pod_templates(lws["spec"]).values())
-    containers = (
-        each for pod in pods for each in (*pod.get("initContainers", ()), *pod.get("containers", ()))
-    )
+    containers = (each for pod in pods for _, each in containers_of(pod))
     return [{**(dig(each, "resources", "limits") or {}), **(_requests(each) or {})} for each in containers]
 
 

@@ -5,7 +5,7 @@ import re
 from kubectl_lws import keys
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.parsing.schema import SCALE_DOWN, SCALE_UP
-from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
+from kubectl_lws.model.types import DisaggregatedSet, Role, containers_of, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of
 from kubectl_lws.text import shorten
 
@@ -78,11 +78,10 @@ def _check_scaling_policy(dset: DisaggregatedSet, spec: Obj, spot: Spot) -> None
 
 def _check_variables(role: Role, spot: Spot) -> None:
     for field, template in pod_templates(role.spec).items():
-        for kind in ("initContainers", "containers"):
-            for index, container in enumerate(template["spec"].get(kind, ())):
-                # Any of its text can use one: the command, another variable, a probe, a subPathExpr.
-                if "DISAGGREGATEDSET_" in (text := repr(container)):
-                    _check_defined(container, text, spot.at(field, "spec", kind, index))
+        for path, container in containers_of(template["spec"]):
+            # Any of its text can use one: the command, another variable, a probe, a subPathExpr.
+            if "DISAGGREGATEDSET_" in (text := repr(container)):
+                _check_defined(container, text, spot.at(field, "spec", *path))
 
 
 def _check_defined(container: Obj, text: str, spot: Spot) -> None:

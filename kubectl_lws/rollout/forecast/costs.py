@@ -126,7 +126,7 @@ def forecast(dset: DisaggregatedSet, fleet: Fleet) -> Forecast:
     load = LoadModel(dset, rounds, [len(kind.slices) for kind in kinds])
     return Forecast(
         dset=dset,
-        steps=[_step(dset, kinds, shown, each) for each in rounds],
+        steps=[_step(dset, shown, each) for each in rounds],
         summed=in_turns,
         concurrent_slices=wave or dset.slices,
         startups=sum(each.starts for each in rounds[1:]),
@@ -206,7 +206,7 @@ def _least_that_works(cohorts: list[Cohort], options: Options, enough: int, leas
     return larger[bisect_left(larger, True, key=works)]
 
 
-def _step(dset: DisaggregatedSet, kinds: list[_AlikeCohorts], shown: list[int], now: Round) -> PlanStep:
+def _step(dset: DisaggregatedSet, shown: list[int], now: Round) -> PlanStep:
     alike: dict[str, list[RoleState]] = {}
     for index in shown:
         for role in now.states[index].roles:

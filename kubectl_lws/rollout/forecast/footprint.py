@@ -67,3 +67,7 @@ def accelerator_words(size: Footprint) -> str:
     for name, number in size.accelerators.items():
         totals[_noun(name)] += number
     return series(count(number, noun) for noun, number in totals.items())
+
+
+def size_words(size: Footprint) -> str:
+    return ", ".join(filter(None, (count(size.groups, "group"), accelerator_words(size))))

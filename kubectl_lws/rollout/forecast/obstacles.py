@@ -3,7 +3,7 @@
 from collections import Counter
 
 from kubectl_lws import keys
-from kubectl_lws.errors import Fault
+from kubectl_lws.errors import Fault, InputError, Problem
 from kubectl_lws.model.options import PARTITION, SIDE_BY_SIDE
 from kubectl_lws.model.revision.fields import immutable_changes, restarts_outside_revision
 from kubectl_lws.model.types import DisaggregatedSet, Role, group_size
@@ -21,9 +21,18 @@ _SHRINKING_CANARY = Fault(
 )
 
 
+def refuse(dset: DisaggregatedSet, faults: list[Fault]) -> None:
+    if faults:
+        place = f"{dset.document.source}:{dset.document.first_line}:1"
+        raise InputError(
+            *(Problem(place=place, path=f"set {dset.name}", cause=f.cause, fix=f.fix) for f in faults)
+        )
+
+
 def refusals(dset: DisaggregatedSet, fleet: Fleet, cohorts: list[Cohort]) -> list[Fault]:
     """Everything that stops the driver before its first write."""
-    faults = [fault] if (fault := unreachable(dset, fleet.targets if _has_external(dset) else None)) else []
+    has_external = any(role.replicas is None for role in dset.roles)
+    faults = [fault] if (fault := unreachable(dset, fleet.targets if has_external else None)) else []
     for cohort in cohorts:
         for slice_role, state in zip(cohort.slice_roles, cohort.state.roles, strict=True):
             if slice_role.role is None:
@@ -60,10 +69,6 @@ def _pin_fault(dset: DisaggregatedSet, cohort: Cohort, role: Role, state: RoleSt
         cause = "a partition cannot pin groups of other LWS"
         return Fault(cause=cause, fix=f"change the strategy without a {pin}")
     return None
-
-
-def _has_external(dset: DisaggregatedSet) -> bool:
-    return any(role.replicas is None for role in dset.roles)
 
 
 def _in_place_faults(role: Role, member: Member) -> list[Fault]:

@@ -41,21 +41,6 @@ class RelaxationKind(IntEnum):
     # New groups that have nodes, even Ready ones, may be withdrawn to free room.
     WITHDRAWAL = auto()
 
-    @property
-    def rule(self) -> Rule:
-        return _RULES[self]
-
-
-_RULES = {
-    RelaxationKind.FINISHED_ROLES: Rule.LOCKSTEP,
-    RelaxationKind.ANY_ORDER: Rule.DRAIN_ORDER,
-    RelaxationKind.BOOTSTRAP: Rule.SURGE,
-    RelaxationKind.WIDER_WINDOW: Rule.LOCKSTEP,
-    RelaxationKind.PARTIAL_REVISIONS: Rule.WHOLE_REVISIONS,
-    RelaxationKind.EXTRA_GROUP: Rule.SURGE,
-    RelaxationKind.WITHDRAWAL: Rule.NO_UNDO,
-}
-
 
 class Relaxation(NamedTuple):
     kind: RelaxationKind

@@ -45,9 +45,9 @@ def test_defaults_and_fields():
         )
     ).options.checks
     assert (first.interval, first.passes, first.failure_limit, first.compares) == (60, 5, 1, True)
-    assert first.service == Service(namespace="monitoring", name="prometheus", port="9090")
+    assert first.endpoint.service == Service(namespace="monitoring", name="prometheus", port="9090")
     assert (second.interval, second.passes, second.failure_limit, second.compares) == (30, 1, 0, False)
-    assert second.headers_from == "token"
+    assert second.endpoint.headers_from == "token"
 
 
 def test_checks_that_are_no_block_of_text_are_told_the_missing_bar():

@@ -241,7 +241,8 @@ class Scenario:
             assert ("rolled back to" in last.err) == (bad and self.options["on_failure"] == "rollback")
         if last.code or bad or "abort" in self.driver.arguments:
             assert last.code or not bad, "a bad release has passed"
-            world.wait(max(2, self.calm_since - world.timeline.now))
+            # Long enough for an autoscaler that was frozen to act again.
+            world.wait(max(MINUTE, self.calm_since - world.timeline.now))
             self.apply("a" if bad else self.wanted)
             self._let_commands_end()
             self.driver.succeeds()

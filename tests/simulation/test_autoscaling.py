@@ -370,3 +370,23 @@ def test_a_write_through_scale_moves_the_target_by_its_difference(static, strate
     world.server.scale("leaderworkersets", name, world.cluster.lws[name]["spec"]["replicas"] + 3)
     driver.succeeds()
     world.assert_only("b", prefill=7, decode=2)
+
+
+def test_a_size_that_did_not_fit_is_not_tried_again_and_again():
+    def small(image):
+        options = {"max_surge": 2, "max_unavailable": 2, "steps": "50%,pause", "min_ready": "30s"}
+        return pair(None, 1, image, each={"container": gpus(1)}, strategy="side-by-side", **options)
+
+    with World([6]) as world:
+        autoscaler = Autoscaler(world, load=3)
+        world.image("a", start=0)
+        world.given(small("a"), scaler(fewest=1), floors={"prefill": 1, "decode": 0})
+        world.cluster.images["a"].start = START
+        world.image("b", start=START)
+        driver = world.start(small("b"), scaler(fewest=1))
+        driver.suspend(3 * MINUTE)
+        world.wait(3 * MINUTE)
+        autoscaler.load = 8
+        next(pod for pod in world.cluster.leaders if "decode" in pod.name).evict()
+        world.until(lambda: len(driver.connection.calls) > 2000 or "paused" in driver.output()[1], HOUR)
+        assert "paused at step" in driver.output()[1]

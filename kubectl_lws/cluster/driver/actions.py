@@ -115,6 +115,14 @@ class RememberRefusal:
     size: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class RememberUnfit:
+    """With a target of `size` groups for the role, the rollout had no room."""
+
+    role: str
+    size: int
+
+
 # The rest edit the record.
 
 
@@ -173,6 +181,7 @@ Action = (
     | SetConfigOwner
     | Measure
     | RememberRefusal
+    | RememberUnfit
     | Ask
     | RecordTarget
     | RecordRequest

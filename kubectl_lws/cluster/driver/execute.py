@@ -114,6 +114,8 @@ class Executor:
                 self._measure(action, snapshot)
             case actions.RememberRefusal():
                 self._tracker.remember_refusal(action.role, action.size)
+            case actions.RememberUnfit():
+                self._tracker.remember_unfit(action.role, action.size)
             case actions.Ask():
                 self.autoscaling.ask(action.role, action.size)
             case actions.RecordTarget():

@@ -48,6 +48,8 @@ _NOT_REJECTED = (
 )
 # The set is read directly at least this often, and more often while a group's trouble may have to be counted.
 _REFRESH_SECONDS, _TROUBLED_REFRESH_SECONDS = 60, 10
+# Beyond so many in a row, the loop rests even after a write, so that it can never flood the API server.
+_MOST_WRITING_PASSES = 100
 
 
 class RolloutFailed(ClusterError):
@@ -141,6 +143,7 @@ class Driver:
         gates: list[Gate] = [RecordedFailures(), limit, *self._mode.gates(self._store.record), self._deadline]
         # With many sets in one process, passes that find nothing new would otherwise use a whole core.
         idle = min(max(0.5, len(self._observer.watches.sources) / 50), 4)
+        writing_passes = 0
         while not stop.is_set():
             started = clock.monotonic()
             changed.clear()
@@ -162,7 +165,8 @@ class Driver:
                     raise self._failed(failure, snapshot, outcome)
             left, is_near = self._deadline.time_left(started), self._deadline.is_near(started)
             self._lease.deadline = snapshot.at + left if is_near else 0
-            if not outcome.wrote:
+            writing_passes = writing_passes + 1 if outcome.wrote else 0
+            if not outcome.wrote or writing_passes > _MOST_WRITING_PASSES:
                 self._publisher.waiting(snapshot, outcome)
                 # Resting as long as a pass took gathers a burst of pod events into one pass.
                 clock.wait(min(max(clock.monotonic() - started, 0.03), 1), until=stop)

@@ -17,6 +17,7 @@ from kubectl_lws.cluster.driver.actions import (
     ProvidePodGroups,
     RecordTarget,
     RememberRefusal,
+    RememberUnfit,
     report,
     write,
 )
@@ -85,7 +86,8 @@ class Scaling:
                 if needs_room:
                     return report(Reason.PLACING, f"waiting for the scheduler to place more of {role.name}")
         for role in self._too_large() if outcome.reason is Reason.SHORT_OF_ROOM else ():
-            return write([RecordTarget(role=role.name, size=role.target - 1)])
+            unfit = RememberUnfit(role=role.name, size=role.target)
+            return write([unfit, RecordTarget(role=role.name, size=role.target - 1)])
         if not (needs_room or busy or outcome.wrote or outcome.meaning.momentary):
             planned = next(filter(None, (role.request() for role in roles)), planned)
         return planned.noting([notice for role in roles for notice in role.no_room()])
@@ -212,6 +214,8 @@ class _ScaledRole:
         """On a full cluster, gives the load the room of a surge group, if the rollout can do without it."""
         memory = self._snapshot.memory
         if self.asked <= self.target or not (self.refusal or self.name in memory.refused_sizes):
+            return []
+        if memory.unfit_targets.get(self.name) == self.target + 1:
             return []
         cohorts = self._with_target(self.target + 1)
         [state] = (cohort.state for cohort in cohorts if self.name in (r.name for r in cohort.state.roles))

@@ -36,6 +36,9 @@ class Tracker:
     def remember_refusal(self, role: str, size: int) -> None:
         self.memory = replace(self.memory, refused_sizes={**self.memory.refused_sizes, role: size})
 
+    def remember_unfit(self, role: str, size: int) -> None:
+        self.memory = replace(self.memory, unfit_targets={**self.memory.unfit_targets, role: size})
+
 
 def updated(memory: Memory, snapshot: Snapshot) -> Memory:
     now = snapshot.at

@@ -70,4 +70,6 @@ class Memory:
     shortages: tuple[Shortage, ...] = ()
     # By role: the size that was asked for when the requests for it were last withdrawn.
     refused_sizes: Mapping[str, int] = field(default_factory=dict)
+    # By role: the last target that was given up because it left the rollout no room.
+    unfit_targets: Mapping[str, int] = field(default_factory=dict)
     turn: Turn = field(default_factory=Turn)

@@ -75,6 +75,8 @@ class Cluster:
         self._due, self.controllers_down = False, False
         # Every pod of `pre-pull` that there has been, by UID.
         self.pulls = {}
+        # The Ready leaders that a command deleted in the foreground, which stops their workers first.
+        self.cut_off = []
         self.server.on_change, self.server.delete["pods"] = self._changed, self._delete_pod
         self.server.delete["leaderworkersets"] = self._delete_lws
 
@@ -106,12 +108,18 @@ class Cluster:
 
     def _delete_pod(self, name, propagation):
         pod = self.pods.get(name) or self.pulls[self.server.objects["pods"][name]["metadata"]["uid"]]
+        if propagation == "Foreground":
+            self._note_cut_off([pod])
         pod.delete(foreground=propagation == "Foreground")
+
+    def _note_cut_off(self, pods):
+        self.cut_off += [pod.name for pod in pods if pod.workers and pod.ready and not pod.stopped]
 
     def _delete_lws(self, name, propagation):
         if leaders := self.leader_sets.get(name):
             leaders.deleted = True
         if propagation == "Foreground":
+            self._note_cut_off(pod for pod in self.leaders if pod.lws == name)
             obj = self.lws[name]
             metadata = {**obj["metadata"], "deletionTimestamp": stamp(self.timeline.now)}
             self.server.store("leaderworkersets", {**obj, "metadata": metadata})

@@ -99,6 +99,7 @@ class Judge:
 
     def assert_no_fault(self):
         assert not self.violations, self.violations
+        assert not self.cluster.cut_off, f"{self.cluster.cut_off} lost their workers before they had drained"
         images = self.cluster.images
         for image, cause in self.rejected.items():
             assert images[image].is_bad or "aborted" in cause, f"{image} is good, and was rejected: {cause}"

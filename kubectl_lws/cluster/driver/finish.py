@@ -1,5 +1,6 @@
 """The end of a rollout: removes what the set no longer has, and waits until it is gone."""
 
+from kubectl_lws import keys
 from kubectl_lws.cluster.driver.actions import (
     Action,
     Decision,
@@ -10,6 +11,7 @@ from kubectl_lws.cluster.driver.actions import (
     report,
 )
 from kubectl_lws.cluster.driver.rendered import RenderedSet
+from kubectl_lws.cluster.driver.resize import set_replicas
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -23,7 +25,9 @@ from kubectl_lws.text import count
 def finish(wanted: RenderedSet, snapshot: Snapshot, record: Record, cohorts: list[Cohort]) -> Decision:
     leaving = _leaving(snapshot, cohorts)
     if wait := _wait_for_removals(snapshot, leaving):
-        return wait.after([DeleteLws(live=live) for live in leaving if not live.deleted])
+        return wait.after(
+            [a for live in leaving if not live.deleted for a in _remove(wanted, live, snapshot)]
+        )
     revision = wanted.dset.revision
     if old := sum(role.old for cohort in cohorts for role in cohort.state.roles):
         cause = f"revision {revision} is pinned, with {count(old, 'group')} left on an older one"
@@ -46,6 +50,15 @@ def _leaving(snapshot: Snapshot, cohorts: list[Cohort]) -> list[LiveLws]:
                 old.name for old in slice_role.draining if old.groups or old.revision in cohort.state.order
             )
     return [live for live in snapshot.lws.values() if live.name not in kept]
+
+
+def _remove(wanted: RenderedSet, live: LiveLws, snapshot: Snapshot) -> list[Action]:
+    """Deleting an LWS stops all its pods at once. A scale-down keeps the workers until their leader has
+    finished its requests, so that comes first."""
+    groups = (group for group in live.groups.values() if not group.stuck_pod(snapshot.at))
+    if not any(len(group.pods) > 1 and any(pod.is_leader for pod in group.pods) for group in groups):
+        return [DeleteLws(live=live)]
+    return set_replicas(wanted, live, 0, {keys.INITIAL_REPLICAS: "0"}) if live.replicas else []
 
 
 def _wait_for_removals(snapshot: Snapshot, leaving: list[LiveLws]) -> Decision | None:

@@ -146,8 +146,9 @@ class LwsWriter:
             self._rewritten.add(live.uid)
 
     def delete_leader(self, pod: Pod) -> None:
-        # In the foreground, so that its workers are gone before a new leader takes its name.
-        self._api.delete(PODS, self._namespace, pod.name, pod.uid)
+        # In the foreground its workers would stop at once, while it still needs them to finish its requests.
+        propagation = "Background" if pod.ready else "Foreground"
+        self._api.delete(PODS, self._namespace, pod.name, pod.uid, propagation)
 
     def delete(self, live: LiveLws, *, wait_for_pods: bool) -> None:
         """A second call without `wait_for_pods` frees the name, even if a pod is stuck terminating."""

@@ -1,7 +1,6 @@
 """The failures that we expect. The command line prints each as text, never as a traceback."""
 
-from typing import NamedTuple
-
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.text import printable
 
 

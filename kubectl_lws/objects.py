@@ -1,6 +1,6 @@
 """Kubernetes objects are plain dicts that share their parts, so edit copies, never originals."""
 
-from typing import Any
+from kubectl_lws.fast_typing import Any
 
 Obj = dict[str, Any]
 Path = tuple[str | int, ...]

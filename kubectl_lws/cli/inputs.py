@@ -1,9 +1,9 @@
 """The input that `-f`, `-R`, `-k`, `-n` and the option flags describe."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from kubectl_lws.errors import InputError, LimitError, bad_input
+from kubectl_lws.fast_typing import TYPE_CHECKING, NamedTuple
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.sources.files import manifests_in, read_input

@@ -4,10 +4,10 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from typing import NoReturn
 
 from kubectl_lws.cli.streams import say
 from kubectl_lws.errors import ClusterError, InputError
+from kubectl_lws.fast_typing import NoReturn
 
 # These build many objects that live until the exit, so looking for garbage only costs time.
 _SHORT_LIVED = ("render", "validate", "plan", "diff", "argocd", "krm", "hook")

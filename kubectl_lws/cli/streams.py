@@ -3,8 +3,8 @@
 import os
 import sys
 from collections.abc import Iterable
-from typing import TextIO
 
+from kubectl_lws.fast_typing import TextIO
 from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.text import printable
 

@@ -1,8 +1,8 @@
 """One object of the input, with what it takes to point at a field of it later."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.objects import Obj, Path
 
 

@@ -1,9 +1,9 @@
 """Collects a run's errors, warnings and advice, so that all of them are reported together."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from kubectl_lws.errors import InputError, Problem
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.objects import Obj, Path, path_text
 from kubectl_lws.text import printable

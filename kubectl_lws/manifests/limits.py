@@ -4,9 +4,9 @@ The readers report what they meet. Only this module compares it with a limit.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from kubectl_lws.errors import LimitError, Problem
+from kubectl_lws.fast_typing import Any
 
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 100

@@ -1,9 +1,9 @@
 """Recognises the HPAs and KEDA ScaledObjects that drive External roles."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.objects import Obj, annotations_of, api_group, dig, namespace_of, put
 

@@ -1,8 +1,7 @@
 """The gang providers, and what a role's PodGroups depend on."""
 
-from typing import NamedTuple
-
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.model.revision.hashing import digest
 from kubectl_lws.model.types import Role
 from kubectl_lws.objects import Obj, dig

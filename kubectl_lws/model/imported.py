@@ -6,9 +6,9 @@ Its form is frozen, since it decides names and pod templates:
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.objects import Obj, annotations_of
 

@@ -1,8 +1,8 @@
 """Label selectors, as objects and flags write them."""
 
 import re
-from typing import Any, NamedTuple
 
+from kubectl_lws.fast_typing import Any, NamedTuple
 from kubectl_lws.objects import dig, list_at, mapping_at
 
 _TERM = re.compile(

@@ -1,8 +1,8 @@
 """The objects that a pod cannot start without."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
+from kubectl_lws.fast_typing import Any, NamedTuple
 from kubectl_lws.objects import Obj, Path, dig, name_of
 
 _FIELDS = {

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Fault, InputError, Problem
+from kubectl_lws.fast_typing import TYPE_CHECKING, Any, NamedTuple
 from kubectl_lws.manifests.document import Position
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model import values

@@ -2,7 +2,8 @@
 
 import json
 import os
-from typing import Any
+
+from kubectl_lws.fast_typing import Any
 
 
 def _load(name: str) -> dict[str, dict[str, Any]]:

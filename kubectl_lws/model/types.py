@@ -1,9 +1,9 @@
 """A validated DisaggregatedSet, with its options resolved."""
 
 from itertools import groupby
-from typing import NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.model.autoscalers import at_role_scaler, paused_replicas
 from kubectl_lws.model.imported import Imported

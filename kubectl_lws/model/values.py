@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.document import Position
 from kubectl_lws.text import series, suggest
 

@@ -4,10 +4,10 @@ Loading modules is most of the time of a small render, so optional features are 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from kubectl_lws import keys
 from kubectl_lws.errors import Problem
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Advice, Findings
 from kubectl_lws.manifests.limits import MAX_OBJECTS, too_many_objects

@@ -36,7 +36,7 @@ def test_the_shortcut_and_click_agree(lws):
 # Loading modules is most of the time of a small render. Each name stands for its submodules too.
 LIBRARIES = (
     *("kubernetes", "click", "yaml", "jsonpatch", "subprocess", "dataclasses"),
-    *("hashlib", "threading", "pathlib", "tempfile", "shutil", "difflib"),
+    *("hashlib", "threading", "pathlib", "tempfile", "shutil", "difflib", "typing"),
 )
 OTHER_COMMANDS = ("api", "argocd", "cluster", "diff", "importing", "rollout", "cli.root", "render.argocd")
 OPTIONAL_FEATURES = (

@@ -3,9 +3,9 @@
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from kubectl_lws.errors import Problem
+from kubectl_lws.fast_typing import Any, NamedTuple
 from kubectl_lws.manifests.document import Document, Position, position_at
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.manifests.limits import DocumentUsage, RemainingLimits

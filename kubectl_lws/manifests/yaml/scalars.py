@@ -1,7 +1,8 @@
 """What unquoted scalars and merge keys mean to kubectl, which follows neither YAML 1.1 nor 1.2."""
 
 import re
-from typing import Any
+
+from kubectl_lws.fast_typing import Any
 
 WORDS: dict[str, Any] = {
     **dict.fromkeys(("y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"), True),

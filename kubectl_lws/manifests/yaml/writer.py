@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any
 
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.manifests.yaml.quoting import inline, literal, non_string
 from kubectl_lws.objects import Obj
 

@@ -2,8 +2,8 @@
 
 import json
 from functools import cache
-from typing import Any
 
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.manifests import quantity
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.parsing.keyed_lists import EXIT_CODES, KEYS, duplicates

@@ -4,8 +4,8 @@ A Deployment may repeat a variable's name. An LWS may not, since it is a custom 
 """
 
 from collections.abc import Iterator
-from typing import Any
 
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.text import series, shorten
 
 _NAME = ("name",)

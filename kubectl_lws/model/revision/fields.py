@@ -5,9 +5,9 @@ To support a new field, add a row. If a release has passed the field through wit
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import Any, NamedTuple
 from kubectl_lws.model.tables import DEFAULTS
 from kubectl_lws.objects import Obj
 

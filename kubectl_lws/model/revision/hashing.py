@@ -6,9 +6,9 @@ Its form is frozen, with `defaults.json` and what fields.py says is in it. Any c
 import json
 import sys
 from collections.abc import Iterable
-from typing import Any
 
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.model.revision.fields import ANNOTATIONS, SPEC_FIELDS, values_of
 from kubectl_lws.model.types import DisaggregatedSet, Role, pod_templates
 from kubectl_lws.objects import Obj, labels_of, put, without

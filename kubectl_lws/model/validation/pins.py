@@ -1,9 +1,8 @@
 """The rules for the two ways to stop a rollout part way: a partition pin, and `canary.percent`."""
 
-from typing import NamedTuple
-
 from kubectl_lws import keys
 from kubectl_lws.errors import Fault
+from kubectl_lws.fast_typing import NamedTuple
 from kubectl_lws.manifests.findings import Spot
 from kubectl_lws.model.options import SIDE_BY_SIDE
 from kubectl_lws.model.types import DisaggregatedSet, Role

@@ -2,9 +2,9 @@
 renames an imported LWS."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from kubectl_lws import keys
+from kubectl_lws.fast_typing import Any, NamedTuple
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings, Spot
 from kubectl_lws.model.label_selectors import Requirement, requirements_of, selects

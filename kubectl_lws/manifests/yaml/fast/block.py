@@ -1,9 +1,9 @@
 """Builds a document line by line, with indentation deciding which list or mapping a line belongs to."""
 
 from itertools import islice, pairwise
-from typing import Any
 
 from kubectl_lws.errors import LimitError
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.manifests.limits import DocumentUsage
 from kubectl_lws.manifests.yaml.fast import NeedsFullReader
 from kubectl_lws.manifests.yaml.fast.inline import MERGE, Alias

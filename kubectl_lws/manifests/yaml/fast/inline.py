@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.manifests.yaml import scalars
 from kubectl_lws.manifests.yaml.fast import NeedsFullReader
 

@@ -2,8 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import Any
 
+from kubectl_lws.fast_typing import Any
 from kubectl_lws.manifests.yaml import scalars
 from kubectl_lws.manifests.yaml.fast import NeedsFullReader
 from kubectl_lws.manifests.yaml.fast.inline import LONGEST_KEY, MERGE, Alias, InlineValue, plain

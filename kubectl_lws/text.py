@@ -1,7 +1,28 @@
 """Wording helpers, and the escaping that keeps users' text as text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+
+class Named(Protocol):
+    @property
+    def namespace(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+
+def titles(sets: Iterable[Named]) -> Callable[[Named], str]:
+    """How to name each of `sets`: with its namespace, if they are in several."""
+    several = len({each.namespace for each in sets}) > 1
+    return lambda each: f"{each.namespace}/{each.name}" if several and each.namespace else each.name
+
+
+def command(words: str, subject: Named, *flags: str) -> str:
+    """A command to suggest. `streams.pasteable` adds the flags that chose the cluster."""
+    where = ("-n", subject.namespace) if subject.namespace else ()
+    return f"`{' '.join(('kubectl lws', words, subject.name, *flags, *where))}`"
 
 
 def printable(text: str) -> str:

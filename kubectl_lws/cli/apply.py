@@ -78,7 +78,7 @@ def apply(
         inputs = job.inputs(inputs)
         expected.append(job.revision)
     loaded = connect_with(inputs, config, driven=True, stored=job is not None)
-    session, rendering = loaded.session, loaded.rendering
+    session, rendering = loaded.session._replace(started=loaded.session.api.clock.local()), loaded.rendering
     for dset in rendering.sets:
         if other := next((revision for revision in expected if revision != dset.revision), None):
             fix = "use one version of kubectl-lws to render and to apply, and sync again"

@@ -6,6 +6,7 @@ from kubectl_lws.cli.streams import emit_lines, say, say_advice
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.checks.check import Grade
+from kubectl_lws.text import titles
 
 
 @click.command(short_help="Run each of a set's checks once, on the revision that runs.")
@@ -26,7 +27,8 @@ def check(inputs: Inputs, config: ConfigFlags) -> int:
     from kubectl_lws.cluster.preflight.queries import Trial, running_subject, start_trials
     from kubectl_lws.render.core import render_set
 
-    (api, _), rendering = connect_with(inputs, config, driven=True)
+    session, rendering = connect_with(inputs, config, driven=True)
+    api = session.api
     say_advice(rendering.advice())
     if not (sets := [dset for dset in rendering.sets if dset.options.checks]):
         say("note: the input has no set with checks, so there is nothing to run")
@@ -36,11 +38,12 @@ def check(inputs: Inputs, config: ConfigFlags) -> int:
             cause = f"{dset.name} has no Ready pod in the namespace {dset.namespace} to run its checks on"
             raise ClusterError(f"{cause}; check -n, or apply the set first")
         trials += start_trials(api, dset, dset.options.checks, subject)
+    name = titles(rendering.sets)
     for trial in trials:
         found, subject = trial.result(api), trial.subject
         passed &= found.grade is Grade.PASSED
         grade = "has no result" if found.grade is Grade.UNKNOWN else found.grade
         asked = trial.check.probe.describe(subject.fill(trial.check.endpoint.url), subject)
-        title = f"{trial.dset.name}: check {trial.check.name} {grade}: {found.detail}"
+        title = f"{name(trial.dset)}: check {trial.check.name} {grade}: {found.detail}"
         emit_lines([title, *(f"    {line}" for line in asked.strip().splitlines())])
     return 0 if passed else 1

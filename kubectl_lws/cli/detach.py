@@ -12,24 +12,28 @@ from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.render.core import Rendering
 from kubectl_lws.render.job import JobSettings
+from kubectl_lws.text import titles
 
 
 def start_drivers(session: Session, rendering: Rendering, settings: JobSettings | None, colour: str) -> int:
     def command(run: Invocation) -> list[str]:
         hand_over(session.api, rendering, settings, run)
-        return [f"{dset.name}: handed to its driver in the cluster" for dset in rendering.sets]
+        return [f"{run.title(dset)}: handed to its driver in the cluster" for dset in rendering.sets]
 
-    return supervise(session, command, Mode(), colour, resume="run the same command again")
+    return supervise(
+        session, command, Mode(), colour, resume="run the same command again", title=titles(rendering.sets)
+    )
 
 
 def follow(session: Session, sets: list[DisaggregatedSet]) -> None:
     errors, notes = list[str](), RetryNotes(session.api.clock)
+    title = titles(sets)
     say("Following the rollout. It goes on if this command stops.")
     for dset in sets:
         observer = Observer(session.api, dset.namespace, dset.name)
         try:
             text = wait_for_rollout(session.api, observer, None, 0, notes.say)
-            emit_lines([f"{dset.name}: {text}"])
+            emit_lines([f"{title(dset)}: {text}"])
         except ClusterError as error:
             errors += error.args
     if errors:

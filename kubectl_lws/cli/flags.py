@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from kubectl_lws.cli.inputs import ChartFlags, Inputs
+from kubectl_lws.cli.streams import note_cluster_flags
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.model.options import OPTIONS
 
@@ -117,6 +118,7 @@ def cluster(function: Function) -> Function:
     @wraps(function)
     def collect(**values: Any) -> Any:
         config = ConfigFlags(**{name: values.pop(name) for name in ConfigFlags._fields})
+        note_cluster_flags(config.words())
         return function(config=config, **values)
 
     return _cluster(collect)

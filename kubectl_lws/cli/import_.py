@@ -15,7 +15,7 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.manifests.yaml.writer import as_written
 from kubectl_lws.model.parsing.parse import is_lws, is_set
 from kubectl_lws.objects import Obj, name_of
-from kubectl_lws.text import shorten
+from kubectl_lws.text import command, shorten
 
 _OVERLAYS = (
     "note: this set takes over only the fleet that this kustomization builds. "
@@ -106,7 +106,7 @@ def _of_files(inputs: Inputs, options: ImportOptions, *, patch: bool) -> tuple[O
             cause = f"unknown kind {shorten(document.data['kind'])}, which would be left without a role"
             findings.at(document).at("kind").error(cause, f"use {keys.LWS_KIND}")
         if is_set(document.data) and name_of(document.data) == options.name:
-            fix = f"if the upstream controller runs it, use `kubectl lws import {options.name}`"
+            fix = f"if the upstream controller runs it, use {command('import', options)}"
             fix = "make the patch before you import the base" if patch else fix
             findings.at(document).at("metadata", "name").error("the input has a set of this name", fix)
     findings.settle()

@@ -3,11 +3,11 @@
 import shutil
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import TextIO
 
-from kubectl_lws.cli.streams import is_terminal, say, wants_colour
+from kubectl_lws.cli.streams import is_terminal, pasteable, say, wants_colour
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -26,7 +26,7 @@ from kubectl_lws.cluster.status.outcome import Outcome
 from kubectl_lws.cluster.status.pace import Pace, near_deadline, pace_of
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.status.tree import tree
-from kubectl_lws.text import paint, printable
+from kubectl_lws.text import Named, paint, printable
 
 # A log gets a line this often even when nothing changes, so that a long start-up does not look like a hang.
 # The silence grows with the time that has passed.
@@ -51,7 +51,7 @@ class Screen:
         size = shutil.get_terminal_size()
         if len(lines) >= size.lines:
             lines = [*lines[: max(size.lines - 2, 1)], Line(text="...")]
-        lines = [line._replace(text=printable(line.text)[: size.columns - 1]) for line in lines]
+        lines = [line._replace(text=printable(pasteable(line.text))[: size.columns - 1]) for line in lines]
         if lines != self.shown:
             up = f"\x1b[{len(self.shown)}F\x1b[J" if self.shown else ""
             self.stream.write(up + "".join(f"{painted(line, self.colour)}\n" for line in lines))
@@ -107,7 +107,8 @@ class _Report:
 
 
 class Progress:
-    def __init__(self, colour: str, clock: Clock) -> None:
+    def __init__(self, colour: str, clock: Clock, title: Callable[[Named], str]) -> None:
+        self._title = title
         self._screen = Screen(sys.stderr, colour) if is_terminal(sys.stderr) else None
         self._clock, self._lock = clock, threading.RLock()
         self._reports: dict[Key, _Report] = {}
@@ -172,7 +173,7 @@ class Progress:
         return report.pace
 
     def _print(self, snapshot: Snapshot, text: str) -> None:
-        self.say(f"{datetime.fromtimestamp(self._clock.local()):%H:%M:%S} {snapshot.name}: {text}")
+        self.say(f"{datetime.fromtimestamp(self._clock.local()):%H:%M:%S} {self._title(snapshot)}: {text}")
 
 
 def _joined(*parts: str) -> str:

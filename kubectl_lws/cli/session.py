@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from kubectl_lws.cli.inputs import Inputs, check_name
@@ -21,6 +22,7 @@ from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.render.core import Rendering, render
+from kubectl_lws.text import Named, titles
 
 _LAST_SECONDS = 3
 
@@ -29,6 +31,8 @@ class Session(NamedTuple):
     api: Api
     # From the flag, or else the kubeconfig.
     namespace: str
+    # When the command began, if that was before the rollout that it is about to run.
+    started: float | None = None
 
 
 class Loaded(NamedTuple):
@@ -91,22 +95,30 @@ def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
 
 
 def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, resume: str) -> int:
-    return supervise(session, lambda run: apply(session.api, rendering, run), mode, colour, resume=resume)
+    command = partial(apply, session.api, rendering)
+    return supervise(session, command, mode, colour, resume=resume, title=titles(rendering.sets))
 
 
 def supervise(
-    session: Session, command: Callable[[Invocation], list[str]], mode: Mode, colour: str, *, resume: str
+    session: Session,
+    command: Callable[[Invocation], list[str]],
+    mode: Mode,
+    colour: str,
+    *,
+    resume: str,
+    title: Callable[[Named], str],
 ) -> int:
     """Runs a command that rolls sets, and prints its results. `resume` says how to go on after Ctrl-C."""
     api = session.api
     api.connection.announce_first_write()
-    progress = Progress(colour, api.clock)
+    progress = Progress(colour, api.clock, title)
     run = Invocation(
         namespace=session.namespace,
-        started=api.clock.local(),
+        started=session.started or api.clock.local(),
         listener=progress.update,
         say=progress.say,
         mode=mode,
+        title=title,
         sending=[],
     )
     with _stop_on_signals(api.stop) as received:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kubectl_lws.cli import flags
-from kubectl_lws.cli.streams import emit, is_terminal, say, wants_colour
+from kubectl_lws.cli.streams import emit, is_terminal, pasteable, say, wants_colour
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.cluster.status.lines import Line
 from kubectl_lws.manifests.yaml.writer import as_list, document_yaml, to_json
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("name", required=False)
 @flags.namespace
 @click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace.")
-@flags.output("tree", "json", "yaml")
+@flags.output("tree", "wide", "json", "yaml")
 @click.option("-w", "--watch", is_flag=True, help="Keep printing as things change.")
 @flags.colour
 @flags.cluster
@@ -33,7 +33,7 @@ def status(
 ) -> None:
     """Show a live set as a tree, with the reason for any wait. With no NAME, list the sets.
 
-    It also reports on sets that the upstream controller runs.
+    It also reports on sets that the upstream controller runs. `-o wide` adds nodes, images and ages.
 
     \b
     Examples:
@@ -55,13 +55,19 @@ def status(
             raise no_such_set(name, where)
         say(f"No sets in {where}.")
 
+    is_text = output in ("tree", "wide")
+
     def show(lines: list[Line]) -> None:
         colour = wants_colour(color, sys.stdout)
-        emit("".join(f"{painted(line, colour) if output == 'tree' else line.text}\n" for line in lines))
+        texts = (
+            painted(line._replace(text=pasteable(line.text)), colour) if is_text else line.text
+            for line in lines
+        )
+        emit("".join(f"{text}\n" for text in texts))
 
     if not watch:
         return show(_lines(api, observer, output))
-    screen = Screen(sys.stdout, color) if output == "tree" and is_terminal(sys.stdout) else None
+    screen = Screen(sys.stdout, color) if is_text and is_terminal(sys.stdout) else None
     shown = None
     with observer.watches:
         while True:
@@ -78,8 +84,8 @@ def status(
 def _lines(api: "Api", observer: "Observer", output: str) -> list[Line]:
     from kubectl_lws.cluster.commands.status import status_lines, status_objects
 
-    if output == "tree":
-        return status_lines(api, observer)
+    if output in ("tree", "wide"):
+        return status_lines(api, observer, wide=output == "wide")
     objects = status_objects(api, observer)
     shown = objects[0] if observer.name and len(objects) == 1 else as_list(objects)
     text = to_json(shown) if output == "json" else document_yaml(shown)

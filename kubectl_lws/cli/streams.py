@@ -1,6 +1,7 @@
 """Results go to stdout, whole or not at all. Progress and warnings go to stderr."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 
@@ -9,6 +10,19 @@ from kubectl_lws.manifests.findings import Advice
 from kubectl_lws.text import printable
 
 _BATCH = 64
+_SUGGESTED = re.compile(r"`(kubectl [^`]* (?:-n [^`]*|-A|-f -))`")
+_cluster_flags: list[str] = []
+
+
+def note_cluster_flags(words: list[str]) -> None:
+    _cluster_flags[:] = words
+
+
+def pasteable(line: str) -> str:
+    """A suggested command must reach the same cluster. The record, which others read too, cannot say how."""
+    if not _cluster_flags:
+        return line
+    return _SUGGESTED.sub(lambda found: f"`{' '.join((found[1], *_cluster_flags))}`", line)
 
 
 def emit(*texts: str) -> None:
@@ -21,11 +35,11 @@ def emit(*texts: str) -> None:
 
 
 def emit_lines(lines: Iterable[str]) -> None:
-    emit("".join(f"{printable(line)}\n" for line in lines))
+    emit("".join(f"{printable(pasteable(line))}\n" for line in lines))
 
 
 def say(*lines: object) -> None:
-    sys.stderr.write("".join(f"{printable(str(line))}\n" for line in lines))
+    sys.stderr.write("".join(f"{printable(pasteable(str(line)))}\n" for line in lines))
     sys.stderr.flush()
 
 

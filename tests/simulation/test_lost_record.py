@@ -48,4 +48,4 @@ def test_a_paused_driver_writes_it_again_for_promote_and_abort(world, strategy, 
 def test_with_no_driver_either_status_goes_on_waiting(world, strategy):
     paused(world, strategy).kill()
     world.lws("rollout", "status", "llm", "--timeout", "1m").refused("timed out", "paused at step 2", code=1)
-    world.lws("rollout", "promote", "llm").refused("has no rollout record", "run `kubectl lws apply`", code=1)
+    world.lws("rollout", "promote", "llm").refused("has no rollout record", "apply the manifest", code=1)

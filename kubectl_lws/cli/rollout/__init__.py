@@ -37,7 +37,7 @@ def _steering_command(request: str, done: str, summary: str) -> None:
         running = steer(session.api, session.namespace, name, Steering(request))
         emit_lines([f"{name} {done}"])
         if not running:
-            say("note: no driver is running; this takes effect with the next `kubectl lws apply`")
+            say("note: no driver is running; this takes effect with the next apply or sync")
 
 
 _steering_command("pause", "paused", "Issue no more groups until resumed.")

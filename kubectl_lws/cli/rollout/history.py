@@ -29,8 +29,9 @@ def history(name: str, revision: str | None, namespace: str, output: str, config
     from kubectl_lws.cluster.state.history import describe_entry, find_entry
 
     session = connect(config, namespace, name)
-    record = applied_set(session.api, session.namespace, name).record()
-    wanted = record.history if revision is None else [find_entry(record, revision)]
+    snapshot = applied_set(session.api, session.namespace, name)
+    record = snapshot.record()
+    wanted = record.history if revision is None else [find_entry(record, snapshot.key, revision)]
     entries = [describe_entry(record, entry) for entry in wanted]
     if output == "json":
         return emit(to_json({"history": entries}))

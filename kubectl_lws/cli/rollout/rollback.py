@@ -6,6 +6,7 @@ from kubectl_lws.cli import flags
 from kubectl_lws.cli.plan import print_plans
 from kubectl_lws.cli.streams import say
 from kubectl_lws.cluster.kube.flags import ConfigFlags
+from kubectl_lws.text import command, titles
 
 
 @click.command(short_help="Reject the release that is under way, and go back.")
@@ -31,7 +32,14 @@ def abort(name: str, namespace: str, color: str, config: ConfigFlags) -> int:
     session = connect(config, namespace, name)
     snapshot = applied_set(session.api, session.namespace, name)
     mode, resume = mode_by_hand(session.api, snapshot), "run the same command again"
-    return supervise(session, lambda run: abort(session.api, snapshot.key, run), mode, color, resume=resume)
+    return supervise(
+        session,
+        lambda run: abort(session.api, snapshot.key, run),
+        mode,
+        color,
+        resume=resume,
+        title=titles([snapshot]),
+    )
 
 
 @click.command(short_help="Roll back to an earlier revision.")
@@ -78,7 +86,7 @@ def undo(
 
     session = connect(config, namespace, name)
     snapshot = applied_set(session.api, session.namespace, name)
-    entry = entry_to_undo(snapshot.record(), to_revision)
+    entry = entry_to_undo(snapshot.record(), snapshot.key, to_revision)
     rendering = rollback_set(snapshot, entry)
     if not entry.completed_as:
         say(f"warning: revision {entry.revision} has never completed")
@@ -92,6 +100,6 @@ def undo(
         f"Going back to revision {entry.revision}. "
         "Revert the change in git too, or the next sync or apply brings it back."
     )
-    resume = f"run `kubectl lws rollout undo {name} --to-revision {entry.revision}`"
+    resume = f"run {command('rollout undo', snapshot, '--to-revision', entry.revision)}"
     mode = background_by_hand(session.api, snapshot) or Mode()
     return drive(session, rendering, mode, color, resume=resume)

@@ -16,6 +16,7 @@ from kubectl_lws.cluster.status.explain import rejection_words
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.cluster.status.summary import summarise
 from kubectl_lws.errors import ClusterError
+from kubectl_lws.text import command
 
 _NO_WAY_BACK = f"There is no stable revision to go back to. {HELD}"
 
@@ -24,7 +25,7 @@ def abort(api: Api, key: Key, run: Invocation) -> list[str]:
     """The rejection is written first, so that a running driver goes back even if this command is killed."""
 
     def edit(record: Record) -> Record:
-        _check(record, key.name, run)
+        _check(record, key, run)
         record = edits.steer(record, edits.Steering.ABORT, api.clock.now())
         if record.stable:
             return record
@@ -48,14 +49,15 @@ def abort(api: Api, key: Key, run: Invocation) -> list[str]:
             raise ClusterError(f"{key.name}: {error}") from None
 
 
-def _check(record: Record, name: str, run: Invocation) -> None:
+def _check(record: Record, key: Key, run: Invocation) -> None:
+    name = key.name
     if record.rejection:
         return
     if record.phase == Phase.COMPLETE:
-        raise ClusterError(f"{name} has no rollout to abort; go back with `kubectl lws rollout undo {name}`")
+        raise ClusterError(f"{name} has no rollout to abort; go back with {command('rollout undo', key)}")
     if record.stable is record.history[-1]:
         cause = f"{name} is already on its way to the stable revision"
-        raise ClusterError(f"{cause}; to stop it, use `kubectl lws rollout pause {name}`")
+        raise ClusterError(f"{cause}; to stop it, use {command('rollout pause', key)}")
     if record.phase == Phase.PINNED and not run.mode.aborts_at_pin:
         cause = f"Argo CD has synced the pin of {name}, and would bring the canary back"
         stable = f" to revision {record.stable.revision}" if record.stable else ""

@@ -78,7 +78,7 @@ def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
 def prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> list[Work]:
     """Checks all that can be checked, and only then writes what comes before the drivers."""
     coming = new_namespaces(api, others)
-    work = check_sets(api, work, run.say, coming)
+    work = check_sets(api, work, run.say, run.title, coming)
     later = [obj for each in work for obj in each.autoscalers]
     later += [obj for each in work if run.mode.applies_budgets for obj in render_budgets(each.dset)]
     check_objects(api, [*others, *later], run.namespace, coming)
@@ -99,7 +99,7 @@ def _drive_all(api: Api, work: list[Work], run: Invocation) -> list[str]:
     turns = Turns({key_of_set(each.dset): each.spare_gpus for each in work})
     with watches:
         futures = [in_background(api.clock, partial(_drive, api, watches, each, run, turns)) for each in work]
-        _wait_for_all(api, dict(zip(futures, (each.dset.name for each in work), strict=True)), run)
+        _wait_for_all(api, dict(zip(futures, (run.title(each.dset) for each in work), strict=True)), run)
     errors = [error for future in futures if (error := future.exception())]
     if others := [error for error in errors if not isinstance(error, ClusterError)]:
         raise next((error for error in others if not isinstance(error, Interrupted)), others[0])
@@ -128,8 +128,8 @@ def _drive(api: Api, watches: Watches, work: Work, run: Invocation, turns: Turns
     key = key_of_set(work.dset)
     try:
         with Release(api, watches, key, run, turns) as release:
-            return f"{key.name}: {release.deliver(work).message}"
+            return f"{run.title(key)}: {release.deliver(work).message}"
     except ClusterError as error:
-        raise ClusterError(f"{key.name}: {error}") from None
+        raise ClusterError(f"{run.title(key)}: {error}") from None
     finally:
         turns.leave(key)

@@ -64,7 +64,9 @@ class SetObjects(NamedTuple):
 def objects_of(api: Api, key: Key) -> SetObjects:
     if api.get(SETS, key.namespace, key.name, absent=(403, 404)):
         cause = f"the upstream controller runs the DisaggregatedSet {key.name}"
-        raise ClusterError(f"{cause}; delete it with `kubectl delete disaggregatedset {key.name}`")
+        raise ClusterError(
+            f"{cause}; delete it with `kubectl delete disaggregatedset {key.name} -n {key.namespace}`"
+        )
 
     def own(*resources: Resource, absent: tuple[int, ...] = (403, 404)) -> list[Obj]:
         selector = ",".join(map("=".join, keys.owned_labels(key.name).items()))

@@ -27,7 +27,7 @@ from kubectl_lws.model.parsing.conform import without_nulls
 from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.objects import Obj, labels_of, name_of
 from kubectl_lws.render.core import render
-from kubectl_lws.text import series, shorten
+from kubectl_lws.text import command, series, shorten
 
 
 def import_upstream(api: Api, key: Key, findings: Findings) -> Obj:
@@ -72,10 +72,12 @@ def import_selected(api: Api, selector: str, options: ImportOptions, findings: F
         raise bad_input("--selector", str(error), "write it as for kubectl, such as app=vllm") from None
     if all(obj["kind"] == "StatefulSet" for obj in found):
         cause = f"no LWS in the namespace {options.namespace} matches '{shorten(selector)}'"
-        raise ClusterError(f"{cause}; list them with `kubectl get leaderworkersets --show-labels`")
+        raise ClusterError(
+            f"{cause}; list them with `kubectl get leaderworkersets --show-labels -n {options.namespace}`"
+        )
     for obj in found:
         if (owner := controller_of(obj)) and owner["kind"] == keys.SET_KIND:
-            fix = f"import that with `kubectl lws import {owner['name']}`"
+            fix = f"import that with {command('import', Key(options.namespace, owner['name']))}"
             raise ClusterError(f"the {keys.SET_KIND} {owner['name']} controls the LWS {name_of(obj)}; {fix}")
     documents = [_document(without_nulls(obj)) for obj in (*found, *live_autoscalers(api, options.namespace))]
     workloads = choose(documents, options, findings)

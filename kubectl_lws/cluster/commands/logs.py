@@ -17,7 +17,7 @@ from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.errors import ClusterError, bad_input
-from kubectl_lws.text import series, suggest
+from kubectl_lws.text import command, series, suggest
 
 # Each is an open connection, through the API server to a node.
 _MOST_FOLLOWED = 100
@@ -95,10 +95,10 @@ class Logs:
 
     def print_once(self, snapshot: Snapshot, *, previous: bool) -> None:
         if not (pods := self._selection.pods(snapshot)):
-            raise ClusterError(f"no pod matches; see `kubectl lws status {snapshot.name}`")
+            raise ClusterError(f"no pod matches; see {command('status', snapshot)}")
         if previous and not (pods := [pod for pod in pods if pod.restarts]):
             cause = "none of these pods has restarted: LWS replaces the pods of a group that crashes"
-            raise ClusterError(f"{cause}; catch the next crash with `kubectl lws logs {snapshot.name} -f`")
+            raise ClusterError(f"{cause}; catch the next crash with {command('logs', snapshot, '-f')}")
         failures = 0
         for pod in pods:
             container = self._container or (pod.crash.container if previous and pod.crash else pod.container)

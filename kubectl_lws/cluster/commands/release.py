@@ -34,6 +34,7 @@ from kubectl_lws.cluster.write.passthrough import apply_objects
 from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.render.core import Rendering
+from kubectl_lws.text import Named, command
 
 
 class Invocation(NamedTuple):
@@ -45,6 +46,8 @@ class Invocation(NamedTuple):
     # Gets warnings and notes.
     say: Callable[[str], None]
     mode: Mode
+    # Names a set in what is printed.
+    title: Callable[[Named], str]
     # Has an entry for each notification, which is set once that is sent or given up.
     sending: list[threading.Event]
 
@@ -79,7 +82,7 @@ class Release:
             record = self._record()
             try:
                 if record.stable and is_refused(record, work.dset, attempt):
-                    retry = f"`kubectl lws rollout retry {key.name}`"
+                    retry = command("rollout retry", key)
                     raise ClusterError(
                         f"{self.go_back().message}. Fix or revert the set, or try it again with {retry}"
                     )
@@ -133,7 +136,7 @@ class Release:
 
     def _prepared(self, rendering: Rendering, rejection: Rejection) -> Work:
         try:
-            [work] = check_sets(self._api, work_of(rendering, self._run.mode), self._run.say)
+            [work] = check_sets(self._api, work_of(rendering, self._run.mode), self._run.say, self._run.title)
         except (ClusterError, InputError) as error:
             if isinstance(error, NoAnswer) or (isinstance(error, ApiError) and error.status >= 429):
                 raise
@@ -185,7 +188,7 @@ class Release:
         self._run.mode.report_progress(self._api, summary, outcome)
 
     def _say(self, text: str) -> None:
-        self._run.say(f"{self._key.name}: {text}")
+        self._run.say(f"{self._run.title(self._key)}: {text}")
 
     def _warn(self, text: str) -> None:
-        self._run.say(f"warning: {self._key.name}: {text}")
+        self._run.say(f"warning: {self._run.title(self._key)}: {text}")

@@ -13,6 +13,7 @@ from kubectl_lws.cluster.status.desired import last_applied
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import annotate, dig
 from kubectl_lws.render.core import Rendering
+from kubectl_lws.text import command
 
 RESTART = f"{keys.PREFIX}restart"
 
@@ -50,7 +51,7 @@ def to_restart(snapshot: Snapshot, value: str) -> Rendering:
     """The set as last applied, at its live size, with a new `restart` value."""
     record, name = snapshot.record(), snapshot.name
     if record.phase not in (Phase.COMPLETE, Phase.FAILED):
-        fix = f"let it finish, or end it with `kubectl lws rollout abort {name}`"
+        fix = f"let it finish, or end it with {command('rollout abort', snapshot)}"
         raise ClusterError(f"the rollout of {name} is {record.phase}; {fix}")
     if last_applied(snapshot, record) is None:
         cause = f"{name} has changed since the last `kubectl lws apply`, and a restart would undo that"

@@ -34,7 +34,7 @@ from kubectl_lws.model.types import DisaggregatedSet, Role
 from kubectl_lws.objects import annotations_of, name_of
 from kubectl_lws.render.core import Rendering, render_set
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
-from kubectl_lws.text import series, suggest
+from kubectl_lws.text import command, series, suggest
 
 
 class Commit(NamedTuple):
@@ -99,7 +99,7 @@ def scale_lws(api: Api, snapshot: Snapshot, dset: DisaggregatedSet, role: Role, 
     """For an External role that is not rolling."""
     name = dset.lws_name(0, role)
     if (live := snapshot.lws.get(name)) is None:
-        raise ClusterError(f"{name} is missing; `kubectl lws apply` makes it again")
+        raise ClusterError(f"{name} is missing; apply the set to make it again")
     if snapshot.record().phase == Phase.PINNED and replicas < live.replicas:
         raise ClusterError(f"{dset.name} is at a pin, and {name} would lose its canary first; lower the pin")
     api.patch(LWS, dset.namespace, name, "merge", {"spec": {"replicas": replicas}}, subresource="scale")
@@ -135,9 +135,7 @@ def scale_in_rollout(
         elif requested:
             return
         elif left() < 0:
-            raise ClusterError(
-                f"the driver ({driver}) has added no group; see `kubectl lws status {snapshot.name}`"
-            )
+            raise ClusterError(f"the driver ({driver}) has added no group; see {command('status', snapshot)}")
         else:
             api.on_retry(f"waiting for the driver of {snapshot.name} to add the groups")
             api.sleep(0.3)

@@ -10,6 +10,7 @@ from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.conditions import conditions_of, last_flip, status_object
+from kubectl_lws.cluster.status.drift import drift_of
 from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.lines import Line
 from kubectl_lws.cluster.status.pace import Pace, pace_of
@@ -24,13 +25,13 @@ def no_such_set(name: str, where: str) -> ClusterError:
     return ClusterError(f"there is no set {name} in {where}; list them with `kubectl lws status -A`")
 
 
-def status_lines(api: Api, observer: Observer) -> list[Line]:
+def status_lines(api: Api, observer: Observer, *, wide: bool) -> list[Line]:
     """A tree for a set that was named, and otherwise a table."""
     summaries = _summaries(api, observer)
     if observer.name:
-        trees = (tree(each, explanation(each, api.clock.now()), _pace(each)) for each in summaries)
+        trees = (tree(each, explanation(each, api.clock.now()), _pace(each), wide=wide) for each in summaries)
         return [line for lines in trees for line in lines]
-    return listing(summaries, with_namespace=not observer.namespace) if summaries else []
+    return listing(summaries, with_namespace=not observer.namespace, wide=wide) if summaries else []
 
 
 def status_objects(api: Api, observer: Observer) -> list[Obj]:
@@ -51,7 +52,10 @@ def _autoscalers_off(api: Api, summary: Summary) -> list[str]:
 
 def _summaries(api: Api, observer: Observer) -> list[Summary]:
     summaries = (summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots())
-    return [each._replace(autoscalers_off=tuple(_autoscalers_off(api, each))) for each in summaries]
+    return [
+        each._replace(autoscalers_off=tuple(_autoscalers_off(api, each)), drift=tuple(drift_of(each)))
+        for each in summaries
+    ]
 
 
 def _status_object(api: Api, summary: Summary) -> Obj:

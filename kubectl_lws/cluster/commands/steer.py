@@ -25,10 +25,8 @@ def applied_set(api: Api, namespace: str, name: str) -> Snapshot:
     if not snapshot.record().history:
         cause = f"{name} has no rollout record ({keys.state_name(name)}) in the namespace {namespace}"
         if snapshot.lws and not snapshot.upstream:
-            raise ClusterError(
-                f"{cause}; run `kubectl lws apply` with the manifest that you want, new or old"
-            )
-        raise ClusterError(f"{cause}; check the name and -n, or run `kubectl lws apply` first")
+            raise ClusterError(f"{cause}; apply the manifest that you want, new or old")
+        raise ClusterError(f"{cause}; check the name and -n, or apply the set first")
     return snapshot
 
 

@@ -31,7 +31,7 @@ from kubectl_lws.model.gates import END, pin_name
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import annotations_of
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
-from kubectl_lws.text import count, duration
+from kubectl_lws.text import command, count, duration
 
 
 def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) -> Decision:
@@ -75,7 +75,7 @@ def _roll(
 ) -> Decision:
     dset = wanted.dset
     if record.paused:
-        return report(Reason.PAUSED_BY_HAND, f"paused; go on with `kubectl lws rollout resume {dset.name}`")
+        return report(Reason.PAUSED_BY_HAND, f"paused; go on with {command('rollout resume', dset)}")
     holding = [action for cohort in cohorts for action in hold(wanted, cohort, snapshot)]
     if writes_lws(holding):
         return write(holding)

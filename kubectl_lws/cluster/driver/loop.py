@@ -40,11 +40,12 @@ from kubectl_lws.cluster.write.budgets import sync_budgets
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.options import ROLLBACK
+from kubectl_lws.text import command
 
 HELD = "The rollout is held; apply a fixed manifest or the old one"
 _NOT_REJECTED = (
     "That is no evidence against the release, so the rollout is held and not rolled back; "
-    "go on with `kubectl lws rollout retry {name}`, or go back with `kubectl lws rollout abort {name}`"
+    "go on with {retry}, or go back with {abort}"
 )
 # The set is read directly at least this often, and more often while a group's trouble may have to be counted.
 _REFRESH_SECONDS, _TROUBLED_REFRESH_SECONDS = 60, 10
@@ -252,7 +253,8 @@ class Driver:
         if not can_roll_back(self._store.record):
             return RolloutFailed(failure)
         if not failure.reason.blames_release:
-            return RolloutFailed(failure, _NOT_REJECTED.format(name=self._dset.name))
+            retry, abort = command("rollout retry", snapshot), command("rollout abort", snapshot)
+            return RolloutFailed(failure, _NOT_REJECTED.format(retry=retry, abort=abort))
         self._store.edit(lambda record: reject(record, failure.message, snapshot.at))
         return RolloutFailed(failure, "Going back to the stable revision")
 

@@ -10,9 +10,11 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.model.gates import share_name
+from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.planner.batches import due_step, is_short_of, share_reached
+from kubectl_lws.text import command
 
 
 def follow_steps(
@@ -40,7 +42,7 @@ def follow_steps(
     if not isinstance(due.step, Pause):
         return advance(wanted, snapshot, cohorts, due.step)
     checking = check_at(share_name(share), dset, record, cohorts, now, again=True)
-    pause = _pause(dset.name, record, due.step, checking.outcome, now).following(checking)
+    pause = _pause(dset, record, due.step, checking.outcome, now).following(checking)
     # After a scale-up the share is more groups than before, and those need not wait for the pause to end.
     if not pause.outcome.wrote and is_short_of(cohorts, share, concurrent):
         growing = advance(wanted, snapshot, cohorts, share)
@@ -48,12 +50,12 @@ def follow_steps(
     return pause
 
 
-def _pause(name: str, record: Record, pause: Pause, checks: Outcome, now: float) -> Decision:
+def _pause(dset: DisaggregatedSet, record: Record, pause: Pause, checks: Outcome, now: float) -> Decision:
     """Its time ends it only while every check passes. A person can end it regardless."""
     index = record.steps_passed
     if not record.pause_since:
         return write([StartPause(step=index, at=now)])
-    until = f"`kubectl lws rollout promote {name}`"
+    until = command("rollout promote", dset)
     if pause.seconds is not None:
         end = record.pause_since + pause.seconds
         if now >= end:

@@ -56,7 +56,7 @@ class OwnPod(NamedTuple):
 class Deployed:
     """The watcher's host."""
 
-    failure, bring_back = "", "`kubectl lws apply`, or a change to its input, brings it back"
+    failure, bring_back = "", "applying its file, or a change to its input, brings it back"
     # An idle pod makes no requests.
     owners_seconds = threading.TIMEOUT_MAX
 

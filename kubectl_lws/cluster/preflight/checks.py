@@ -15,6 +15,7 @@ from kubectl_lws.cluster.preflight.live_sets import LiveSets
 from kubectl_lws.cluster.preflight.work import Work
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.rollout.forecast.obstacles import refuse
+from kubectl_lws.text import Named
 
 # Checking this many sets takes long enough to print a note first.
 _MANY_SETS = 20
@@ -79,14 +80,18 @@ _CHECKS = (
 
 
 def check_sets(
-    api: Api, work: list[Work], say: Callable[[str], None], new_namespaces: Collection[str] = ()
+    api: Api,
+    work: list[Work],
+    say: Callable[[str], None],
+    title: Callable[[Named], str],
+    new_namespaces: Collection[str] = (),
 ) -> list[Work]:
     """Returns `work` with what the checks found. A dry run needs its namespace to exist, so for the sets in
     `new_namespaces` the caller runs `check_admission` once it has made those."""
 
     def warn(dset: DisaggregatedSet, warnings: Iterable[str]) -> None:
         for warning in warnings:
-            say(f"warning: {dset.name}: {warning}")
+            say(f"warning: {title(dset)}: {warning}")
 
     if work:
         require_lws(api)

@@ -15,6 +15,7 @@ from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet, pod_templates
 from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of
+from kubectl_lws.text import command
 
 _DELETE_IT = "delete it, with --cascade=orphan if its pods are to stay"
 
@@ -37,7 +38,7 @@ class LiveSets:
         importing = dset.imported and (reverted or not has_run(snapshot.record()))
         if (dset.was_plain or not importing) and (snapshot.upstream or self._runs_upstream(dset)):
             cause = f"the upstream controller still runs a DisaggregatedSet {dset.name} here"
-            fix = f"to take its fleet over, apply what `kubectl lws import {dset.name}` prints"
+            fix = f"to take its fleet over, apply what {command('import', dset)} prints"
             raise ClusterError(f"{cause}; {_DELETE_IT if dset.imported else fix}")
         if importing:
             snapshot = self._before_takeover(dset, rendered, observer) or snapshot

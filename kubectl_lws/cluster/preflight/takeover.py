@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.access import Access
-from kubectl_lws.cluster.kube.resources import SETS
+from kubectl_lws.cluster.kube.resources import SETS, Key
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
@@ -18,7 +18,7 @@ from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig, labels_of, name_of
 from kubectl_lws.render.core import render
-from kubectl_lws.text import count, series
+from kubectl_lws.text import command, count, series
 
 _CHANGED = "the fleet is not what was imported"
 _LET_IT_END = "let that end, and run `kubectl lws import` again"
@@ -73,7 +73,7 @@ def _of_owners(dset: DisaggregatedSet, takeover: Takeover) -> Iterator[Fault]:
         obj = takeover.found[name]
         owner, labels = controller_of(obj), labels_of(obj)
         if owner and (dset.was_plain or not is_upstream_set(owner, dset.name)):
-            fix = f"import that with `kubectl lws import {owner['name']}`"
+            fix = f"import that with {command('import', Key(dset.namespace, owner['name']))}"
             fix = fix if owner["kind"] == keys.SET_KIND else "delete that with --cascade=orphan first"
             yield Fault(cause=f"the {owner['kind']} {owner['name']} controls the LWS {name}", fix=fix)
         elif labels.get(keys.MANAGED_BY) == keys.TOOL and labels.get(keys.NAME, dset.name) != dset.name:
@@ -108,9 +108,7 @@ def _of_names(dset: DisaggregatedSet, takeover: Takeover) -> Iterator[Fault]:
     names = series(map(name_of, others), most=3)
     if any(name_of(obj) not in takeover.pending for obj in others):
         cause = f"{dset.name} has LWS of its own already: {names}"
-        yield Fault(
-            cause=cause, fix=f"remove them with `kubectl lws delete {dset.name}`, or use another name"
-        )
+        yield Fault(cause=cause, fix=f"remove them with {command('delete', dset)}, or use another name")
     elif others:
         yield Fault(
             cause=f"{_CHANGED}, or is in the middle of a rollout: it also has {names}", fix=_LET_IT_END

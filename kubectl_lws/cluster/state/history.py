@@ -1,14 +1,16 @@
 """The revisions that were applied, and the way back to one of them."""
 
 from kubectl_lws.cluster.clock import timestamp
+from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.state.codec import encode_entry
 from kubectl_lws.cluster.state.record import HistoryEntry, Record
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.model.types import pod_templates
-from kubectl_lws.objects import Obj, annotations_of, name_of, without
+from kubectl_lws.objects import Obj, annotations_of, without
 from kubectl_lws.render.core import Rendering, render
+from kubectl_lws.text import command
 
 
 def describe_entry(record: Record, entry: HistoryEntry) -> Obj:
@@ -39,28 +41,25 @@ def _images(entry: HistoryEntry) -> list[str]:
     )
 
 
-def find_entry(record: Record, wanted: str, otherwise: str = "") -> HistoryEntry:
+def find_entry(record: Record, key: Key, wanted: str, otherwise: str = "") -> HistoryEntry:
     """`wanted` is a number or a hash. `otherwise` ends the advice if there is no such entry."""
     if found := [entry for entry in record.history if wanted in (str(entry.number), entry.revision)]:
         return found[-1]
-    name = name_of(record.history[-1].set_manifest)
-    fix = f"see `kubectl lws rollout history {name}`{otherwise}"
-    raise bad_input(name, f"its history has no revision {wanted}", fix)
+    fix = f"see {command('rollout history', key)}{otherwise}"
+    raise bad_input(key.name, f"its history has no revision {wanted}", fix)
 
 
-def entry_to_undo(record: Record, wanted: str | None) -> HistoryEntry:
+def entry_to_undo(record: Record, key: Key, wanted: str | None) -> HistoryEntry:
     """Without `wanted`, the answer is always a revision that has completed."""
     current = record.history[-1]
-    name = name_of(current.set_manifest)
-    see = f"see `kubectl lws rollout history {name}`"
     if wanted is not None:
-        return find_entry(record, wanted, ", or apply the old manifest")
+        return find_entry(record, key, wanted, ", or apply the old manifest")
     # The stable revision, unless the set is on it. A return to it that was cut short does not count as that.
     found = [entry for entry in record.completed if entry.completed_as != current.number]
     if found:
         return found[-1]
-    fix = f"{see} and name one with --to-revision, or apply the old manifest"
-    raise bad_input(name, "its history has no earlier revision that completed", fix)
+    fix = f"see {command('rollout history', key)} and name one with --to-revision, or apply the old manifest"
+    raise bad_input(key.name, "its history has no earlier revision that completed", fix)
 
 
 def rendering_of(namespace: str, entry: HistoryEntry, objects: list[Obj]) -> Rendering:

@@ -14,6 +14,7 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import LEASES, Key
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
+from kubectl_lws.text import command
 
 LEASE_SECONDS = 30
 # A reply that took longer than this may have waited while the process was suspended.
@@ -134,5 +135,5 @@ class Lease:
         other = dig(lease, "spec", "holderIdentity")
         return Superseded(
             f"a newer apply{f' ({other})' if other else ''} took over, "
-            f"so this one stopped; follow it with `kubectl lws status {self._key.name}`"
+            f"so this one stopped; follow it with {command('status', self._key)}"
         )

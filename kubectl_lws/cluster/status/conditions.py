@@ -6,8 +6,15 @@ from kubectl_lws.cluster.state.record import Condition
 from kubectl_lws.cluster.status.explain import explanation
 from kubectl_lws.cluster.status.pace import Pace
 from kubectl_lws.cluster.status.summary import Summary
-from kubectl_lws.cluster.status.upstream import MINIMUM_AVAILABLE, minimum_available, status_fields
+from kubectl_lws.cluster.status.upstream import (
+    MINIMUM_AVAILABLE,
+    has_outage,
+    minimum_available,
+    status_fields,
+)
 from kubectl_lws.objects import Obj, dig, put
+
+_REJECTION = ("revision", "cause", "time")
 
 
 def conditions_of(summary: Summary, flipped_at: str) -> tuple[Condition, ...]:
@@ -40,7 +47,7 @@ def last_flip(summary: Summary, now: float) -> str:
 
 
 def status_object(summary: Summary, conditions: tuple[Condition, ...], now: float, pace: Pace | None) -> Obj:
-    generation = summary.desired.generation
+    generation, rejection = summary.desired.generation, summary.record.rejection
     details = {
         "reason": summary.verdict.reason.value,
         "message": explanation(summary, now),
@@ -52,6 +59,9 @@ def status_object(summary: Summary, conditions: tuple[Condition, ...], now: floa
         "observedGeneration": generation,
         **status_fields(summary),
         **({"rollout": pace.json()} if pace else {}),
+        **({"rejection": {name: getattr(rejection, name) for name in _REJECTION}} if rejection else {}),
+        **({"drift": list(summary.drift)} if summary.drift else {}),
+        **({"outage": True} if has_outage(summary) else {}),
         "conditions": [
             {**encode_condition(each), **details, **own.get(each.type, {})} for each in conditions
         ],

@@ -4,7 +4,10 @@ from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Phase, Rejection
 from kubectl_lws.cluster.status.causes import cause_words, group_faults, pod_faults
 from kubectl_lws.cluster.status.summary import StatusReason, Summary
-from kubectl_lws.text import series
+from kubectl_lws.cluster.status.upstream import has_outage
+from kubectl_lws.text import command, series
+
+NOTHING_SERVES = "outage: no revision has a Ready group of every role"
 
 
 def counts(summary: Summary) -> str:
@@ -17,7 +20,10 @@ def rejection_words(rejection: Rejection) -> str:
 
 def explanation(summary: Summary, now: float) -> str:
     snapshot, record, reason = summary.snapshot, summary.record, summary.verdict.reason
-    parts = [summary.verdict.message]
+    parts = [NOTHING_SERVES if has_outage(summary) else "", summary.verdict.message]
+    if summary.drift:
+        parts[-1] = "every role has its desired groups, all Ready" if summary.available else parts[-1]
+        parts.append(f"{series(summary.drift, most=3)}, which the next apply or sync undoes")
     if reason is StatusReason.IN_PROGRESS and not record.finished:
         # What only the driver knows, such as a check's result or a quota's refusal.
         parts.append(record.message)
@@ -32,7 +38,7 @@ def explanation(summary: Summary, now: float) -> str:
     if record.rejection and record.rejection.cause not in "".join(parts):
         parts.append(rejection_words(record.rejection))
     if reason is StatusReason.DEGRADED and not all(role.replicas for role in summary.roles):
-        parts.append("`kubectl lws apply` makes again what was deleted")
+        parts.append("apply or sync the set to make again what was deleted")
     autoscalers_off = summary.autoscalers_off
     needs_driver = not (record.finished or record.phase == Phase.FAILED or snapshot.upstream)
     if autoscalers_off:
@@ -40,9 +46,9 @@ def explanation(summary: Summary, now: float) -> str:
             f"autoscaling is off, since a driver was killed before it restored {series(autoscalers_off)}"
         )
     if (needs_driver or autoscalers_off) and not holder(snapshot.lease, now):
-        command = "abort" if record.rejection and not record.rejection.settled else "retry"
-        go_on = f"`kubectl lws rollout {command} {snapshot.name} -n {snapshot.namespace}`"
-        parts.append(f"no driver is running, so run {go_on} or `kubectl lws apply` to go on")
+        verb = "abort" if record.rejection and not record.rejection.settled else "retry"
+        go_on = command(f"rollout {verb}", snapshot)
+        parts.append(f"no driver is running, so run {go_on} or apply the set to go on")
     if loose := [pod.name for pod in snapshot.lws_pods if pod.gang_key and not pod.pod_group]:
         fix = "check the gang policy, and for the kubernetes gang the GenericWorkload gate"
         parts.append(f"{series(sorted(loose), most=3)} joined no PodGroup: {fix}")

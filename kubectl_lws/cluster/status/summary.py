@@ -55,6 +55,8 @@ class Summary(NamedTuple):
     verdict: Availability
     # The autoscalers that a killed driver has left unable to add groups. Only `status` looks for them.
     autoscalers_off: tuple[str, ...] = ()
+    # How the LWS differ from the set as last applied. Only `status` looks for that too.
+    drift: tuple[str, ...] = ()
 
     @property
     def available(self) -> bool:

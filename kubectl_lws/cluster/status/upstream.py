@@ -33,6 +33,17 @@ def minimum_available(summary: Summary) -> Minimum:
     return Minimum(holds=True, reason=MINIMUM_AVAILABLE, message="every role is within its maxUnavailable")
 
 
+def has_outage(summary: Summary) -> bool:
+    """Whether a set that has served can serve no request now."""
+    if not (summary.record.stable or summary.verdict.reason is StatusReason.DEGRADED):
+        return False
+    available, roles = _available(summary), summary.desired.roles
+    wanted = {role.parent for role in roles.values() if role.replicas}
+    serving = {roles[name].parent if name in roles else name for name in +available}
+    # In a rollout, the old revision may serve with other roles than the set now has.
+    return bool(wanted - serving) and (summary.record.finished or not serving)
+
+
 def _available(summary: Summary) -> Counter[str]:
     """By role, the Ready groups whose revision has a Ready group of each of its roles in that slice."""
     by_slice: dict[int, list[LiveLws]] = {}

@@ -10,7 +10,7 @@ from kubectl_lws.rollout.forecast.footprint import accelerator_words
 from kubectl_lws.rollout.forecast.gates import gate_words, gates_json, stop_words
 from kubectl_lws.rollout.forecast.load import Load
 from kubectl_lws.rollout.rules.relaxations import Waiver
-from kubectl_lws.text import count, duration, printable, series, table
+from kubectl_lws.text import count, duration, printable, series, table, titles
 
 _BAR = 10
 
@@ -72,12 +72,14 @@ def _set_json(forecast: Forecast) -> Obj:
 
 
 def plan_text(forecasts: list[Forecast]) -> str:
-    return "\n".join("".join(f"{printable(line)}\n" for line in _lines(forecast)) for forecast in forecasts)
+    title = titles(forecast.dset for forecast in forecasts)
+    plans = (_lines(forecast, title(forecast.dset)) for forecast in forecasts)
+    return "\n".join("".join(f"{printable(line)}\n" for line in lines) for lines in plans)
 
 
-def _lines(forecast: Forecast) -> list[str]:
+def _lines(forecast: Forecast, name: str) -> list[str]:
     dset, steps = forecast.dset, forecast.steps
-    title = f"{dset.name}: {dset.strategy} strategy"
+    title = f"{name}: {dset.strategy} strategy"
     if forecast.summed:
         title += f", {dset.slices} slices summed, up to {forecast.concurrent_slices} rolling at once"
     elif dset.slices > 1:

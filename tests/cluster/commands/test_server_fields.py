@@ -145,6 +145,7 @@ def report(lab, dset, **options):
 def assert_at_rest(lab, dset, dry_runs=4):
     """By default, two dry runs for each role, whatever the slices."""
     assert lab.lws("diff", "--live", "-f", lab.file(dset))[:2] == (0, "")
+    assert "drift" not in lab.status()
     proxy = lab.proxy()
     result = lab.start(dset, kubeconfig=proxy.kubeconfig).succeeds()
     assert [path for _, path in proxy.writes() if "/leases" not in path] == []

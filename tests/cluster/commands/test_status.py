@@ -131,3 +131,34 @@ def test_a_set_of_the_upstream_controller_is_reported_and_can_be_moved_in_and_ou
     lab.judge.await_groups("b", prefill=0, decode=0)
     lab.judge.assert_budgets(prefill=(2, 4), decode=(2, 4))
     assert {label(pod, "role") for pod in lab.judge.started("c")} == {"prefill", "decode"}
+
+
+def test_an_edit_by_hand_and_a_deleted_role_are_shown_as_such(lab):
+    lab.given(pair(1, 1, "a"))
+    image = {"op": "replace", "path": "/spec/leaderWorkerTemplate/workerTemplate/spec/containers/0/image"}
+    patch = json.dumps([{**image, "value": "hotfix"}])
+    lab.kubectl("patch", "leaderworkersets", "llm-0-decode", "--type=json", "-p", patch)
+    status = until(lambda: conditions(found := lab.status())["Available"][0] == "True" and found)
+    assert status["drift"] == ["the template of llm-0-decode was edited to run hotfix"]
+    assert "updated" not in status["conditions"][0]["message"]
+    assert ",Drifted " in lab.lws("status").out
+    lab.apply(pair(1, 1, "a"))
+    lab.scale("llm-0-prefill", 2)
+    lab.delete("leaderworkersets", "llm-0-decode")
+    until(lambda: "Degraded,Outage,Drifted" in lab.lws("status").out)
+    assert lab.status()["drift"] == ["llm-0-prefill was scaled from 1 to 2"]
+
+
+def test_sets_in_several_namespaces_are_named_with_them(lab):
+    other = f"{lab.namespace}-other"
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": other}}
+    sets = text(namespace, pair(0, 0), pair(0, 0, namespace=other))
+    (file := lab.folder / "two.yaml").write_text(sets)
+    lab.cleanup.callback(lab.lws, "delete", "llm", "-n", other)
+    for flags in (("--dry-run",), ()):
+        result = lab.lws("apply", "-f", file, *flags)
+        assert [line.partition(": ")[0] for line in result.out.splitlines() if "llm: " in line] == [
+            f"{lab.namespace}/llm",
+            f"{other}/llm",
+        ]
+    assert f" {other}/llm: " in result.err

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.state.codec import decode, encode
 from kubectl_lws.cluster.state.history import entry_to_undo
 from kubectl_lws.cluster.state.record import Phase
@@ -11,6 +12,8 @@ from kubectl_lws.errors import InputError
 from tests.cluster.snapshots import applied, version
 
 ENDINGS = {"": Phase.COMPLETE, "!": Phase.FAILED, "?": Phase.PINNED, "-": None}
+
+KEY = Key("test", "llm")
 
 
 def after(story):
@@ -49,23 +52,25 @@ def image_of(entry):
 )
 def test_undo_goes_to_what_completed(story, stable, undo):
     record = after(story)
-    assert (image_of(record.stable), image_of(entry_to_undo(record, None))) == (stable, undo)
+    assert (image_of(record.stable), image_of(entry_to_undo(record, KEY, None))) == (stable, undo)
     assert len(record.history) <= 10
 
 
 @pytest.mark.parametrize("story", ["a", "a b! a", "a b? a", "a b- a", "a! b!", "a! b"])
 def test_undo_never_chooses_a_revision_that_did_not_complete(story):
     with pytest.raises(InputError, match=r"no earlier revision that completed.*--to-revision"):
-        entry_to_undo(after(story), None)
+        entry_to_undo(after(story), KEY, None)
 
 
 def test_any_revision_can_be_named():
     record = after("a b! a")
     assert (
-        image_of(entry_to_undo(record, "2")) == image_of(entry_to_undo(record, version("b").revision)) == "b"
+        image_of(entry_to_undo(record, KEY, "2"))
+        == image_of(entry_to_undo(record, KEY, version("b").revision))
+        == "b"
     )
     with pytest.raises(InputError, match="no revision 1"):
-        entry_to_undo(record, "1")
+        entry_to_undo(record, KEY, "1")
 
 
 def test_a_completion_that_the_first_release_adds_is_the_newer_one():

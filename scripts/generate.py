@@ -42,6 +42,10 @@ def flag_row(option: click.Option) -> str:
     return row(f"`{', '.join(option.opts)} {value}".strip() + "`", f"{option.help}{default}")
 
 
+def is_option(flag: click.Option) -> bool:
+    return (option := OPTIONS.get(flag.opts[-1][2:])) is not None and option.help == flag.help
+
+
 def leaves(command: click.Command, path: str):
     if not isinstance(command, click.Group):
         yield path, command
@@ -54,12 +58,7 @@ def leaves(command: click.Command, path: str):
 def command_reference() -> str:
     commands = dict(leaves(root, ""))
     flags = {path: [p for p in c.params if isinstance(p, click.Option)] for path, c in commands.items()}
-    rows = [
-        flag_row(option)
-        for options in flags.values()
-        for option in options
-        if option.opts[-1][2:] not in OPTIONS
-    ]
+    rows = [flag_row(option) for options in flags.values() for option in options if not is_option(option)]
     shared = [text for text in dict.fromkeys(rows) if rows.count(text) > 2]
     lines = [
         f"<!-- {NOTICE} -->",
@@ -80,7 +79,7 @@ def command_reference() -> str:
         ]
         lines += ["", f"## {' '.join([path, *arguments])}", "", text.strip(), ""]
         lines += ["```sh", re.sub("(?m)^  ", "", examples), "```"]
-        options = [option for option in flags[path] if option.opts[-1][2:] not in OPTIONS]
+        options = [option for option in flags[path] if not is_option(option)]
         if own := [text for text in map(flag_row, options) if text not in shared]:
             lines += ["", "| Flag | Meaning |", "|---|---|", *own]
         also = [f"`{option.opts[0]}`" for option in options if flag_row(option) in shared]

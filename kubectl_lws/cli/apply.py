@@ -15,6 +15,13 @@ from kubectl_lws.errors import bad_input
 @click.option(
     "--expect-revision", metavar="HASH", help="Stop before any write if the input has another revision."
 )
+@click.option(
+    "--max-concurrent-sets",
+    "most",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Roll N sets at a time, in the input's order, and start no more after a failure. Default: all.",
+)
 @click.option("--detach", is_flag=True, help="Start a driver in the cluster for each set, and return.")
 @click.option("--image", metavar="IMAGE", help="With --detach: the image of the driver's pod.")
 @click.option("--job-patch", metavar="FILE", help="With --detach: a patch of the driver's Deployment.")
@@ -31,6 +38,7 @@ def apply(
     dry_run: bool,
     output: str,
     expect_revision: str | None,
+    most: int | None,
     detach: bool,
     image: str | None,
     job_patch: str | None,
@@ -62,8 +70,11 @@ def apply(
         raise click.UsageError("--image and --job-patch go with --detach")
     if detach and (hook or argocd_job or argocd_watcher):
         raise click.UsageError("--detach does not go with the flags of Argo CD's Job")
+    if most and (detach or hook or argocd_job or argocd_watcher):
+        cause = "--max-concurrent-sets needs this command to stay and start each wave"
+        raise click.UsageError(f"{cause}, so it does not go with --detach or the flags of Argo CD's Job")
     from kubectl_lws.cli.argocd_job import Job, JobKind
-    from kubectl_lws.cli.detach import follow, start_drivers
+    from kubectl_lws.cli.detach import roll_with_drivers, start_drivers
     from kubectl_lws.cli.render import settings_from_flags
     from kubectl_lws.cli.session import connect_with, drive
     from kubectl_lws.cluster.commands.apply import preview
@@ -88,6 +99,8 @@ def apply(
     if dry_run:
         advice = [*rendering.advice(), *live_router_advice(session.api, rendering, say)]
         print_plans(preview(session.api, rendering), output, advice)
+        if most:
+            say(f"The sets would roll in this order, {most} at a time.")
         return 0
     if not argocd_watcher:
         say_advice(rendering.advice())
@@ -96,13 +109,6 @@ def apply(
     handed = sets_with_drivers(session.api, rendering)
     if settings:
         return start_drivers(session, rendering, settings, color)
-    if handed and (code := start_drivers(session, rendering.only(handed, others=True), None, color)):
-        return code
-    rest = rendering.only([dset for dset in rendering.sets if dset not in handed], others=not handed)
-    if (rest.sets or not handed) and (
-        code := drive(session, rest, Mode(), color, resume="run the same command again")
-    ):
-        return code
     if handed:
-        follow(session, handed)
-    return 0
+        return roll_with_drivers(session, rendering, handed, most, color)
+    return drive(session, rendering, Mode(), color, resume="run the same command again", most=most)

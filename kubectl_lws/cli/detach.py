@@ -1,13 +1,20 @@
 """`apply` for sets whose driver runs in the cluster."""
 
+from contextlib import suppress
+
 from kubectl_lws.cli.progress import RetryNotes
-from kubectl_lws.cli.session import Session, supervise
+from kubectl_lws.cli.session import Session, drive, supervise
 from kubectl_lws.cli.streams import emit_lines, say
+from kubectl_lws.cluster.commands.apply import preview
 from kubectl_lws.cluster.commands.detach import hand_over
 from kubectl_lws.cluster.commands.release import Invocation
 from kubectl_lws.cluster.commands.rollout_status import wait_for_rollout
+from kubectl_lws.cluster.commands.together import in_waves
 from kubectl_lws.cluster.driver.mode import Mode
+from kubectl_lws.cluster.kube.errors import Interrupted
+from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.preflight.live_sets import key_of_set
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.render.core import Rendering
@@ -23,6 +30,34 @@ def start_drivers(session: Session, rendering: Rendering, settings: JobSettings 
     return supervise(
         session, command, Mode(), colour, resume="run the same command again", title=titles(rendering.sets)
     )
+
+
+def roll_with_drivers(
+    session: Session, rendering: Rendering, handed: list[DisaggregatedSet], most: int | None, colour: str
+) -> int:
+    """Hands over the sets that have a driver, and rolls the others itself. Each wave waits for both."""
+    sets, codes = {key_of_set(dset): dset for dset in rendering.sets}, [0]
+
+    def roll(wave: list[Key]) -> None:
+        theirs = [sets[key] for key in wave if sets[key] in handed]
+        ours = [sets[key] for key in wave if sets[key] not in handed]
+        is_first, resume = sets[wave[0]] is rendering.sets[0], "run the same command again"
+        if theirs:
+            codes[0] = start_drivers(session, rendering.only(theirs, others=is_first), None, colour)
+        if ours and not codes[0]:
+            rest = rendering.only(ours, others=is_first and not theirs)
+            codes[0] = drive(session, rest, Mode(), colour, resume=resume)
+        if codes[0]:
+            raise Interrupted
+        if theirs:
+            follow(session, theirs)
+
+    if most:
+        # What would be refused in a later wave must stop the first.
+        preview(session.api, rendering)
+    with suppress(Interrupted):
+        in_waves(list(sets), most, roll, say)
+    return codes[0]
 
 
 def follow(session: Session, sets: list[DisaggregatedSet]) -> None:

@@ -94,8 +94,10 @@ def _stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def drive(session: Session, rendering: Rendering, mode: Mode, colour: str, *, resume: str) -> int:
-    command = partial(apply, session.api, rendering)
+def drive(
+    session: Session, rendering: Rendering, mode: Mode, colour: str, *, resume: str, most: int | None = None
+) -> int:
+    command = partial(apply, session.api, rendering, most=most)
     return supervise(session, command, mode, colour, resume=resume, title=titles(rendering.sets))
 
 

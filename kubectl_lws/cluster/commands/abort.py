@@ -1,16 +1,22 @@
 """`rollout abort`: rejects the release that is under way, and returns to the stable revision."""
 
+from functools import partial
+
+from kubectl_lws.cluster.argocd.background import mode_by_hand
 from kubectl_lws.cluster.commands.release import Invocation, Release
+from kubectl_lws.cluster.commands.rollback import budgets_for, rollback_set
+from kubectl_lws.cluster.commands.together import run_together
 from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.lease import SetDeleted, Superseded, holder
-from kubectl_lws.cluster.state.record import Phase, Record
+from kubectl_lws.cluster.state.record import Budgets, Phase, Record
 from kubectl_lws.cluster.state.store import edit_record
 from kubectl_lws.cluster.status.explain import rejection_words
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
@@ -21,36 +27,69 @@ from kubectl_lws.text import command
 _NO_WAY_BACK = f"There is no stable revision to go back to. {HELD}"
 
 
-def abort(api: Api, key: Key, run: Invocation) -> list[str]:
-    """The rejection is written first, so that a running driver goes back even if this command is killed."""
+def can_abort(record: Record) -> bool:
+    """For `--all`."""
+    is_release = bool(record.history) and record.stable is not record.history[-1]
+    return record.phase != Phase.COMPLETE and (is_release or bool(record.rejection))
 
-    def edit(record: Record) -> Record:
-        _check(record, key, run)
-        record = edits.steer(record, edits.Steering.ABORT, api.clock.now())
-        if record.stable:
-            return record
-        return edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_NO_WAY_BACK}", now=api.clock.now())
 
-    edit_record(api, key, edit)
-    with Watches(api, [key]) as watches, Release(api, watches, key, run, Turns({key: 0})) as release:
+def abort(api: Api, snapshots: list[Snapshot], flags: dict[str, str], run: Invocation) -> list[str]:
+    """The rejections are written first, so that running drivers go back even if this command is killed.
+
+    `flags` are the budgets, by the names of their options.
+    """
+    budgets = {each.key: _budgets(each, flags) for each in snapshots}
+    runs, refusals = dict[Key, Invocation](), list[str]()
+    for snapshot in snapshots:
+        try:
+            own = run._replace(mode=mode_by_hand(api, snapshot))
+            edit_record(api, snapshot.key, partial(_reject, api, snapshot.key, budgets[snapshot.key], own))
+            runs[snapshot.key] = own
+        except ClusterError as error:
+            refusals += error.args
+    for refusal in refusals if runs else ():
+        run.say(f"error: {refusal}. The other sets go on")
+    with Watches(api, list(runs)) as watches:
+        turns = Turns(dict.fromkeys(runs, 0))
+        jobs = {key: partial(_go_back, api, watches, key, own, turns) for key, own in runs.items()}
+        lines = run_together(api, jobs, run)
+    if refusals:
+        raise ClusterError(*refusals)
+    return lines
+
+
+def _budgets(snapshot: Snapshot, flags: dict[str, str]) -> Budgets | None:
+    if not (flags and (stable := snapshot.record().stable)):
+        return None
+    return budgets_for(rollback_set(snapshot, stable, todays_budgets=True), stable, flags)
+
+
+def _reject(api: Api, key: Key, budgets: Budgets | None, run: Invocation, record: Record) -> Record:
+    _check(record, key, run)
+    record = edits.set_budgets(edits.steer(record, edits.Steering.ABORT, api.clock.now()), budgets)
+    if record.stable:
+        return record
+    return edits.set_phase(record, Phase.FAILED, f"{edits.ABORTED}. {_NO_WAY_BACK}", now=api.clock.now())
+
+
+def _go_back(api: Api, watches: Watches, key: Key, run: Invocation, turns: Turns) -> str:
+    with Release(api, watches, key, run, turns) as release:
         try:
             if not release.observer.snapshot().record().stable:
                 raise ClusterError(f"{edits.ABORTED}. {_NO_WAY_BACK}")
             try:
-                return [f"{key.name}: {release.go_back().message}"]
+                return release.go_back().message
             except SetDeleted:
                 raise
             except Superseded:
                 # Argo CD's retry of the aborted Job goes back too.
-                return [f"{key.name}: {_follow(api, release.observer, run)}"]
+                return _follow(api, release.observer, run)
         except DirectionChanged:
-            raise ClusterError(f"{key.name}: a retry or a newer apply has ended the abort") from None
-        except ClusterError as error:
-            raise ClusterError(f"{key.name}: {error}") from None
+            raise Superseded("a retry or a newer apply has ended the abort") from None
 
 
 def _check(record: Record, key: Key, run: Invocation) -> None:
-    name = key.name
+    name = run.title(key)
     if record.rejection:
         return
     if record.phase == Phase.COMPLETE:

@@ -1,18 +1,16 @@
 """`apply` from end to end: check every set, apply the other objects, then drive all sets at once."""
 
-import threading
-from concurrent.futures import Future
 from functools import partial
 
-from kubectl_lws.cluster.clock import in_background
 from kubectl_lws.cluster.commands.release import Invocation, Release
-from kubectl_lws.cluster.driver.loop import unexpected
+from kubectl_lws.cluster.commands.together import in_waves, run_together
 from kubectl_lws.cluster.driver.rendered import without_spare_limit
 from kubectl_lws.cluster.driver.run import for_cleanup
 from kubectl_lws.cluster.driver.start import start_of
 from kubectl_lws.cluster.driver.turns import Turns
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import Interrupted
+from kubectl_lws.cluster.kube.resources import Key
 from kubectl_lws.cluster.observe.watches import Watches
 from kubectl_lws.cluster.preflight.budgets import check_budgets, given_budgets
 from kubectl_lws.cluster.preflight.checks import check_admission, check_sets
@@ -63,11 +61,11 @@ def preview(api: Api, rendering: Rendering) -> list[Forecast]:
     return forecasts
 
 
-def apply(api: Api, rendering: Rendering, run: Invocation) -> list[str]:
-    """Returns a closing line for each set. If any fails, the others still run to their end."""
+def apply(api: Api, rendering: Rendering, run: Invocation, most: int | None = None) -> list[str]:
+    """Returns a closing line for each set. If any fails, the others of its wave still run to their end."""
     others = other_objects(rendering) if run.mode.applies_other_objects else []
     try:
-        return _drive_all(api, prepare(api, work_of(rendering, run.mode), others, run), run)
+        return _drive_all(api, prepare(api, work_of(rendering, run.mode), others, run), run, most)
     except (ClusterError, InputError) as error:
         cleanup = for_cleanup(api)
         for dset in rendering.sets:
@@ -94,42 +92,19 @@ def prepare(api: Api, work: list[Work], others: list[Obj], run: Invocation) -> l
     return work
 
 
-def _drive_all(api: Api, work: list[Work], run: Invocation) -> list[str]:
-    watches = Watches(api, [key_of_set(each.dset) for each in work])
-    turns = Turns({key_of_set(each.dset): each.spare_gpus for each in work})
-    with watches:
-        futures = [in_background(api.clock, partial(_drive, api, watches, each, run, turns)) for each in work]
-        _wait_for_all(api, dict(zip(futures, (run.title(each.dset) for each in work), strict=True)), run)
-    errors = [error for future in futures if (error := future.exception())]
-    if others := [error for error in errors if not isinstance(error, ClusterError)]:
-        raise next((error for error in others if not isinstance(error, Interrupted)), others[0])
-    if errors:
-        raise ClusterError(*(line for error in errors for line in error.args))
-    return [future.result() for future in futures]
+def _drive_all(api: Api, work: list[Work], run: Invocation, most: int | None) -> list[str]:
+    by_key, lines = {key_of_set(each.dset): each for each in work}, list[str]()
 
+    def roll(wave: list[Key]) -> None:
+        turns = Turns({key: by_key[key].spare_gpus for key in wave})
+        jobs = {key: partial(_drive, api, watches, by_key[key], run, turns) for key in wave}
+        lines.extend(run_together(api, jobs, run))
 
-def _wait_for_all(api: Api, names: dict[Future[str], str], run: Invocation) -> None:
-    """The other sets may take hours, so a failure is told at once, and not only at the end."""
-    ended, running = threading.Event(), set(names)
-    for future in running:
-        future.add_done_callback(lambda future: ended.set())
-    while running:
-        api.clock.wait(threading.TIMEOUT_MAX, until=ended)
-        ended.clear()
-        done = {future for future in running if future.done()}
-        running -= done
-        for future in done if running else ():
-            if (error := future.exception()) and not isinstance(error, Interrupted):
-                cause = error if isinstance(error, ClusterError) else f"{names[future]}: {unexpected(error)}"
-                run.say(f"error: {cause}. The other sets go on")
+    with Watches(api, list(by_key)) as watches:
+        in_waves(list(by_key), most, roll, run.say)
+    return lines
 
 
 def _drive(api: Api, watches: Watches, work: Work, run: Invocation, turns: Turns) -> str:
-    key = key_of_set(work.dset)
-    try:
-        with Release(api, watches, key, run, turns) as release:
-            return f"{run.title(key)}: {release.deliver(work).message}"
-    except ClusterError as error:
-        raise ClusterError(f"{run.title(key)}: {error}") from None
-    finally:
-        turns.leave(key)
+    with Release(api, watches, key_of_set(work.dset), run, turns) as release:
+        return release.deliver(work).message

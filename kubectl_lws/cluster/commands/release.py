@@ -69,6 +69,7 @@ class Release:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if self._dset and isinstance(error, ClusterError) and not isinstance(error, Superseded):
             self._notifier.failed(self._dset, str(error))
+        self._turns.leave(self._key)
         self._lease.api = for_cleanup(self._api)
         with suppress(ClusterError):
             self._lease.release()

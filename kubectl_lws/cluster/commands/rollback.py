@@ -4,12 +4,12 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.observe.fleet import external_targets
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.history import rendering_of
-from kubectl_lws.cluster.state.record import HistoryEntry, Rejection
+from kubectl_lws.cluster.state.record import Budgets, HistoryEntry, Rejection
 from kubectl_lws.model.autoscalers import scale_target
 from kubectl_lws.model.options import DROPPED, OPTIONS, TODAYS
 from kubectl_lws.model.resources import accelerators
 from kubectl_lws.model.types import group_size
-from kubectl_lws.objects import Obj, annotations_of, dig, put, without
+from kubectl_lws.objects import Obj, annotate, annotations_of, dig, put, without
 from kubectl_lws.render.core import Rendering
 
 _ROLLING = ("spec", *keys.ROLLING)
@@ -38,6 +38,18 @@ def rollback_set(snapshot: Snapshot, entry: HistoryEntry, *, todays_budgets: boo
     today = annotations_of(snapshot.record().history[-1].set_manifest)
     annotations = _with_fields(annotations, today, f"{keys.PREFIX}notify")
     return rendering_of(snapshot.namespace, entry, [put(manifest, _ANNOTATIONS, annotations), *autoscalers])
+
+
+def budgets_for(rendering: Rendering, entry: HistoryEntry, flags: dict[str, str]) -> Budgets | None:
+    """`rendering` is the way back to `entry`. Raises unless the flags would be valid options of that set."""
+    if not flags:
+        return None
+    [dset] = rendering.sets
+    manifest, *autoscalers = dset.resolved()
+    options = {keys.PREFIX + name: text for name, text in flags.items()}
+    rendering_of(dset.namespace, entry, [annotate(manifest, options), *autoscalers])
+    surge, unavailable = (flags.get(name, "").strip() for name in ("max-surge", "max-unavailable"))
+    return Budgets(revision=dset.revision, surge=surge, unavailable=unavailable)
 
 
 def at_stable_sizes(snapshot: Snapshot, rendering: Rendering, rejection: Rejection) -> Rendering | None:

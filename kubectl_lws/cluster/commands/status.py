@@ -5,6 +5,7 @@ from contextlib import suppress
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe.observer import Observer
+from kubectl_lws.cluster.preflight.dry_runs import Reviewer
 from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Record
@@ -19,6 +20,10 @@ from kubectl_lws.cluster.status.tree import listing, tree
 from kubectl_lws.cluster.write.autoscalers import Autoscalers, is_off
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of
+from kubectl_lws.render.core import render_set
+
+# So that --watch repeats no dry run.
+_answers: dict[frozenset[tuple[str, int]], dict[str, list[Obj]]] = {}
 
 
 def no_such_set(name: str, where: str) -> ClusterError:
@@ -50,10 +55,20 @@ def _autoscalers_off(api: Api, summary: Summary) -> list[str]:
     return [f"the {obj['kind']} {name_of(obj)}" for obj in found if is_off(obj)]
 
 
+def _drift(api: Api, summary: Summary) -> list[str]:
+    """Only a dry run can tell some of a webhook's changes from an edit, so one confirms what looks edited."""
+    if not ((dset := summary.desired.dset) and drift_of(summary, {})):
+        return []
+    versions = frozenset((live.uid, live.generation) for live in summary.snapshot.lws.values())
+    if versions not in _answers:
+        _answers[versions] = Reviewer(api).review(dset, render_set(dset), summary.snapshot).answers
+    return drift_of(summary, _answers[versions])
+
+
 def _summaries(api: Api, observer: Observer) -> list[Summary]:
     summaries = (summarise(snapshot, snapshot.record()) for snapshot in observer.snapshots())
     return [
-        each._replace(autoscalers_off=tuple(_autoscalers_off(api, each)), drift=tuple(drift_of(each)))
+        each._replace(autoscalers_off=tuple(_autoscalers_off(api, each)), drift=tuple(_drift(api, each)))
         for each in summaries
     ]
 

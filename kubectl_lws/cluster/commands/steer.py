@@ -1,5 +1,7 @@
 """`rollout pause`, `resume` and `promote`. They edit the record, which a running driver watches."""
 
+from collections.abc import Callable
+
 from kubectl_lws import keys
 from kubectl_lws.cluster.clock import countdown
 from kubectl_lws.cluster.kube.api import Api
@@ -9,7 +11,9 @@ from kubectl_lws.cluster.state import edits
 from kubectl_lws.cluster.state.lease import holder
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.store import edit_record
+from kubectl_lws.cluster.status.explain import rejection_words
 from kubectl_lws.errors import ClusterError
+from kubectl_lws.text import command
 
 # A running driver writes a deleted record again in its next pass.
 _RESTORE_SECONDS = 5
@@ -30,12 +34,22 @@ def applied_set(api: Api, namespace: str, name: str) -> Snapshot:
     return snapshot
 
 
-def steer(api: Api, namespace: str, name: str, request: edits.Steering) -> bool:
+def applied_sets(api: Api, namespace: str | None, wanted: Callable[[Record], bool]) -> list[Snapshot]:
+    """For `--all`. None means every namespace."""
+    found = Observer(api, namespace, None).snapshots()
+    return [each for each in found if not each.upstream and each.record().history and wanted(each.record())]
+
+
+def steer(api: Api, snapshot: Snapshot, request: edits.Steering) -> bool:
     """Returns whether a driver is running to act on it."""
-    snapshot = applied_set(api, namespace, name)
 
     def edit(record: Record) -> Record:
-        if request is edits.Steering.PROMOTE and not (record.pause_since or record.paused):
+        fully, name = request is edits.Steering.PROMOTE_FULLY, snapshot.name
+        if fully and record.rejection:
+            fix = f"try it again first, with {command('rollout retry', snapshot)}"
+            raise ClusterError(f"{name}: {rejection_words(record.rejection)}; {fix}")
+        waits = record.pause_since or record.paused
+        if (fully and record.finished) or (request is edits.Steering.PROMOTE and not waits):
             fix = (
                 "lower or remove its partition and apply again"
                 if record.phase == Phase.PINNED

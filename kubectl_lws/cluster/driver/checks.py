@@ -49,7 +49,9 @@ def check_at(
 
 
 def failed_check(dset: DisaggregatedSet, record: Record) -> Decision | None:
-    for stop in {results.stop for results in record.check_results if results.exhausted}:
+    for stop in {
+        results.stop for results in record.check_results if results.exhausted and not record.promoted
+    }:
         for each in check_statuses(record, stop, dset.options.checks):
             if each.results.exhausted:
                 return report(Reason.CHECK_FAILED, each.words)

@@ -23,7 +23,7 @@ from kubectl_lws.cluster.kube.errors import Interrupted, Stale
 from kubectl_lws.cluster.observe.observer import Observer
 from kubectl_lws.cluster.observe.pulls import Pulls
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.state.edits import Steering, has_completed, note_sizes
+from kubectl_lws.cluster.state.edits import Steering, has_completed, note_sizes, with_budgets
 from kubectl_lws.cluster.state.lease import Lease, SetDeleted
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.state.rejection import Attempt, can_roll_back, is_refused, reject, settle
@@ -212,7 +212,8 @@ class Driver:
         writable = (live for live in snapshot.lws.values() if live.name not in self._wanted.spared)
         protect_replicas(self._api, self._dset, writable, self._observer.sources.lws.note)
         snapshot = self._executor.complete(snapshot, self._turns.of(snapshot.key))
-        return snapshot, decide(self._wanted, snapshot, self._store.record, self._clock.now())
+        wanted = self._wanted._replace(dset=with_budgets(self._wanted.dset, self._store.record.budgets))
+        return snapshot, decide(wanted, snapshot, self._store.record, self._clock.now())
 
     def _make_room(self, outcome: Outcome) -> Outcome:
         """A way back that has no room gives up `spare-gpus` first, and then today's sizes."""

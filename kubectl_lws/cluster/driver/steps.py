@@ -25,7 +25,7 @@ def follow_steps(
     shortages = known_room(snapshot, cohorts).shortages if steps else ()
     due = due_step(
         steps,
-        record.steps_passed,
+        len(steps) if record.promoted else record.steps_passed,
         cohorts,
         concurrent,
         spare_gpus=dset.options.spare_gpus,

@@ -6,7 +6,7 @@ from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.preflight.dry_runs import Review
 from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
 from kubectl_lws.cluster.state.codec import has_room
-from kubectl_lws.cluster.state.edits import has_completed
+from kubectl_lws.cluster.state.edits import has_completed, with_budgets
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.options import ROLLBACK
@@ -46,6 +46,7 @@ def check_rollout(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) ->
 
 def check_spare_gpus(dset: DisaggregatedSet, snapshot: Snapshot, review: Review) -> tuple[int, list[str]]:
     """Returns how many `spare-gpus` the rollout will use, and a warning if it needs some and none are set."""
+    dset = with_budgets(dset, snapshot.record().budgets)
     if all(accelerators(role.spec) == {} for role in dset.roles):
         return 0, []
     fleet, given = reviewed_fleet(dset, snapshot, review), dset.options.spare_gpus

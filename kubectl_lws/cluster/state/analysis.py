@@ -13,7 +13,7 @@ _MOST_GROUPS = 200
 def begin_analysis(record: Record, analysis: Analysis | None, *, same_release: bool) -> Record:
     """`analysis` is the one that the fleet calls for now. One that has begun goes on regardless."""
     if same_release:
-        return replace(record, analysis=record.analysis or analysis)
+        return replace(record, analysis=None if record.promoted else record.analysis or analysis)
     return replace(record, analysis=analysis, check_results=(), failures=())
 
 

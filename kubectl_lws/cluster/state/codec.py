@@ -14,6 +14,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.state.record import (
     HISTORY_LENGTH,
     Analysis,
+    Budgets,
     CheckResults,
     Condition,
     ConfigRef,
@@ -29,7 +30,7 @@ from kubectl_lws.errors import ClusterError
 from kubectl_lws.objects import Obj, name_of, without
 
 # The parts whose fields are all plain values, each stored under its own name.
-Flat = TypeVar("Flat", DriverInput, Analysis, CheckResults, GroupFailures, Rejection)
+Flat = TypeVar("Flat", Budgets, DriverInput, Analysis, CheckResults, GroupFailures, Rejection)
 
 # Fields that are left out while empty, so that what an earlier release wrote is written back as it came.
 _ADDED: dict[type, tuple[str, ...]] = {Rejection: ("sizes", "slices"), GroupFailures: ("detail",)}
@@ -83,6 +84,8 @@ def _record(stored: Obj) -> Record:
         # The first release has no such field, and says it only in the message.
         blocked=bool(rest.pop("blocked", message.startswith("blocked: "))),
         paused=bool(rest.pop("paused", False)),
+        promoted=bool(rest.pop("promoted", False)),
+        budgets=_flat(Budgets, budgets) if (budgets := rest.pop("budgets", None)) else None,
         steps_passed=int(rest.pop("stepsPassed", 0)),
         pause_since=float(rest.pop("pauseSince", 0)),
         sizes={revision: _counts(roles) for revision, roles in rest.pop("sizes", {}).items()},
@@ -211,6 +214,8 @@ def _compressed(text: str) -> str:
 
 def _stored(record: Record, history: list[HistoryEntry]) -> Obj:
     of_gates = {
+        "promoted": record.promoted,
+        "budgets": record.budgets and _stored_flat(record.budgets),
         "asked": record.asked,
         "grown": record.grown,
         "thawed": record.thawed,

@@ -11,10 +11,19 @@ from typing import Any
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.analysis import clear_failures
-from kubectl_lws.cluster.state.record import Condition, ConfigRef, HistoryEntry, Phase, PodHealth, Record
+from kubectl_lws.cluster.state.record import (
+    Budgets,
+    Condition,
+    ConfigRef,
+    HistoryEntry,
+    Phase,
+    PodHealth,
+    Record,
+)
 from kubectl_lws.cluster.state.rejection import reject, rejected_entry, rejecting
 from kubectl_lws.cluster.state.steps import place_in_steps
 from kubectl_lws.model.types import DisaggregatedSet
+from kubectl_lws.model.values import amount
 from kubectl_lws.objects import Obj
 
 Edit = Callable[[Record], Record]
@@ -28,6 +37,7 @@ class Steering(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"
     PROMOTE = "promote"
+    PROMOTE_FULLY = "promote-full"
     ABORT = "abort"
     RETRY = "retry"
 
@@ -78,6 +88,8 @@ def begin(
         phase=Phase.PROGRESSING,
         message=rolling_out(dset),
         blocked=False,
+        promoted=False,
+        budgets=record.budgets if record.budgets and record.budgets.revision == dset.revision else None,
         steps_passed=place.passed,
         pause_since=place.pause_since,
         failure=None,
@@ -167,6 +179,8 @@ def set_phase(
         record = replace(record, analysis=None, check_results=())
     if record.finished:
         record = replace(record, targets={}, asked={}, grown={}, thawed={}, failures=(), pause_since=0.0)
+        if record.budgets and record.budgets.revision == record.history[-1].revision:
+            record = replace(record, budgets=None)
     return record
 
 
@@ -199,9 +213,29 @@ def steer(record: Record, request: Steering, now: float) -> Record:
     if request is Steering.RETRY:
         return replace(clear_failures(record), rejection=None, failure=None)
     record = replace(record, paused=request is Steering.PAUSE)
+    if request is Steering.PROMOTE_FULLY:
+        return replace(record, promoted=True, analysis=None, pause_since=0.0)
     if request is Steering.PROMOTE and record.pause_since:
         return pass_steps(record, start=record.steps_passed, end=record.steps_passed + 1)
     return record
+
+
+def set_budgets(record: Record, budgets: Budgets | None) -> Record:
+    return replace(record, budgets=budgets or record.budgets)
+
+
+def with_budgets(dset: DisaggregatedSet, budgets: Budgets | None) -> DisaggregatedSet:
+    """The set as the planner is to see it. What is stored and rendered keeps the set's own budgets."""
+    if not (budgets and budgets.revision == dset.revision):
+        return dset
+    roles = (
+        role._replace(
+            max_surge=amount(budgets.surge) if budgets.surge else role.max_surge,
+            max_unavailable=amount(budgets.unavailable) if budgets.unavailable else role.max_unavailable,
+        )
+        for role in dset.roles
+    )
+    return dset._replace(roles=tuple(roles))
 
 
 def set_thawed(record: Record, sizes: dict[str, int]) -> Record:

@@ -156,6 +156,18 @@ class Rejection:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Budgets:
+    """From the flags of `abort` or `undo`, for one rollout to `revision`. They never enter the history, since
+    a later restart must not run at the pace of an emergency."""
+
+    revision: str = ""
+    # Empty where the set's own applies.
+    surge: str = ""
+    unavailable: str = ""
+    unknown: Obj = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DriverInput:
     """For a driver in a Deployment. It knows each input by its hash."""
 
@@ -183,6 +195,9 @@ class Record:
     blocked: bool = False
     # By `rollout pause`.
     paused: bool = False
+    # By `rollout promote --full`: the set as last applied skips its remaining steps and checks.
+    promoted: bool = False
+    budgets: Budgets | None = None
     # How many of the set's steps are over. If the next is a pause, when it began.
     steps_passed: int = 0
     pause_since: float = 0.0

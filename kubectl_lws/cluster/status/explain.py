@@ -7,8 +7,6 @@ from kubectl_lws.cluster.status.summary import StatusReason, Summary
 from kubectl_lws.cluster.status.upstream import has_outage
 from kubectl_lws.text import command, series
 
-NOTHING_SERVES = "outage: no revision has a Ready group of every role"
-
 
 def counts(summary: Summary) -> str:
     return ", ".join(f"{r.name} {r.updated}/{r.desired} updated {r.ready} Ready" for r in summary.roles)
@@ -20,7 +18,7 @@ def rejection_words(rejection: Rejection) -> str:
 
 def explanation(summary: Summary, now: float) -> str:
     snapshot, record, reason = summary.snapshot, summary.record, summary.verdict.reason
-    parts = [NOTHING_SERVES if has_outage(summary) else "", summary.verdict.message]
+    parts = [summary.verdict.message]
     if summary.drift:
         parts[-1] = "every role has its desired groups, all Ready" if summary.available else parts[-1]
         parts.append(f"{series(summary.drift, most=3)}, which the next apply or sync undoes")
@@ -33,6 +31,8 @@ def explanation(summary: Summary, now: float) -> str:
             pod_faults(snapshot) or next(filter(None, unsettled), ""),
             cause_words(group_faults(record, snapshot)),
         ]
+    if has_outage(summary):
+        parts.append("this is an outage: no revision has a Ready group of every role")
     if cause := snapshot.record().input.cause:
         parts.append(f"its driver cannot begin the newest input: {cause}")
     if record.rejection and record.rejection.cause not in "".join(parts):

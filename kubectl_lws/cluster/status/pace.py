@@ -8,6 +8,7 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.clock import seconds_of, timestamp
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.snapshot import Snapshot
+from kubectl_lws.cluster.state.edits import with_budgets
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.model.types import DisaggregatedSet
@@ -60,7 +61,7 @@ def pace_of(summary: Summary, *, driven: bool) -> Pace | None:
     snapshot, record, dset = summary.snapshot, summary.record, summary.desired.dset
     if not (dset and record.history) or record.finished or record.phase == Phase.FAILED:
         return None
-    last = record.history[-1]
+    dset, last = with_budgets(dset, record.budgets), record.history[-1]
     # A later change of a revision that has completed, such as of its size, has no entry of its own.
     is_adjustment = last.completed_as == last.number
     steps, fleet = dset.options.steps, fleet_of(dset, snapshot, record)

@@ -116,4 +116,7 @@ def test_an_outage_is_not_a_rollout(lab):
     assert condition["message"].startswith("decode has 0 of 2 groups Ready; pod llm-0-decode-0 ")
     lab.lws("rollout", "status", "llm", "--timeout", "1s").refused("timed out after 1s", "0 of 2", code=1)
     lab.kubectl("delete", "leaderworkersets", "--all")
-    assert ": Degraded\nprefill has lost its LWS and decode has lost its LWS" in lab.lws("status", "llm").out
+    assert (
+        ": Degraded, Outage\nprefill has lost its LWS and decode has lost its LWS"
+        in lab.lws("status", "llm").out
+    )

@@ -115,6 +115,39 @@ def test_a_failure_shows_in_the_pods_events_and_a_restart_does_not_try_again(lab
     until(lambda: "side-by-side" in str(failures()), "the Event")
 
 
+def test_waves_promote_full_and_budgets_reach_a_driver_in_a_pod(lab):
+    def both(image, **options):
+        return lab.file(pair(1, 1, image, name="first"), pair(3, 3, image, **options))
+
+    lab.apply(pair(1, 1, "a", name="first"))
+    apply(lab, pair(3, 3, "a"))
+    await_ready(lab)
+    hold_back(lab, "b")
+    driver = lab.spawn("apply", "-f", both("b", steps="30%,pause,60%,pause"), "--max-concurrent-sets", "1")
+    driver.says("first: prefill 1/1 updated")
+    assert "b" not in {
+        image_of(pod) for pod in lab.items("pods") if pod["metadata"]["name"].startswith("llm")
+    }
+    hold_back(lab)
+    says(lab, "paused at step 2")
+    lab.spawn("rollout", "promote", "llm", "--full").succeeds()
+    assert "Wave 2 of 2: llm" in driver.succeeds().err
+
+    # The command that asked for the budgets ends, and the pod's driver finishes the rollback with them.
+    lab.spawn("delete", "first").succeeds()
+    apply(lab, pair(3, 3, "c", partition=1))
+    says(lab, "is pinned")
+    hold_back(lab, "b")
+    lab.judge.start()
+    abort = lab.spawn("rollout", "abort", "llm", "--max-unavailable", "0", "--max-surge", "1")
+    lab.judge.await_groups("b", prefill=2, decode=2)
+    abort.process.terminate()
+    hold_back(lab)
+    until(lambda: "RollbackComplete" in lab.event_reasons(), "the rollback")
+    assert abort.result().code
+    lab.judge.assert_budgets(prefill=(3, 6), decode=(3, 6))
+
+
 def test_apply_detaches_hands_over_and_delete_removes_the_driver(lab):
     lab.node.runs_job = lambda pod: False
     lab.spawn("apply", "-f", lab.file(version("a", None), hpa()), "--detach", *IMAGE).succeeds()

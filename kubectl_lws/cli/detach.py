@@ -67,7 +67,7 @@ def follow(session: Session, sets: list[DisaggregatedSet]) -> None:
     for dset in sets:
         observer = Observer(session.api, dset.namespace, dset.name)
         try:
-            text = wait_for_rollout(session.api, observer, None, 0, notes.say)
+            text = wait_for_rollout(session.api, observer, title(dset), None, 0, notes.say)
             emit_lines([f"{title(dset)}: {text}"])
         except ClusterError as error:
             errors += error.args

@@ -65,12 +65,13 @@ class RetryNotes:
     def __init__(self, clock: Clock) -> None:
         self._clock, self._said = clock, dict[str, float]()
 
-    def say(self, line: str) -> None:
+    def say(self, line: str, more: Callable[[], str] = str) -> None:
+        """`more` gives words to add, which are no news by themselves."""
         now = self._clock.monotonic()
         self._said = {each: at for each, at in self._said.items() if now - at <= _HEARTBEAT_SECONDS}
         if line not in self._said:
             self._said[line] = now
-            say(line)
+            say(_joined(line, more()))
 
 
 class _Report:

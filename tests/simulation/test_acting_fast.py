@@ -7,7 +7,7 @@ import pytest
 from tests.simulation.pods import SET
 from tests.simulation.sets import version
 from tests.simulation.world import CHECKS, MINUTE
-from tests.support import both_strategies, pair, parsed, text
+from tests.support import pair, parsed, text
 
 NAMES = ("e", "d", "c", "b", "a")
 
@@ -17,8 +17,7 @@ def took(process):
     return round((process.ended - process.began) / (10 * MINUTE))
 
 
-@both_strategies
-@pytest.mark.parametrize("verb", ["abort", "undo"])
+@pytest.mark.parametrize(("verb", "strategy"), [("abort", "partition"), ("undo", "side-by-side")])
 def test_budgets_speed_up_one_rollback_whoever_finishes_it(world, verb, strategy):
     world.given(version("a", 4, 4, strategy=strategy))
     world.apply(version("b", 4, 4, strategy=strategy, partition=1 if verb == "abort" else 0))

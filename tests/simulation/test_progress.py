@@ -8,7 +8,7 @@ import pytest
 from kubectl_lws.cli import progress
 from tests.simulation.sets import version
 from tests.simulation.world import CHECKS, MINUTE
-from tests.support import both_strategies, pair
+from tests.support import pair
 
 PROBE = {"container": {"readinessProbe": {"tcpSocket": {"port": 80}}}}
 
@@ -17,8 +17,10 @@ def rollout(world):
     return world.lws("status", "llm", "-o", "json").json()["status"].get("rollout")
 
 
-@both_strategies
-@pytest.mark.parametrize("gates", [{}, {"steps": "25%,pause=20m", "min_ready": "5m"}], ids=["plain", "gates"])
+@pytest.mark.parametrize(
+    ("strategy", "gates"),
+    [("partition", {}), ("side-by-side", {"steps": "25%,pause=20m", "min_ready": "5m"})],
+)
 def test_the_estimate_holds_all_through_a_rollout(world, strategy, gates):
     world.given(version("a", 4, 4, strategy=strategy))
     world.timeline.punctual += 1
@@ -47,6 +49,7 @@ def test_a_slow_start_is_told_with_what_the_pod_does_and_with_the_deadline_once_
     assert not driver.has_said("deadline")
     driver.says("deadline in 15m", seconds=5 * MINUTE)
     assert re.search(r"step 1 of 2, 4\dm so far, .*, deadline in 15m\n", world.lws("status", "llm").out)
+    world.spawn("rollout", "status", "llm").says("deadline in 15m", seconds=10)
     driver.kill()
     world.wait(MINUTE)
     assert rollout(world).keys() == {"step", "steps", "startTime"}

@@ -35,9 +35,7 @@ def status(
     session = connect(config, namespace, name)
     observer, notes = Observer(session.api, session.namespace, name), RetryNotes(session.api.clock)
     if watch:
-        text = wait_for_rollout(
-            session.api, observer, revision, timeout, lambda line: notes.say(f"{name}: {line}")
-        )
+        text = wait_for_rollout(session.api, observer, name, revision, timeout, notes.say)
     else:
         snapshot = observer.snapshot()
         text = (awaited_input(session.api, snapshot) or rollout_state(snapshot, revision)).text

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from kubectl_lws import keys
-from kubectl_lws.cluster.commands.status import no_such_set
+from kubectl_lws.cluster.commands.status import live_pace, no_such_set
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.appliers import in_cluster_driver
 from kubectl_lws.cluster.observe.observer import Observer
@@ -63,8 +64,18 @@ def revision_of(summary: Summary) -> str:
     return last if set(last.split(",")) == set(own) else ",".join(own)
 
 
+def _pace_words(snapshot: Snapshot) -> str:
+    pace = live_pace(summarise(snapshot, snapshot.record()))
+    return pace.words(snapshot.at) if pace else ""
+
+
 def wait_for_rollout(
-    api: Api, observer: Observer, revision: str | None, timeout: float, show: Callable[[str], None]
+    api: Api,
+    observer: Observer,
+    title: str,
+    revision: str | None,
+    timeout: float,
+    show: Callable[[str, Callable[[], str]], None],
 ) -> str:
     """Returns the last line to print. A `timeout` of 0 waits for ever."""
     clock, seen, begun = api.clock, False, False
@@ -86,6 +97,6 @@ def wait_for_rollout(
                 seen = current == revision
             if clock.monotonic() >= end:
                 raise ClusterError(f"{snapshot.name}: timed out after {duration(timeout)}: {state.text}")
-            show(state.text)
+            show(f"{title}: {state.text}", partial(_pace_words, snapshot))
             clock.wait(0.2)
             clock.wait(min(2, end - clock.monotonic()), until=observer.changed)

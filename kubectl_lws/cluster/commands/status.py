@@ -34,7 +34,9 @@ def status_lines(api: Api, observer: Observer, *, wide: bool) -> list[Line]:
     """A tree for a set that was named, and otherwise a table."""
     summaries = _summaries(api, observer)
     if observer.name:
-        trees = (tree(each, explanation(each, api.clock.now()), _pace(each), wide=wide) for each in summaries)
+        trees = (
+            tree(each, explanation(each, api.clock.now()), live_pace(each), wide=wide) for each in summaries
+        )
         return [line for lines in trees for line in lines]
     return listing(summaries, with_namespace=not observer.namespace, wide=wide) if summaries else []
 
@@ -43,7 +45,7 @@ def status_objects(api: Api, observer: Observer) -> list[Obj]:
     return [_status_object(api, summary) for summary in _summaries(api, observer)]
 
 
-def _pace(summary: Summary) -> Pace | None:
+def live_pace(summary: Summary) -> Pace | None:
     return pace_of(summary, driven=bool(holder(summary.snapshot.lease, summary.snapshot.at)))
 
 
@@ -84,4 +86,4 @@ def _status_object(api: Api, summary: Summary) -> Obj:
     if summary.record.generation and not snapshot.upstream and edit(summary.record) != summary.record:
         with suppress(ApiError):
             edit_record(api, snapshot.key, edit)
-    return status_object(summary, conditions, now, _pace(summary))
+    return status_object(summary, conditions, now, live_pace(summary))

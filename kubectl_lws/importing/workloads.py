@@ -77,7 +77,7 @@ def choose(documents: list[Document], options: ImportOptions, findings: Findings
             spot.warn(cause, f"if it is part of the model, add --role ROLE={reference(obj)}")
         elif obj["kind"] in ("StatefulSet", "DaemonSet"):
             spot.warn(cause, "if it is part of the model, write a role for it after the takeover")
-    return _without_parked(chosen, options, findings)
+    return _without_stopped(chosen, options, findings)
 
 
 def _role_name(obj: Obj, options: ImportOptions) -> str:
@@ -95,7 +95,7 @@ def _autoscalers(workload: Obj, documents: list[Document], options: ImportOption
     return [document for document in documents if scales(document.data)]
 
 
-def _without_parked(chosen: list[Workload], options: ImportOptions, findings: Findings) -> list[Workload]:
+def _without_stopped(chosen: list[Workload], options: ImportOptions, findings: Findings) -> list[Workload]:
     """A set with no group in one role cannot serve, so it is refused unless all roles are at 0."""
     sizes = [None if each.autoscalers else dig(each.document.data, "spec", "replicas") for each in chosen]
     kept = []

@@ -9,9 +9,9 @@ from kubectl_lws.objects import Obj, api_group, name_of, put
 from kubectl_lws.render.job import JobSettings, own_object
 from kubectl_lws.render.permissions import (
     Permission,
-    check_permissions,
     driver_permissions,
     optional_permissions,
+    permissions_of_check,
 )
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -21,7 +21,7 @@ def access_objects(dset: DisaggregatedSet, settings: JobSettings, kept_kinds: li
     """`kept_kinds` are ConfigMap and Secret, if the set mounts one of that kind from the same app."""
     needed: dict[str, list[Permission]] = {}
     for check in dset.options.checks:
-        for namespace, permission in check_permissions(check, dset.namespace):
+        for namespace, permission in permissions_of_check(check, dset.namespace):
             needed.setdefault(namespace, []).append(permission)
     own = [*_job_permissions(dset, settings, kept_kinds), *needed.pop(dset.namespace, [])]
     objects = [own_object(dset, "v1", "ServiceAccount"), *_grant(dset, keys.base_name(dset.name), own)]

@@ -84,7 +84,7 @@ def scaler_permissions(dset: DisaggregatedSet) -> list[Permission]:
     return needed
 
 
-def check_permissions(check: Check, namespace: str) -> list[tuple[str, Permission]]:
+def permissions_of_check(check: Check, namespace: str) -> list[tuple[str, Permission]]:
     """Each with the namespace where it is needed. `namespace` is the set's."""
     needed = []
     if check.endpoint.headers_from:

@@ -99,8 +99,6 @@ def lws(dset, role, groups, *, slice_index=0, replicas=None, partition=None, ini
     pods = [_pod(name, ordinal, slot, role, slice_index) for ordinal, slot in enumerate(slots)]
     revision = labels_of(obj)[keys.REVISION]
     leaders = Leaders(
-        name=name,
-        namespace=dset.namespace,
         replicas=replicas,
         partition=dig(spec, *keys.ROLLING, "partition") or 0,
         revision=revision,

@@ -23,11 +23,10 @@ from kubectl_lws.render.deployment import INPUT_FILE
 from kubectl_lws.render.waves import mark_own
 
 
-class Hook(InPod):
-    """Argo CD starts no other sync, not even a revert, until the hook has ended."""
+class _UnderHook(Mode):
+    """The marks and owners of a set that uses the hook, whoever runs the driver."""
 
-    applies_other_objects = False
-    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.CHECKING})
+    applies_other_objects = applies_budgets = False
 
     def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
         return mark_own(obj, dset)
@@ -38,6 +37,12 @@ class Hook(InPod):
             raise ClusterError(f"the hook's ConfigMap {name} is missing; sync the whole Application")
         return owner_reference(found)
 
+
+class Hook(_UnderHook, InPod):
+    """Argo CD starts no other sync, not even a revert, until the hook has ended."""
+
+    exempt_from_deadline = frozenset({Reason.PAUSED_AT_STEP, Reason.CHECKING})
+
     def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:
         with suppress(ClusterError):
             job = find_job(api, dset.namespace, keys.job_name(dset.name))
@@ -47,18 +52,11 @@ class Hook(InPod):
             job.fail(message)
 
 
-class HookByHand(Mode):
-    """A person's command on a set that uses the hook. It writes the same marks and owners as the Job."""
+class HookByHand(_UnderHook):
+    """A person's command on a set that uses the hook."""
 
-    applies_other_objects = applies_budgets = False
     # Once a pin has synced, self-heal would apply the LWS from git again, without the driver.
     aborts_at_pin = False
-
-    def mark(self, obj: Obj, dset: DisaggregatedSet) -> Obj:
-        return Hook().mark(obj, dset)
-
-    def owner(self, api: Api, dset: DisaggregatedSet) -> Obj:
-        return Hook().owner(api, dset)
 
 
 def _job_owners(snapshot: Snapshot) -> set[str]:

@@ -8,10 +8,10 @@ from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.fleet import fleet_of
-from kubectl_lws.cluster.observe.gang_annotations import annotation_changes
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.node_room import shortage
 from kubectl_lws.cluster.observe.pod_groups import (
+    annotation_changes,
     gang_changes,
     gang_id,
     is_volcano,
@@ -24,13 +24,12 @@ from kubectl_lws.cluster.observe.routers import live_router_advice
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.observe.watches import require_lws
 from kubectl_lws.cluster.preflight.budgets import check_budgets, given_budgets
-from kubectl_lws.cluster.preflight.dry_runs import Review, Reviewer
+from kubectl_lws.cluster.preflight.dry_runs import Review, Reviewer, lws_change
 from kubectl_lws.cluster.preflight.fleet import reviewed_fleet
 from kubectl_lws.cluster.preflight.gangs import check_gang_api
 from kubectl_lws.cluster.preflight.live_sets import LiveSets
 from kubectl_lws.cluster.preflight.rollout import surprises
 from kubectl_lws.cluster.preflight.takeover import takeover_faults
-from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.preflight.work import autoscalers_of, other_objects
 from kubectl_lws.cluster.state.history import rendering_of
 from kubectl_lws.cluster.status.desired import last_applied
@@ -47,7 +46,7 @@ from kubectl_lws.errors import ClusterError, InputError
 from kubectl_lws.manifests.document import Document
 from kubectl_lws.model.parsing.parse import is_lws
 from kubectl_lws.model.types import DisaggregatedSet, Role
-from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, namespace_of, put
+from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, name_of, namespace_of, put, with_changes
 from kubectl_lws.render.budgets import render_budgets
 from kubectl_lws.render.core import Item, Rendering, render_set
 from kubectl_lws.render.gangs import with_min_resources
@@ -206,9 +205,7 @@ def _gang_changes(
             spec = with_min_resources(spec, amounts)
         new = {**live, "spec": spec}
         if edits := annotation_changes(live, wanted, lws):
-            merged = {**annotations_of(live), **edits}
-            kept = {key: value for key, value in merged.items() if value is not None}
-            new = put(new, ("metadata", "annotations"), kept)
+            new = put(new, ("metadata", "annotations"), with_changes(annotations_of(live), edits))
         changes.append(Change(old=live, new=new))
     stems = pinned_stems(snapshot) if pinned else set()
     return changes + [Change(old=obj, new=None) for obj in present.values() if stem_of(obj) not in stems]

@@ -12,7 +12,7 @@ from kubectl_lws.cluster.driver.actions import (
     write,
 )
 from kubectl_lws.cluster.driver.hold import restore
-from kubectl_lws.cluster.driver.pre_pull import Warming
+from kubectl_lws.cluster.driver.pre_pull import PullsForMoves
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.resize import resize
 from kubectl_lws.cluster.driver.shortage import KnownRoom, dead_end, known_room, what_is_short
@@ -61,8 +61,8 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         live=True,
         yielding=turn.yielding,
     )
-    warming = Warming(wanted, snapshot, cohorts, share, limits)
-    plans = warming.postpone(decide(cohorts, share, limits))
+    pulls = PullsForMoves(wanted, snapshot, cohorts, share, limits)
+    plans = pulls.postpone(decide(cohorts, share, limits))
     follower = _Follower(wanted, snapshot, cohorts, known)
     decisions = [
         wait or follower.follow(cohort, plan, last=not (share and takes_steps(cohort.state)))
@@ -77,7 +77,7 @@ def advance(wanted: RenderedSet, snapshot: Snapshot, cohorts: list[Cohort], shar
         shortages, outcome = (), write([]).outcome
     if shortages != snapshot.memory.shortages:
         actions.insert(0, RememberShortages(shortages=shortages))
-    return warming.around(Decision(actions=actions, outcome=outcome._replace(notices=notices)))
+    return pulls.around(Decision(actions=actions, outcome=outcome._replace(notices=notices)))
 
 
 def settling(cohort: Cohort, snapshot: Snapshot) -> Decision | None:

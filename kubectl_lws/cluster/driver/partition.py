@@ -75,10 +75,7 @@ def _hold_again(
     }
     if not specs:
         return []
-    as_held = {
-        live.name: LiveLws({**live.obj, "spec": spec}, live.leaders, live.pods)
-        for live, spec in specs.items()
-    }
+    as_held = {live.name: live.with_spec(spec) for live, spec in specs.items()}
     going = {
         live.name: sum(slot.revision != live.revision for slot in as_held[live.name].slots[live.partition :])
         for live in specs

@@ -9,7 +9,6 @@ from functools import cached_property
 from kubectl_lws.cluster.driver.actions import Decision, Resize, StartPull
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.resize import resize
-from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.memory import PrePull
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -28,7 +27,7 @@ from kubectl_lws.rollout.rules.availability import out_of_service
 from kubectl_lws.text import series
 
 
-class Warming:
+class PullsForMoves:
     """One pass's view of the pulls that the planner's moves need."""
 
     def __init__(
@@ -49,8 +48,8 @@ class Warming:
             return plans
         needed = self._pulls(plans)
         self._needed = [pull for pulls in needed for pull in pulls]
-        cold = {index for index, pulls in enumerate(needed) if pulls}
-        return keeping_what_serves(self._cohorts, self._share, self._limits, plans, cold) if cold else plans
+        held = {index for index, pulls in enumerate(needed) if pulls}
+        return keeping_what_serves(self._cohorts, self._share, self._limits, plans, held) if held else plans
 
     def around(self, decision: Decision) -> Decision:
         """Starts those pulls, and the next step's while this one starts."""
@@ -107,7 +106,7 @@ class Warming:
         for action in resize(self._wanted, self._snapshot, cohort, plan) if removes else ():
             if isinstance(action, Resize) and (spec := action.change.spec):
                 live = action.live
-                after = LiveLws({**live.obj, "spec": spec}, live.leaders, live.pods)
+                after = live.with_spec(spec)
                 for ordinal, slot in enumerate(live.slots):
                     released = ordinal >= after.partition and slot.revision != live.revision
                     removed = ordinal >= after.replicas and slot.revision not in revisions

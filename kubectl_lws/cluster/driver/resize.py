@@ -67,7 +67,7 @@ def _shrink(wanted: RenderedSet, live: LiveLws, groups: int) -> list[Action]:
         )
     replicas = live.replicas - groups
     change = change_of(live, spec={**live.spec, "replicas": replicas}, annotations=annotations)
-    return [*_victims(wanted, live, replicas), Resize(live=live, change=change)]
+    return [*_mark_for_scale_down(wanted, live, replicas), Resize(live=live, change=change)]
 
 
 def set_replicas(wanted: RenderedSet, live: LiveLws, replicas: int, annotations: Metadata) -> list[Action]:
@@ -76,12 +76,12 @@ def set_replicas(wanted: RenderedSet, live: LiveLws, replicas: int, annotations:
     if live.name in wanted.rewritten:
         spec = held(live.spec, replicas=replicas, partition=replicas)
     return [
-        *_victims(wanted, live, replicas),
+        *_mark_for_scale_down(wanted, live, replicas),
         PatchLws(live=live, change=change_of(live, spec=spec, annotations=annotations)),
     ]
 
 
-def _victims(wanted: RenderedSet, live: LiveLws, replicas: int) -> list[Action]:
+def _mark_for_scale_down(wanted: RenderedSet, live: LiveLws, replicas: int) -> list[Action]:
     matters = wanted.dset.options.pre_pull or not all(slot.ready for slot in live.slots)
     if live.hashed and replicas < live.replicas and matters:
         return [MarkForScaleDown(live=live, groups=tuple(slot.group for slot in live.slots[replicas:]))]
@@ -103,7 +103,7 @@ def _set(
         actions.append(ExtendOldPodGroups(live=live, ordinals=setting.partition or setting.replicas))
     if slice_role.role and is_current:
         actions.append(ProvidePodGroups(slice=cohort.slice, role=slice_role.role, ordinals=setting.replicas))
-    actions += _victims(wanted, live, setting.replicas)
+    actions += _mark_for_scale_down(wanted, live, setting.replicas)
     spec = {**live.spec, "replicas": setting.replicas}
     if in_place and setting.partition is not None:
         unavailable = unavailable_for(live, replicas=setting.replicas, partition=setting.partition)

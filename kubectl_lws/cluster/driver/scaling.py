@@ -34,6 +34,7 @@ from kubectl_lws.model.types import Role
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort, cohorts_of
 from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Scheduling, total
+from kubectl_lws.rollout.groups.state import CohortState
 from kubectl_lws.rollout.routes.shortfall import finishes
 from kubectl_lws.rollout.rules.availability import removal_limits, serving
 from kubectl_lws.rollout.rules.room import Room, new_fleet, usage_of, weight
@@ -153,7 +154,7 @@ class _ScaledRole:
         if groups <= 0 or (live := self._destination()) is None:
             return []
         replicas = live.replicas + groups
-        adding = set_replicas(self._wanted, live, replicas, self._intended(live, self.asked))
+        adding = set_replicas(self._wanted, live, replicas, self._intended(self.asked))
         return [*self._pod_groups(live, replicas), *adding]
 
     def _destination(self) -> LiveLws | None:
@@ -217,16 +218,16 @@ class _ScaledRole:
             return []
         if memory.unfit_targets.get(self.name) == self.target + 1:
             return []
-        cohorts = self._with_target(self.target + 1)
-        [state] = (cohort.state for cohort in cohorts if self.name in (r.name for r in cohort.state.roles))
+        state = self._with_target(self.target + 1)
         held = weight([usage for usage in usage_of(state) if usage.placed])
         if weight(new_fleet(state)) <= held and finishes(state, Room(limit=held, shortages=memory.shortages)):
             return [RecordTarget(role=self.name, size=self.target + 1)]
         return []
 
-    def _with_target(self, size: int) -> list[Cohort]:
+    def _with_target(self, size: int) -> CohortState:
         dset, record = self._wanted.dset, set_target(self._record, self.name, size)
-        return cohorts_of(dset, fleet_of(dset, self._snapshot, record))
+        states = (cohort.state for cohort in cohorts_of(dset, fleet_of(dset, self._snapshot, record)))
+        return next(state for state in states if any(role.name == self.name for role in state.roles))
 
     def shrink(self) -> list[Action]:
         """Follows a fall with old groups only. In place it waits, since LWS would remove the newest."""
@@ -236,7 +237,7 @@ class _ScaledRole:
         live = self._snapshot.lws[self._slice_role.draining[leaving[0].lws].name]
         if any(each.unsettled for each in self._lives):
             return []
-        [state] = (c.state for c in self._with_target(asked) if self.name in (r.name for r in c.state.roles))
+        state = self._with_target(asked)
         spare = next(removal_limits(state))[self._index]
         groups = max(0, min(spare, live.replicas - 1, self._groups - asked))
         # The planner would withdraw new groups, if the role had more than its target and its surge.
@@ -257,8 +258,8 @@ class _ScaledRole:
             yield from set_replicas(self._wanted, live, replicas, {keys.REPLICAS: None})
 
     def _set(self, live: LiveLws, size: NotedSize, intended: int | None = None) -> list[Action]:
-        noted = {keys.REPLICAS: str(size), **({} if intended is None else self._intended(live, intended))}
+        noted = {keys.REPLICAS: str(size), **({} if intended is None else self._intended(intended))}
         return set_replicas(self._wanted, live, size.replicas, noted)
 
-    def _intended(self, live: LiveLws, size: int) -> dict[str, str]:
+    def _intended(self, size: int) -> dict[str, str]:
         return {keys.INITIAL_REPLICAS: str(size)} if self._cohort.state.rolling else {}

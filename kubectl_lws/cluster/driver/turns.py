@@ -23,7 +23,7 @@ class Turns:
         self._short: set[Key] = set()
         self._had_a_turn: set[Key] = set()
         self._holder: Key | None = None
-        self._last_hope = 0.0
+        self._last_progress = 0.0
 
     def of(self, key: Key) -> Turn:
         with self._lock:
@@ -40,12 +40,12 @@ class Turns:
                 self._short.discard(key)
             if key == self._holder:
                 if key not in self._short:
-                    self._last_hope = now
-                if paused or now - self._last_hope > _TURN_SECONDS:
+                    self._last_progress = now
+                if paused or now - self._last_progress > _TURN_SECONDS:
                     self._holder = None
             if self._holder is None and len(self._short) > 1:
                 waiting = (each for each in self._spare if each in self._short - self._had_a_turn)
-                self._holder, self._last_hope = next(waiting, None), now
+                self._holder, self._last_progress = next(waiting, None), now
                 self._had_a_turn.update(filter(None, [self._holder]))
 
     def leave(self, key: Key) -> None:

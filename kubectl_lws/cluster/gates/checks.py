@@ -40,8 +40,8 @@ class CheckStatus(NamedTuple):
         if results.exhausted:
             return f"{where} failed: {results.detail}"
         if results.grade == Grade.FAILED:
-            borne = f"{results.failures} of the {check.failure_limit} failures that it bears"
-            return f"{where} has had {borne}: {results.detail}"
+            allowed = f"{results.failures} of the {check.failure_limit} failures that it bears"
+            return f"{where} has had {allowed}: {results.detail}"
         passes = f" {results.passes} of {check.passes} times" if results.passes < check.passes else ""
         return f"{where} passed{passes}: {results.detail}"
 
@@ -51,7 +51,7 @@ def check_statuses(record: Record, stop: str, checks: Sequence[Check]) -> list[C
 
 
 def notice_of(before: CheckStatus, after: CheckStatus) -> Notice | None:
-    """Of one measurement. The hundredth pass in a pause is none."""
+    """The notice for one measurement. None for a pass, unless it is the one that completes the check."""
     if after.results.grade == Grade.FAILED:
         return Notice(reason="CheckFailed", message=after.words)
     if after.unanswered:

@@ -5,13 +5,11 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from kubectl_lws.cluster.kube import web
-from kubectl_lws.cluster.kube.access import Attributes
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import SECRETS
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.checks.check import Check, Grade, Measurement, Reply, Service, Subject
 from kubectl_lws.model.checks.endpoint import header_fault
-from kubectl_lws.render.permissions import check_permissions
 from kubectl_lws.text import duration, printable
 
 
@@ -35,18 +33,7 @@ def measure(api: Api, check: Check, subject: Subject) -> Measurement:
         return Measurement(grade=check.probe.on_timeout, detail=detail)
     except web.NoReply as error:
         return Measurement(grade=Grade.UNKNOWN, detail=error.cause + reply.quote(error.heard))
-    return check.probe.judge(reply._replace(**answer._asdict()), subject)
-
-
-def permissions_of(check: Check, namespace: str) -> list[Attributes]:
-    return [
-        Attributes(
-            verb=verb, group="", resource=resource, subresource=subresource, namespace=where, name=needed.name
-        )
-        for where, needed in check_permissions(check, namespace)
-        for resource, _, subresource in [needed.resource.partition("/")]
-        for verb in needed.verbs
-    ]
+    return check.probe.judge(answer._replace(confidential=reply.confidential), subject)
 
 
 def _service_path(service: Service, namespace: str) -> str:

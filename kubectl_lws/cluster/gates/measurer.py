@@ -18,7 +18,7 @@ _RETRY_SECONDS = 10
 _LONGEST_PASS_SECONDS = 15
 
 
-class CheckResult(NamedTuple):
+class TimedMeasurement(NamedTuple):
     measurement: Measurement
     # When it began, in Unix seconds.
     at: float
@@ -47,7 +47,7 @@ class Measurer:
         # Whether a measurement has failed, and only a fresh snapshot can tell whether that counts.
         self.needs_fresh_snapshot = False
 
-    def poll(self, check: Check, subject: Subject, snapshot: Snapshot) -> CheckResult | None:
+    def poll(self, check: Check, subject: Subject, snapshot: Snapshot) -> TimedMeasurement | None:
         """Starts a measurement unless one is under way. Each result is returned once, except a failure that
         may be no fault of the release: that one is measured again."""
         pending, clock = self._pending.get(check.name), self._api.clock
@@ -77,7 +77,7 @@ class Measurer:
         if measurement.grade is Grade.FAILED and disturbed:
             detail = "a new group or the driver was interrupted while it was measured"
             measurement = Measurement(grade=Grade.UNKNOWN, detail=detail)
-        return CheckResult(measurement=measurement, at=pending.at)
+        return TimedMeasurement(measurement=measurement, at=pending.at)
 
 
 def _canaries(subject: Subject, snapshot: Snapshot) -> set[Readiness]:

@@ -7,7 +7,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import urllib3
 
@@ -15,17 +15,10 @@ from kubectl_lws import keys
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.connection import NoResponse, Unreachable
-from kubectl_lws.model.checks.check import Request
+from kubectl_lws.model.checks.check import Reply, Request
 from kubectl_lws.version import VERSION
 
 _MOST_BYTES = 2**20
-
-
-class Answer(NamedTuple):
-    status: int
-    body: str
-    # By lowercase name.
-    headers: dict[str, str]
 
 
 class TimedOut(Exception):
@@ -43,7 +36,7 @@ class _Body(Protocol):
     def read1(self, size: int, /) -> bytes: ...
 
 
-def directly(clock: Clock, request: Request, seconds: float) -> Answer:
+def directly(clock: Clock, request: Request, seconds: float) -> Reply:
     end = clock.monotonic() + seconds
     # Without urllib's usual handlers, every status is returned as it came.
     opener = urllib.request.OpenerDirector()
@@ -62,7 +55,7 @@ def directly(clock: Clock, request: Request, seconds: float) -> Answer:
             body = _read(response, clock, end)
             if response.length:
                 raise http.client.IncompleteRead(b"", response.length)
-            return Answer(response.status, body, _lowercase(response.headers.items()))
+            return Reply(response.status, body, headers=_lowercase(response.headers.items()))
     except urllib.error.URLError as error:
         # Nothing has come from the server yet.
         raise NoReply(f"{message.host} cannot be reached: {error.reason}") from None
@@ -72,7 +65,7 @@ def directly(clock: Clock, request: Request, seconds: float) -> Answer:
         raise NoReply(f"the reply of {message.host} broke off or was no HTTP", str(error)) from None
 
 
-def through_proxy(api: Api, request: Request, seconds: float) -> Answer:
+def through_proxy(api: Api, request: Request, seconds: float) -> Reply:
     """`request.url` is the path on the API server."""
     end = api.clock.monotonic() + seconds
     headers = {"Accept": "*/*", **request.headers}
@@ -87,9 +80,8 @@ def through_proxy(api: Api, request: Request, seconds: float) -> Answer:
             headers=headers,
         )
         with closing(response):
-            answer = Answer(
-                response.status, _read(response, api.clock, end), _lowercase(response.headers.items())
-            )
+            body = _read(response, api.clock, end)
+            answer = Reply(response.status, body, headers=_lowercase(response.headers.items()))
     except (NoResponse, urllib3.exceptions.ReadTimeoutError):
         raise TimedOut from None
     except Unreachable as error:
@@ -121,7 +113,7 @@ def _read(response: _Body, clock: Clock, end: float) -> str:
     return content.decode(errors="replace")
 
 
-def _own_refusal(answer: Answer) -> str | None:
+def _own_refusal(answer: Reply) -> str | None:
     """The message, if the API server answered itself: no such service, no endpoint, or no permission."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         if answer.status >= 400 and (status := json.loads(answer.body))["kind"] == "Status":

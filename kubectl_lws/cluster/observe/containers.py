@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kubectl_lws.cluster.observe.trouble import exit_words, last_end
+from kubectl_lws.model.types import containers_of
 from kubectl_lws.objects import Obj, annotations_of, dig, put, without
 from kubectl_lws.text import one_line
 
@@ -23,10 +24,10 @@ class Crash(NamedTuple):
 
 def statuses_of(pod: Obj) -> list[Obj]:
     """The containers' statuses. A termination message that may be the log is moved to the key `log`."""
-    spec, status = pod["spec"], pod.get("status") or {}
+    status = pod.get("status") or {}
     logging = {
         container["name"]
-        for container in (*spec.get("initContainers", ()), *spec.get("containers", ()))
+        for _, container in containers_of(pod["spec"])
         if container.get("terminationMessagePolicy") == "FallbackToLogsOnError"
     }
     statuses = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
@@ -74,9 +75,7 @@ def activity_of(pod: Obj, conditions: dict[str, Obj]) -> str:
     unready = (
         [init] if init else [c for c in dig(pod, "status", "containerStatuses") or () if not c.get("ready")]
     )
-    specs = {
-        c["name"]: c for c in (*pod["spec"].get("initContainers", ()), *pod["spec"].get("containers", ()))
-    }
+    specs = {container["name"]: container for _, container in containers_of(pod["spec"])}
     for status in unready:
         if "waiting" in (status.get("state") or {}):
             # A kubelet may set this condition only after the pull.

@@ -13,7 +13,7 @@ from kubectl_lws.cluster.observe.managers import UNKNOWN, Managers, managers_of
 from kubectl_lws.manifests import quantity
 from kubectl_lws.model.revision.fields import ANNOTATIONS, GROUP, SPEC_FIELDS, without_defaults
 from kubectl_lws.model.tables import DEFAULTS
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, list_at, put, without
+from kubectl_lws.objects import Obj, annotations_of, by_unique_name, dig, labels_of, list_at, put, without
 
 _REVISION = ("spec", GROUP, "workerTemplate", "metadata", "labels", keys.REVISION)
 _QUANTITIES = ("limits", "requests", "overhead", "sizeLimit", "divisor")
@@ -67,7 +67,7 @@ class _Trust(NamedTuple):
         # lists a field that admission removed, and drops one that was removed by hand.
         if versions.live is None:
             return bool(versions.managers.listed)
-        reordered = _by_name(versions.live) and _by_name(versions.rendered)
+        reordered = by_unique_name(versions.live) and by_unique_name(versions.rendered)
         return not reordered and len(list_at(versions.live)) >= len(list_at(versions.rendered))
 
 
@@ -119,7 +119,7 @@ def _merged(versions: _FieldVersions, trust: _Trust) -> Any:
         return live
     if isinstance(rendered, dict) and isinstance(live, dict):
         return _merged_map(versions, trust)
-    if rendered is not None and _same_order(_by_name(rendered), _by_name(live)):
+    if rendered is not None and _same_order(by_unique_name(rendered), by_unique_name(live)):
         return _merged_list(versions, trust)
     plain = without_defaults(live, versions.name)
     if plain == without_defaults(rendered, versions.name):
@@ -134,7 +134,7 @@ def _merged(versions: _FieldVersions, trust: _Trust) -> Any:
     if rendered is None and (versions.answered or versions.name in ("metadata", "labels", "annotations")):
         if isinstance(live, dict):
             return _merged_map(versions, trust) or None
-        if _by_name(live):
+        if by_unique_name(live):
             return _merged_list(versions, trust) or None
     return next(iter(versions.answers), None) if rendered is None else rendered
 
@@ -169,8 +169,8 @@ def _is_default(value: Any, key: str, defaults: Obj) -> bool:
 
 
 def _merged_list(versions: _FieldVersions, trust: _Trust) -> list[Obj]:
-    rendered, live = _by_name(versions.rendered) or {}, _by_name(versions.live) or {}
-    answers = [named for answer in versions.answers if (named := _by_name(answer)) is not None]
+    rendered, live = by_unique_name(versions.rendered) or {}, by_unique_name(versions.live) or {}
+    answers = [named for answer in versions.answers if (named := by_unique_name(answer)) is not None]
     # The server's items keep their positions, since the order of containers and variables matters.
     order = list(rendered)
     for index, name in enumerate(names := list(live)):
@@ -187,12 +187,6 @@ def _merged_list(versions: _FieldVersions, trust: _Trust) -> list[Obj]:
         for name in order
     )
     return [merged for item in items if (merged := _merged(item, trust))]
-
-
-def _by_name(value: Any) -> dict[str, Obj] | None:
-    """None unless `value` is a list of items with unique names."""
-    named = {item["name"]: item for item in list_at(value) if isinstance(dig(item, "name"), str)}
-    return named if isinstance(value, list) and len(named) == len(value) else None
 
 
 def _same_order(rendered: dict[str, Obj] | None, live: dict[str, Obj] | None) -> bool:

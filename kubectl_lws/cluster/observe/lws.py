@@ -7,15 +7,13 @@ from typing import NamedTuple
 from kubectl_lws import keys
 from kubectl_lws.cluster.observe.pods import Group, Pod, form_groups
 from kubectl_lws.model.types import group_size, is_hashed
-from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
+from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of
 from kubectl_lws.rollout.groups.fleet import EARLIER
 
 
 class Leaders(NamedTuple):
     """What we keep of the StatefulSet that makes an LWS's leader pods."""
 
-    name: str
-    namespace: str
     replicas: int
     partition: int
     revision: str
@@ -31,8 +29,6 @@ class Leaders(NamedTuple):
 def digest_leaders(sts: Obj) -> Leaders:
     status, template = sts.get("status") or {}, sts["spec"]["template"]
     return Leaders(
-        name=name_of(sts),
-        namespace=namespace_of(sts),
         replicas=sts["spec"]["replicas"],
         partition=dig(sts, "spec", "updateStrategy", "rollingUpdate", "partition") or 0,
         revision=labels_of(template).get(keys.REVISION, ""),
@@ -89,6 +85,9 @@ class LiveLws:
         self.noted = NotedSize(*map(int, noted.groups())) if noted else None
         self.requested = self.noted.requested if self.noted and self.noted.replicas == self.replicas else 0
         self.counted = self.replicas - self.requested
+
+    def with_spec(self, spec: Obj) -> "LiveLws":
+        return LiveLws({**self.obj, "spec": spec}, self.leaders, self.pods)
 
     @property
     def role_names(self) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""A set's live PodGroups and Workloads, and which of them its pods could still need."""
+"""A set's live PodGroups and Workloads, how they differ from the render, and which are still needed."""
 
 from typing import NamedTuple
 
@@ -10,11 +10,13 @@ from kubectl_lws.cluster.observe.ownership import is_ours
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.model.gangs import PROVIDERS
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.model.volcano import queue_of
+from kubectl_lws.model.volcano import pod_group_annotations, queue_of
 from kubectl_lws.objects import Obj, annotations_of, api_group, labels_of, name_of, without
 
 # Volcano's CRD default. Its webhook then replaces it with the namespace's queue, if there is one.
 DEFAULT_QUEUE = "default"
+# Volcano's scheduler writes this on each PodGroup. It does not come from the role.
+_SCHEDULERS_NOTE = f"{keys.VOLCANO_PREFIX}job-allocated-hypernode"
 
 
 class GangId(NamedTuple):
@@ -77,6 +79,24 @@ def gang_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> Obj:
         was_ours = earlier and earlier == live["spec"].get("queue")
         ours = {**ours, "queue": DEFAULT_QUEUE} if was_ours else without(ours, "queue")
     return {field: value for field, value in ours.items() if live["spec"].get(field) != value}
+
+
+def volcano_annotations(pod_group: Obj) -> dict[str, str]:
+    return {
+        key: value
+        for key, value in annotations_of(pod_group).items()
+        if key.startswith(keys.VOLCANO_PREFIX) and key != _SCHEDULERS_NOTE
+    }
+
+
+def annotation_changes(live: Obj, wanted: Obj, lws: LiveLws | None) -> dict[str, str | None]:
+    """None removes a key that an earlier render copied. The LWS, not yet updated, shows which those are."""
+    present, rendered = annotations_of(live), volcano_annotations(wanted)
+    earlier = pod_group_annotations(lws.spec, annotations_of(lws.obj)) if lws and is_volcano(live) else {}
+    return {
+        **{key: None for key in earlier if key in present and key not in rendered},
+        **{key: value for key, value in rendered.items() if present.get(key) != value},
+    }
 
 
 def pinned_stems(snapshot: Snapshot) -> set[Stem]:

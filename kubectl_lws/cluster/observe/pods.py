@@ -46,7 +46,6 @@ class Pod(NamedTuple):
     name: str
     namespace: str
     uid: str
-    set_name: str
     lws: str
     # An ordinal, or with Hash identity a random key.
     group: str
@@ -137,7 +136,6 @@ def digest_pod(pod: Obj) -> Pod:
         name=name_of(pod),
         namespace=namespace_of(pod),
         uid=metadata["uid"],
-        set_name=labels.get(keys.NAME, ""),
         lws=labels.get(keys.LWS_NAME, ""),
         group=labels.get(keys.GROUP_INDEX) or (name_of(pod).rpartition("-")[2] if is_leader else ""),
         is_leader=is_leader,

@@ -27,17 +27,14 @@ _RETRY_SECONDS = 60
 class Host(Protocol):
     """The object that the watcher runs for: Argo CD's Job, or a Deployment."""
 
+    # How a person gets the set back to the host's input.
+    bring_back: str
+    # How often the owner references are checked while nothing happens.
+    owners_seconds: float
+
     @property
     def failure(self) -> str:
         """Why the rollout before the watcher failed, if it did."""
-
-    @property
-    def bring_back(self) -> str:
-        """How a person gets the set back to the host's input."""
-
-    @property
-    def owners_seconds(self) -> float:
-        """How often the owner references are checked while nothing happens."""
 
     def needs_driver(self, snapshot: Snapshot) -> bool: ...
 

@@ -18,13 +18,13 @@ from kubectl_lws.cluster.observe.expected import expected
 from kubectl_lws.cluster.observe.fleet import fleet_of
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.preflight.updates import lws_change
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.write.lws import MAKE_IT_STABLE, ON_EVERY_WRITE, LwsWriter, change_of
+from kubectl_lws.diff.report import Change
 from kubectl_lws.errors import Fault
 from kubectl_lws.model.revision.updates import update_refusals, update_warnings
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotations_of, labels_of, name_of, put
+from kubectl_lws.objects import Obj, annotations_of, bare, labels_of, mapping_at, name_of, put, with_changes
 from kubectl_lws.render.lws import at_full_size
 from kubectl_lws.rollout.groups.cohorts import cohorts_of
 
@@ -160,6 +160,16 @@ def _check_updates(review: Review, snapshot: Snapshot) -> None:
             warnings += update_warnings(change.old, change.new) if running else []
     review.refusals += dict.fromkeys(refusals)
     review.warnings += dict.fromkeys(warnings)
+
+
+def lws_change(live: Obj, wanted: Obj) -> Change:
+    """The update of a live LWS, in the form that `diff` compares and prints."""
+    old = {**bare(live), "spec": drift.comparable_spec(live["spec"], wanted["spec"])}
+    new = {**old, "spec": drift.comparable_spec(wanted["spec"], wanted["spec"])}
+    for kind in ("labels", "annotations"):
+        if changes := drift.metadata_changes(live, wanted, kind):
+            new = put(new, ("metadata", kind), with_changes(mapping_at(live, "metadata", kind), changes))
+    return Change(old=old, new=new)
 
 
 def _final_renders(dset: DisaggregatedSet, rendered: list[Obj], snapshot: Snapshot) -> dict[str, Obj]:

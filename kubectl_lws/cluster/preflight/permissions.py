@@ -1,13 +1,12 @@
 """Whether RBAC allows everything that the rollout will do."""
 
 from kubectl_lws.cluster.driver.start import start_of
-from kubectl_lws.cluster.gates.measure import permissions_of
 from kubectl_lws.cluster.kube.access import Access
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.rejection import Attempt
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.render.permissions import driver_permissions
+from kubectl_lws.render.permissions import driver_permissions, permissions_of_check
 from kubectl_lws.text import series
 
 
@@ -26,8 +25,7 @@ def check_permissions_of_checks(access: Access, dset: DisaggregatedSet, snapshot
     ):
         return
     for check in dset.options.checks:
-        for needed in permissions_of(check, dset.namespace):
-            if not access.allows(needed):
-                resource = "/".join(filter(None, (needed.resource, needed.subresource)))
-                what = f"{needed.verb} {resource} {needed.name} in the namespace {needed.namespace}"
+        for namespace, needed in permissions_of_check(check, dset.namespace):
+            if lacking := access.lacking([needed], namespace):
+                what = f"{series(lacking)} {needed.name} in the namespace {namespace}"
                 raise ClusterError(f"no permission to {what}, which the check {check.name} needs; ask for it")

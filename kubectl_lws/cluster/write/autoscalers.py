@@ -25,7 +25,7 @@ from kubectl_lws.model.autoscalers import (
     scale_target,
 )
 from kubectl_lws.model.validation.rules import MAX_REPLICAS
-from kubectl_lws.objects import Obj, annotate, annotations_of, dig, name_of, put, without
+from kubectl_lws.objects import Obj, annotate, annotations_of, dig, name_of, put, with_changes, without
 
 _KEDA_BEHAVIOR = ("advanced", "horizontalPodAutoscalerConfig", "behavior")
 _OFF = {"selectPolicy": "Disabled"}
@@ -145,13 +145,9 @@ def _saved(obj: Obj) -> Obj:
 
 def original_of(obj: Obj) -> Obj:
     saved = _saved(obj)
-
-    def restored(present: Obj, values: Obj) -> Obj:
-        return {key: value for key, value in {**present, **values}.items() if value is not None}
-
-    annotations = restored(without(annotations_of(obj), keys.SUSPENDED), saved.get("annotations", {}))
+    annotations = with_changes(without(annotations_of(obj), keys.SUSPENDED), saved.get("annotations", {}))
     obj = put(obj, ("metadata", "annotations"), annotations)
-    return {**obj, "spec": restored(obj["spec"], saved.get("spec", {}))}
+    return {**obj, "spec": with_changes(obj["spec"], saved.get("spec", {}))}
 
 
 def _raised(obj: Obj, wanted: Sequence[Obj]) -> Obj:

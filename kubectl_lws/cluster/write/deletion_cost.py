@@ -14,6 +14,7 @@ from kubectl_lws.cluster.kube.resources import PODS
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.placement import REMOVE_FIRST
 from kubectl_lws.cluster.observe.pods import Pod
+from kubectl_lws.model.types import pod_templates
 from kubectl_lws.objects import annotations_of
 
 _COUNTED = ("Pending", "Unknown", "Running")
@@ -33,10 +34,8 @@ class DeletionCosts:
 
     def mark(self, live: LiveLws, groups: Collection[str]) -> bool:
         """Marks the leaders of `groups` for removal, and unmarks the others. False if RBAC forbids it."""
-        templates = live.spec["leaderWorkerTemplate"]
-        own = annotations_of(templates.get("leaderTemplate") or templates["workerTemplate"]).get(
-            keys.DELETION_COST
-        )
+        leader_template = next(iter(pod_templates(live.spec).values()))
+        own = annotations_of(leader_template).get(keys.DELETION_COST)
         try:
             for leader in _leaders(live):
                 chosen = leader.group in groups

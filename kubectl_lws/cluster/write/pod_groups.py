@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, Stale
 from kubectl_lws.cluster.kube.resources import resource_of
-from kubectl_lws.cluster.observe.gang_annotations import annotation_changes, volcano_annotations
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.pod_groups import (
     DEFAULT_QUEUE,
     Stem,
+    annotation_changes,
     gang_changes,
     gang_id,
     is_volcano,
@@ -22,6 +22,7 @@ from kubectl_lws.cluster.observe.pod_groups import (
     ordinal_of,
     pinned_stems,
     stem_of,
+    volcano_annotations,
 )
 from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
@@ -70,7 +71,7 @@ class PodGroupWriter:
 
     def release(self, lws: LiveLws, spec: Obj | None) -> None:
         """Call before the LWS gets `spec`, or with None before it is deleted. Only removes `minResources`."""
-        after = LiveLws({**lws.obj, "spec": spec}, lws.leaders, lws.pods) if spec else None
+        after = lws.with_spec(spec) if spec else None
         for obj in [obj for obj in self._live.values() if is_volcano(obj) and stem_of(obj).lws == lws.name]:
             if reservation(obj, after, self._dset) is None:
                 self._reserve(obj, None)

@@ -5,6 +5,7 @@ Any change to its object does. An annotation there is outside the pod template, 
 """
 
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
@@ -18,9 +19,8 @@ _INTERVAL_SECONDS = 2
 
 class QuotaBackoff:
     def __init__(self, api: Api, namespace: str, warn: Callable[[str], None]) -> None:
-        self._api, self._namespace, self._warn = api, namespace, warn
+        self._api, self._namespace, self._warn_once = api, namespace, cache(warn)
         self._due: dict[InvolvedObject, float] = {}
-        self._warned = False
 
     def retry(self, groups: Iterable[Unplaced]) -> None:
         """Wakes the controllers of these groups in order, but none more often than every two seconds."""
@@ -38,9 +38,8 @@ class QuotaBackoff:
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
-            if error.status == 403 and not self._warned:
-                self._warned = True
-                self._warn(
+            if error.status == 403:
+                self._warn_once(
                     f"no permission to patch {resource.plural}, so a pod that a quota refused "
                     "may come up to 17 minutes after there is room for it"
                 )

@@ -41,8 +41,8 @@ def cutoff_warnings(stopped: Iterable[tuple[str, Obj]], new_specs: Iterable[Obj]
             roles.setdefault(remark.cause, {})[name] = None
     if not roles:
         return []
-    mended = "" if any(map(cutoffs, new_specs)) else ". The new template helps only from the next rollout on"
+    caveat = "" if any(map(cutoffs, new_specs)) else ". The new template helps only from the next rollout on"
     return [
-        f"requests will be cut off: in the old pods of {series(names)}, {cause}{mended}"
+        f"requests will be cut off: in the old pods of {series(names)}, {cause}{caveat}"
         for cause, names in roles.items()
     ]

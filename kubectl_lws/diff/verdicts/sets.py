@@ -31,7 +31,7 @@ from kubectl_lws.text import count, series
 
 class _SetChange(NamedTuple):
     old: DisaggregatedSet | None
-    outlook: Forecast
+    plan: Forecast
     fleet: Fleet
     # The groups that each role has, in all slices together.
     sizes: dict[str, int]
@@ -40,22 +40,22 @@ class _SetChange(NamedTuple):
 
     @property
     def wanted(self) -> dict[str, int]:
-        new = self.outlook.dset
+        new = self.plan.dset
         return {role.name: target_of(role, self.fleet) * new.slices for role in new.roles}
 
     @property
     def replacing(self) -> bool:
         """Whether groups are replaced. Removing a role is no replacement, but renaming all roles is."""
         roles = self.wanted.keys()
-        renamed = self.sizes and roles.isdisjoint(self.sizes) and self.outlook.replaced.groups
-        return bool(renamed) or not roles.isdisjoint(self.outlook.replaced_by_role)
+        renamed = self.sizes and roles.isdisjoint(self.sizes) and self.plan.replaced.groups
+        return bool(renamed) or not roles.isdisjoint(self.plan.replaced_by_role)
 
     @property
     def parents(self) -> dict[str, str]:
         """The role of each pool, in either version. A role without pools maps to itself."""
         labels = (labels_of(change.obj) for change in self.changes if change.obj["kind"] == keys.LWS_KIND)
         earlier = {keys.role_of(each): each[keys.ROLE] for each in labels if keys.ROLE in each}
-        return earlier | {role.name: role.parent for role in self.outlook.dset.roles}
+        return earlier | {role.name: role.parent for role in self.plan.dset.roles}
 
     @property
     def moved(self) -> Counter[str]:
@@ -103,39 +103,39 @@ def judge(
     sizes: dict[str, int] = {}
     for member in fleet.members:
         sizes[member.role] = sizes.get(member.role, 0) + total(member.groups)
-    outlook, updates = forecast(new, fleet), updates_of(changes, fleet)
-    facts = _SetChange(old=old, outlook=outlook, fleet=fleet, sizes=sizes, changes=changes, live=live)
+    plan, updates = forecast(new, fleet), updates_of(changes, fleet)
+    facts = _SetChange(old=old, plan=plan, fleet=fleet, sizes=sizes, changes=changes, live=live)
     report = SetReport(new.name, new.namespace, changes)
     if not changes and not facts.replacing:
         return report
-    if refusals := [*outlook.refusals, *updates.refusals]:
+    if refusals := [*plan.refusals, *updates.refusals]:
         return report._replace(impact="forbidden", summary=_refusal_words(refusals))
     impact, effects = _impact(facts, updates)
     if impact != "config" and not live and (facts.scaled or impact != "scale"):
         effects += assumptions(old, new)
     specs = {role.parent: role.spec for role in new.roles}
     moved = (footprint(specs[role], groups) for role, groups in facts.moved.items())
-    replaced = [outlook.replaced] if facts.replacing else moved
+    replaced = [plan.replaced] if facts.replacing else moved
     growth = fleet_growth(new, fleet)
     if growth and impact in ("rollout", "scale"):
         effects.insert(0, growth_words(growth))
     cutoffs = cutoff_warnings(_stopped(facts, updates, earlier), (role.spec for role in new.roles))
-    warnings = (*outlook.warnings, *cutoffs, *_role_warnings(facts), *updates.warnings)
+    warnings = (*plan.warnings, *cutoffs, *_role_warnings(facts), *updates.warnings)
     return report._replace(
         impact=impact,
         summary="; ".join(effects),
         warnings=(*warnings, *_capacity_warnings(facts)),
         replaced=together([*replaced, _footprint(updates.at_risk)]),
-        restarted=frozenset(outlook.replaced_by_role),
-        startups=outlook.startups,
-        downtime=outlook.downtime,
-        spare=outlook.spare,
-        waivers=outlook.waivers,
-        gates=outlook.gates if facts.replacing else Gates(),
+        restarted=frozenset(plan.replaced_by_role),
+        startups=plan.startups,
+        downtime=plan.downtime,
+        spare=plan.spare,
+        waivers=plan.waivers,
+        gates=plan.gates if facts.replacing else Gates(),
         cuts_requests=bool(cutoffs),
         growth=growth,
-        peak_load=outlook.peak_load if facts.replacing else None,
-        advice=tuple(outlook.advice) if facts.replacing else (),
+        peak_load=plan.peak_load if facts.replacing else None,
+        advice=tuple(plan.advice) if facts.replacing else (),
         wanted=tuple((role.spec, facts.wanted[role.name]) for role in new.roles),
     )
 
@@ -151,19 +151,19 @@ def _full_size(dset: DisaggregatedSet, fleet: Fleet) -> Footprint:
 
 def _stopped(facts: _SetChange, updates: Updates, earlier: Iterable[Role]) -> Iterator[tuple[str, Obj]]:
     """The role and the LWS spec of the groups that go, in a rollout or by scaling down."""
-    wanted, revisions = facts.wanted, {role.name: role.revision for role in facts.outlook.dset.roles}
+    wanted, revisions = facts.wanted, {role.name: role.revision for role in facts.plan.dset.roles}
     specs = {(role.name, role.revision): role.spec for role in earlier}
     for member in facts.fleet.members:
         name = member.role
         any_may_go = wanted.get(name, 0) < facts.sizes[name] or member in updates.at_risk
         for run in member.groups:
-            if any_may_go or (name in facts.outlook.replaced_by_role and run.revision != revisions.get(name)):
+            if any_may_go or (name in facts.plan.replaced_by_role and run.revision != revisions.get(name)):
                 yield name, specs.get((name, run.revision), member.spec)
 
 
 def _impact(facts: _SetChange, updates: Updates) -> tuple[str, list[str]]:
     """The impact, and the phrases of the summary."""
-    outlook, new = facts.outlook, facts.outlook.dset
+    plan, new = facts.plan, facts.plan.dset
     if not facts.fleet.members:
         return "create", [f"creates {size_words(_full_size(new, facts.fleet))}"]
     bounds = bound_changes(facts.old, new, facts.sizes if facts.live else None)
@@ -173,11 +173,11 @@ def _impact(facts: _SetChange, updates: Updates) -> tuple[str, list[str]]:
     if updates.at_risk:
         risk.append(f"may replace {size_words(_footprint(updates.at_risk))}, for {series(updates.unknown)}")
     if facts.replacing:
-        effects = [f"replaces {size_words(outlook.replaced)}", *_restart_reasons(facts.old, new), *risk]
-        effects += [*scaling, cost_words(outlook.startups, outlook.lowest_capacity, down=outlook.downtime)]
-        if outlook.spare:
+        effects = [f"replaces {size_words(plan.replaced)}", *_restart_reasons(facts.old, new), *risk]
+        effects += [*scaling, cost_words(plan.startups, plan.lowest_capacity, down=plan.downtime)]
+        if plan.spare:
             beyond = "beyond that growth, " if fleet_growth(new, facts.fleet) else ""
-            effects.append(beyond + spare_words(outlook.spare))
+            effects.append(beyond + spare_words(plan.spare))
         return "rollout", effects
     moved = [
         f"moves {count(groups, 'group')} between the pools of {role}, which takes a restart"
@@ -185,10 +185,10 @@ def _impact(facts: _SetChange, updates: Updates) -> tuple[str, list[str]]:
     ]
     if moved or risk:
         effects = [*moved, *risk, *scaling]
-        return "rollout", [*effects, SERVING_STOPS] if outlook.downtime else effects
-    if len(outlook.steps) > 1 or facts.scaled or bounds.resizing:
+        return "rollout", [*effects, SERVING_STOPS] if plan.downtime else effects
+    if len(plan.steps) > 1 or facts.scaled or bounds.resizing:
         moves = scaling if facts.scaled or bounds.resizing else ["moves groups back to the pinned revision"]
-        return "scale", [*moves, SERVING_STOPS if outlook.downtime else "no pod restarts"]
+        return "scale", [*moves, SERVING_STOPS if plan.downtime else "no pod restarts"]
     effects, revisions = ["no pod is touched"], {member.revision for member in facts.fleet.members}
     if new.has_pin and any(role.revision not in revisions for role in new.roles):
         effects.append("the pin holds the new template back")
@@ -196,7 +196,7 @@ def _impact(facts: _SetChange, updates: Updates) -> tuple[str, list[str]]:
 
 
 def _role_warnings(facts: _SetChange) -> Iterator[str]:
-    new = facts.outlook.dset
+    new = facts.plan.dset
     if facts.replacing and (alone := [role.name for role in new.roles if not role.lockstep]):
         cause = f"{series(alone)} outside lockstep: each has its own revision and pace"
         yield f"{cause}, which suits only roles that no router pairs by revision"
@@ -217,7 +217,7 @@ def _capacity_warnings(facts: _SetChange) -> Iterator[str]:
                 "To keep its capacity, grow one pool first, and shrink the other in a later change"
             )
     before = {parents.get(name, name) for name, size in sizes.items() if size}
-    after = {role.parent for role in facts.outlook.dset.roles}
+    after = {role.parent for role in facts.plan.dset.roles}
     # If a role is added as well, it is taken to replace the removed one.
     if after < before:
         yield (

@@ -191,7 +191,7 @@ def pod(desk, monkeypatch):
     desk.write("account/token", "of-the-pod")
     desk.write("account/namespace", "home\n")
     shutil.copy(desk.authority.file, desk.folder / "account/ca.crt")
-    monkeypatch.setattr("kubectl_lws.cluster.kube.config.pod.SERVICE_ACCOUNT", desk.folder / "account")
+    monkeypatch.setattr("kubectl_lws.cluster.kube.config.target.SERVICE_ACCOUNT", desk.folder / "account")
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(desk.server.server_port))
 

@@ -57,7 +57,7 @@ def test_in_cluster_config(lab, tmp_path, monkeypatch):
     (tmp_path / "token").write_text(lab.plane.token)
     (tmp_path / "namespace").write_text(lab.namespace)
     (tmp_path / "ca.crt").symlink_to(lab.plane.folder / "tls.crt")
-    monkeypatch.setattr("kubectl_lws.cluster.kube.config.pod.SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr("kubectl_lws.cluster.kube.config.target.SERVICE_ACCOUNT", tmp_path)
     monkeypatch.delenv("POD_NAMESPACE", raising=False)
     monkeypatch.setenv("KUBECONFIG", "/nonexistent")
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")

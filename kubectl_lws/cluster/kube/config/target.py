@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -11,13 +12,14 @@ from urllib3 import HTTPHeaderDict
 from kubectl_lws.cluster.kube.config.address import is_plain_http
 from kubectl_lws.cluster.kube.config.checks import check_cluster, check_user
 from kubectl_lws.cluster.kube.config.files import Kubeconfig, KubeconfigEntry, load, search_path
-from kubectl_lws.cluster.kube.config.pod import in_cluster_config
 from kubectl_lws.cluster.kube.config.schema import CONTEXT, warn_of_unknown
 from kubectl_lws.cluster.kube.flags import ConfigFlags
 from kubectl_lws.errors import ClusterError, InputError, Problem
 from kubectl_lws.manifests.findings import Findings
 from kubectl_lws.objects import Obj
 from kubectl_lws.text import series, suggest
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
 class Impersonation(NamedTuple):
@@ -67,17 +69,32 @@ def choose(flags: ConfigFlags, say: Callable[[str], None]) -> ClusterTarget:
         raise ClusterError(*(_line(p) for p in error.problems if p.severity == "error")) from None
     for warning in warnings:
         say(str(warning))
-    pod = in_cluster_config()
-    if target is None:
-        if pod is None:
-            raise _no_cluster(paths, context)
-        target = ClusterTarget(cluster=pod.cluster, user=pod.user)
+    pod = _of_this_pod()
+    if (target := target or pod) is None:
+        raise _no_cluster(paths, context)
     # In a pod, kubectl takes the pod's namespace even for a context that leads to another cluster.
     namespace = (context and context.fields.get("namespace")) or (pod and pod.namespace) or "default"
     return target._replace(
         namespace=namespace,
         impersonation=_impersonation_of(flags, target.user),
         user={} if is_plain_http(target.cluster) else target.user,
+    )
+
+
+def _of_this_pod() -> ClusterTarget | None:
+    """The cluster that this pod runs in, reached as its service account."""
+    host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
+    token, namespace = SERVICE_ACCOUNT / "token", SERVICE_ACCOUNT / "namespace"
+    if not (host and port and token.is_file()):
+        return None
+    return ClusterTarget(
+        cluster={
+            "server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
+            "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt"),
+        },
+        user={"tokenFile": str(token)},
+        namespace=os.environ.get("POD_NAMESPACE")
+        or (namespace.read_text().strip() if namespace.is_file() else ""),
     )
 
 

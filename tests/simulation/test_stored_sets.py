@@ -11,7 +11,7 @@ def test_one_that_a_new_rule_refuses_can_be_shown_gone_back_to_and_deleted(world
     check = {"name": "a", "prometheus": {"url": "http://prometheus", "query": "sum(", "max": 1}}
     old = version("a", checks=json.dumps([check]))
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(admission, "admit_set", lambda *arguments: None)
+        earlier_release.setattr(admission, "admit_set", lambda *arguments, driven: None)
         world.given(old)
     world.start(old).result().refused("an unclosed (")
     assert world.lws("status", "llm").code == 0

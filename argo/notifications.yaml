@@ -16,4 +16,4 @@ data:
       subject: The rollout of {{.app.metadata.name}} is paused
     message: |
       The rollout of {{.app.metadata.name}} is paused. To go on, run the action promote on one of its LeaderWorkerSets, or else abort.
-      {{.context.argocdUrl}}/applications/{{.app.metadata.name}}
+      {{with .context.argocdUrl}}{{.}}/applications/{{$.app.metadata.name}}{{end}}

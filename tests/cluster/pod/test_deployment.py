@@ -124,7 +124,7 @@ def test_waves_promote_full_and_budgets_reach_a_driver_in_a_pod(lab):
     await_ready(lab)
     hold_back(lab, "b")
     driver = lab.spawn("apply", "-f", both("b", steps="30%,pause,60%,pause"), "--max-concurrent-sets", "1")
-    driver.says("first: prefill 1/1 updated")
+    driver.says("waiting for new groups")
     assert "b" not in {
         image_of(pod) for pod in lab.items("pods") if pod["metadata"]["name"].startswith("llm")
     }

@@ -79,6 +79,13 @@ def test_a_blocked_rollout_and_its_abort(make_world):
     assert [event for event in events if event != "failed"] == ["started", "blocked", "rolledBack"]
 
 
+def test_a_rollout_that_begins_with_a_pause_has_started_too(world, receiver):
+    world.given(version("a"))
+    world.start(version("b", notify="alerts", steps="pause")).says("paused at step 1")
+    world.wait(MINUTE)
+    assert receiver.events() == ["started", "waiting"]
+
+
 def test_a_busy_receiver_is_tried_again_in_order(world, receiver):
     receiver.answer = lambda heard: (429 if len(receiver.heard) < 3 else 200, "")
     assert "warning" not in world.apply(version("a", notify="alerts")).err

@@ -18,6 +18,7 @@ from kubectl_lws.cluster.kube import web
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError, NoAnswer
 from kubectl_lws.cluster.kube.resources import SECRETS
+from kubectl_lws.cluster.state.edits import rolling_out
 from kubectl_lws.cluster.state.record import Phase, Record
 from kubectl_lws.cluster.status.outcome import Outcome, Reason
 from kubectl_lws.errors import ClusterError
@@ -82,10 +83,11 @@ class Notifier:
         if not (dset.options.notify and record.history) or outcome.meaning.momentary:
             return
         turn, before, self._record = _turn(record, dset), self._told or _turn(self._record, dset), record
-        if turn.event is Event.STARTED:
+        if turn.event in (Event.STARTED, Event.WAITING, Event.BLOCKED):
             if self._under_way != dset.revision and not record.rejection:
-                self._send(dset, turn.event, record.message)
+                self._send(dset, Event.STARTED, rolling_out(dset))
             self._under_way = dset.revision
+        if turn.event is Event.STARTED:
             # Until groups start again, the same wait may yet come back.
             turn = turn if outcome.reason is Reason.STARTING else before
         elif turn != before:
@@ -99,7 +101,7 @@ class Notifier:
 
     def _send(self, dset: DisaggregatedSet, event: Event, message: str) -> None:
         record, clock = self._record, self._api.clock
-        words = "rolled back" if event is Event.ROLLED_BACK else event
+        words = "has gone back" if event is Event.ROLLED_BACK else event
         body = {
             "text": chat(f"{dset.namespace}/{dset.name} {words}: {shorten(message, 2000)}"),
             "event": event,

@@ -128,3 +128,12 @@ def test_one_that_cannot_is_refused_before_the_first_write(world):
     writes = [call for call in driver.connection.calls if call.method != "GET" and "dryRun" not in call.query]
     assert {call.plural for call in writes} == {"selfsubjectaccessreviews"}
     world.start(large("b", 800, 2)).says("`rollout abort` and `rollout undo` may not work")
+
+
+def test_going_back_from_half_a_restart_does_not_warn_of_a_whole_one(make_world):
+    world = make_world([1000])
+    world.given(version("a"))
+    world.start(version("a", restart="now", steps="50%,pause"))
+    world.wait(30 * MINUTE)
+    aborted = world.lws("rollout", "abort", "llm")
+    assert (aborted.code, "restarts every group" in aborted.err) == (0, False)

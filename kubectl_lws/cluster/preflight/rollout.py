@@ -68,9 +68,10 @@ def check_spare_gpus(dset: DisaggregatedSet, snapshot: Snapshot, review: Review)
 def surprises(dset: DisaggregatedSet, snapshot: Snapshot) -> list[str]:
     """Warnings that depend on the live state."""
     warnings = []
-    key, history = f"{keys.PREFIX}restart", snapshot.record().history
+    key, last = f"{keys.PREFIX}restart", snapshot.record().history[-1:]
     # `rollout restart` has set this annotation, and it is not in git yet.
-    if not dset.options.restart and history and (value := annotations_of(history[-1].set_manifest).get(key)):
+    value = last and last[0].completed_as and annotations_of(last[0].set_manifest).get(key)
+    if value and not dset.options.restart:
         cause = f"the set as last applied has {key}: {value!r}, and the input does not"
         warnings.append(f"{cause}, which restarts every group")
     # This may be a new cluster, or the wrong namespace.

@@ -100,3 +100,8 @@ def by_unique_name(value: Any) -> Obj | None:
     """None unless `value` is a list of items with unique names."""
     named = {item["name"]: item for item in list_at(value) if isinstance(dig(item, "name"), str)}
     return named if isinstance(value, list) and len(named) == len(value) else None
+
+
+def owned_by(obj: Obj, owner: Obj | None) -> Obj:
+    """`obj` with `owner`, if there is one, as its only owner reference."""
+    return put(obj, ("metadata", "ownerReferences"), [owner]) if owner else obj

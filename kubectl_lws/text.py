@@ -57,6 +57,11 @@ def series(words: Iterable[str], conjunction: str = "and", most: int = 12) -> st
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
 
 
+def joined(*parts: str) -> str:
+    """The parts of a message that are not empty, with semicolons between them."""
+    return "; ".join(filter(None, parts))
+
+
 def shorten(text: str, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
 

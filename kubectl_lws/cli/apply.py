@@ -88,8 +88,8 @@ def apply(
     if job := next((Job(kind, mount, expect_input) for kind, mount in mounts.items() if mount), None):
         inputs = job.inputs(inputs)
         expected.append(job.revision)
-    loaded = connect_with(inputs, config, driven=True, stored=job is not None)
-    session, rendering = loaded.session._replace(started=loaded.session.api.clock.local()), loaded.rendering
+    session, rendering = connect_with(inputs, config, driven=True, stored=job is not None)
+    started = session.api.clock.local()
     for dset in rendering.sets:
         if other := next((revision for revision in expected if revision != dset.revision), None):
             fix = "use one version of kubectl-lws to render and to apply, and sync again"
@@ -105,7 +105,8 @@ def apply(
     if not argocd_watcher:
         say_advice(rendering.advice())
     if job:
-        return job.run(loaded, color)
+        return job.run(session, rendering, color)
+    session = session._replace(started=started)
     handed = sets_with_drivers(session.api, rendering)
     if settings:
         return start_drivers(session, rendering, settings, color)

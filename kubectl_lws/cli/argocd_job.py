@@ -6,13 +6,14 @@ import signal
 from enum import Enum, auto
 
 from kubectl_lws.cli.inputs import Inputs
-from kubectl_lws.cli.session import Loaded, drive
+from kubectl_lws.cli.session import Session, drive
 from kubectl_lws.cli.streams import say
 from kubectl_lws.cluster.argocd.run import JobRun, run_background, run_hook, run_watcher
 from kubectl_lws.cluster.clock import Clock
 from kubectl_lws.cluster.kube.errors import Interrupted
 from kubectl_lws.errors import bad_input
 from kubectl_lws.manifests.sources.files import read_file
+from kubectl_lws.render.core import Rendering
 from kubectl_lws.render.job import HASH_FILE, REVISION_FILE, SET_FILE, WATCHER_FILE
 
 # A kubelet may mount an outdated ConfigMap from its cache, and takes a minute or two to catch up.
@@ -48,8 +49,7 @@ class Job:
     def revision(self) -> str:
         return self._read(REVISION_FILE)
 
-    def run(self, loaded: Loaded, colour: str) -> int:
-        session, rendering = loaded.session, loaded.rendering
+    def run(self, session: Session, rendering: Rendering, colour: str) -> int:
         if len(rendering.sets) != 1:
             raise bad_input(
                 self._directory, "a Job's input holds exactly one set", "sync the whole Application"

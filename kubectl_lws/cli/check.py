@@ -24,7 +24,7 @@ def check(inputs: Inputs, config: ConfigFlags) -> int:
     """
     from kubectl_lws.cli.session import connect_with
     from kubectl_lws.cluster.preflight.live_sets import LiveSets
-    from kubectl_lws.cluster.preflight.queries import Trial, running_subject, start_trials
+    from kubectl_lws.cluster.preflight.queries import CheckRun, running_subject, start_checks
     from kubectl_lws.render.core import render_set
 
     session, rendering = connect_with(inputs, config, driven=True)
@@ -32,18 +32,18 @@ def check(inputs: Inputs, config: ConfigFlags) -> int:
     say_advice(rendering.advice())
     if not (sets := [dset for dset in rendering.sets if dset.options.checks]):
         say("note: the input has no set with checks, so there is nothing to run")
-    live_sets, trials, passed = LiveSets(api, sets), list[Trial](), True
+    live_sets, runs, passed = LiveSets(api, sets), list[CheckRun](), True
     for dset in sets:
         if not (subject := running_subject(dset, live_sets.own(dset, render_set(dset)))):
             cause = f"{dset.name} has no Ready pod in the namespace {dset.namespace} to run its checks on"
             raise ClusterError(f"{cause}; check -n, or apply the set first")
-        trials += start_trials(api, dset, dset.options.checks, subject)
+        runs += start_checks(api, dset, dset.options.checks, subject)
     name = titles(rendering.sets)
-    for trial in trials:
-        found, subject = trial.result(api), trial.subject
+    for run in runs:
+        found, subject = run.result(api), run.subject
         passed &= found.grade is Grade.PASSED
         grade = "has no result" if found.grade is Grade.UNKNOWN else found.grade
-        asked = trial.check.probe.describe(subject.fill(trial.check.endpoint.url), subject)
-        title = f"{name(trial.dset)}: check {trial.check.name} {grade}: {found.detail}"
+        asked = run.check.probe.describe(subject.fill(run.check.endpoint.url), subject)
+        title = f"{name(run.dset)}: check {run.check.name} {grade}: {found.detail}"
         emit_lines([title, *(f"    {line}" for line in asked.strip().splitlines())])
     return 0 if passed else 1

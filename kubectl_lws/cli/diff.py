@@ -78,8 +78,8 @@ def _diff_live(inputs: Inputs, config: ConfigFlags) -> Report:
     from kubectl_lws.cluster.commands.live_diff import compare_live
 
     inputs.check_chart_namespace()
-    loaded = connect_with(inputs, config, driven=False)
-    return compare_live(loaded.session.api, loaded.rendering, loaded.session.namespace, say)
+    session, rendering = connect_with(inputs, config, driven=False)
+    return compare_live(session.api, rendering, session.namespace, say)
 
 
 @click.command(short_help="Show what a change does to running pods.")

@@ -35,6 +35,11 @@ def output(*formats: str) -> Decorator:
     )
 
 
+def _chart_list(flag: str, name: str, metavar: str, what: str) -> Decorator:
+    text = f"For a Helm chart: {what}. Repeatable."
+    return click.option(flag, name, multiple=True, metavar=metavar, help=text)
+
+
 namespace = click.option(
     "-n", "--namespace", default="", metavar="NAME", help="The namespace, where a manifest names none."
 )
@@ -68,39 +73,12 @@ _files = _all(
     click.option("-k", "--kustomize", metavar="DIR", help="A kustomize directory to build and read."),
 )
 _chart = _all(
-    click.option(
-        "--values",
-        "values_files",
-        multiple=True,
-        metavar="FILE",
-        help="For a Helm chart: a values file. Repeatable.",
-    ),
-    click.option(
-        "--set",
-        "assignments",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="For a Helm chart: a value, as Helm's --set reads it. Repeatable.",
-    ),
-    click.option(
-        "--set-string",
-        "string_assignments",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="For a Helm chart: a value that stays a string. Repeatable.",
-    ),
-    click.option(
-        "--set-file",
-        "file_assignments",
-        multiple=True,
-        metavar="KEY=FILE",
-        help="For a Helm chart: a value that is a file's content. Repeatable.",
-    ),
-    click.option(
-        "--api-versions",
-        multiple=True,
-        metavar="LIST",
-        help="For a Helm chart: APIs to add to .Capabilities, which always has LWS's. Repeatable.",
+    _chart_list("--values", "values_files", "FILE", "a values file"),
+    _chart_list("--set", "assignments", "KEY=VALUE", "a value, as Helm's --set reads it"),
+    _chart_list("--set-string", "string_assignments", "KEY=VALUE", "a value that stays a string"),
+    _chart_list("--set-file", "file_assignments", "KEY=FILE", "a value that is a file's content"),
+    _chart_list(
+        "--api-versions", "api_versions", "LIST", "APIs to add to .Capabilities, which always has LWS's"
     ),
     click.option(
         "--release-name",

@@ -26,7 +26,7 @@ from kubectl_lws.cluster.status.outcome import Outcome
 from kubectl_lws.cluster.status.pace import Pace, near_deadline, pace_of
 from kubectl_lws.cluster.status.summary import Summary
 from kubectl_lws.cluster.status.tree import tree
-from kubectl_lws.text import Named, paint, printable
+from kubectl_lws.text import Named, joined, paint, printable
 
 # A log gets a line this often even when nothing changes, so that a long start-up does not look like a hang.
 # The silence grows with the time that has passed.
@@ -71,10 +71,10 @@ class RetryNotes:
         self._said = {each: at for each, at in self._said.items() if now - at <= _HEARTBEAT_SECONDS}
         if line not in self._said:
             self._said[line] = now
-            say(_joined(line, more()))
+            say(joined(line, more()))
 
 
-class _Report:
+class _SetProgress:
     """What has been told of one set. Each fact is told once, until the rollout has moved on. So a crash loop,
     which goes through the same states again and again, gets a line only for each failure."""
 
@@ -112,7 +112,7 @@ class Progress:
         self._title = title
         self._screen = Screen(sys.stderr, colour) if is_terminal(sys.stderr) else None
         self._clock, self._lock = clock, threading.RLock()
-        self._reports: dict[Key, _Report] = {}
+        self._reports: dict[Key, _SetProgress] = {}
 
     def say(self, line: str) -> None:
         """In a terminal the line goes above the trees, where the next drawing leaves it."""
@@ -131,7 +131,7 @@ class Progress:
         # The cause of a failure is printed as the command's error.
         message = "failed" if outcome.meaning.phase == Phase.FAILED else outcome.message
         with self._lock:
-            report = self._reports.setdefault(snapshot.key, _Report(now))
+            report = self._reports.setdefault(snapshot.key, _SetProgress(now))
             report.follow(summary.record, outcome)
             if not self._screen:
                 return self._log(report, summary, outcome, message, found)
@@ -140,13 +140,13 @@ class Progress:
             for fact in filter(report.is_untold, kept):
                 self._print(snapshot, kept[fact])
             report.tell(kept, now)
-            report.tree = tree(summary, _joined(message, cause_words(found)), self._pace(report, summary))
+            report.tree = tree(summary, joined(message, cause_words(found)), self._pace(report, summary))
             return self._screen.draw(
                 [line for _, each in sorted(self._reports.items()) for line in each.tree]
             )
 
     def _log(
-        self, report: _Report, summary: Summary, outcome: Outcome, message: str, found: list[Finding]
+        self, report: _SetProgress, summary: Summary, outcome: Outcome, message: str, found: list[Finding]
     ) -> None:
         snapshot, now = summary.snapshot, self._clock.monotonic()
         starting = [] if outcome.meaning.fails else starting_pods(snapshot)[:2]
@@ -163,9 +163,9 @@ class Progress:
             pods = pod_faults(snapshot, 2) if heartbeat and not failing else cause_words(starting)
             pace = self._pace(report, summary)
             time = pace.words(snapshot.at) if pace else ""
-            self._print(snapshot, _joined(counts(summary), message, cause_words(found), pods, time))
+            self._print(snapshot, joined(counts(summary), message, cause_words(found), pods, time))
 
-    def _pace(self, report: _Report, summary: Summary) -> Pace | None:
+    def _pace(self, report: _SetProgress, summary: Summary) -> Pace | None:
         """It simulates the rest of the rollout, which must stay a small part of the drivers' work."""
         start = self._clock.monotonic()
         if start >= report.next_pace or summary.record.finished:
@@ -175,7 +175,3 @@ class Progress:
 
     def _print(self, snapshot: Snapshot, text: str) -> None:
         self.say(f"{datetime.fromtimestamp(self._clock.local()):%H:%M:%S} {self._title(snapshot)}: {text}")
-
-
-def _joined(*parts: str) -> str:
-    return "; ".join(filter(None, parts))

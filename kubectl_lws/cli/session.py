@@ -35,12 +35,6 @@ class Session(NamedTuple):
     started: float | None = None
 
 
-class Loaded(NamedTuple):
-    session: Session
-    # In the session's namespace.
-    rendering: Rendering
-
-
 def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Session:
     check_name(namespace, "--namespace")
     check_name(name, "NAME")
@@ -50,7 +44,9 @@ def connect(config: ConfigFlags, namespace: str, name: str | None = None) -> Ses
     return Session(api=api, namespace=namespace or connection.namespace)
 
 
-def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool, stored: bool = False) -> Loaded:
+def connect_with(
+    inputs: Inputs, config: ConfigFlags, *, driven: bool, stored: bool = False
+) -> tuple[Session, Rendering]:
     """Reads and validates the input before connecting, so that bad input is reported first.
 
     `stored` is for a Job's input, which the release that rendered it has accepted.
@@ -65,7 +61,7 @@ def connect_with(inputs: Inputs, config: ConfigFlags, *, driven: bool, stored: b
     if not inputs.namespace:
         placed = render(documents, Findings(), inputs.overrides, session.namespace, driven=driven)
         rendering = placed._replace(source_advice=rendering.source_advice)
-    return Loaded(session=session, rendering=rendering)
+    return session, rendering
 
 
 @contextmanager

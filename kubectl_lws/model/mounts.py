@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubectl_lws.fast_typing import Any, NamedTuple
+from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, Path, dig, name_of
 
 _FIELDS = {
@@ -39,6 +40,10 @@ class Reference(NamedTuple):
 def named_configs(value: Any) -> set[Config]:
     """The ConfigMaps and Secrets among the `references`."""
     return {Config(each.kind, each.name) for each in references(value) if each.kind in CONFIG_KINDS}
+
+
+def configs_of_set(dset: DisaggregatedSet) -> set[Config]:
+    return named_configs([role.template for role in dset.roles])
 
 
 def references(value: Any, path: Path = (), field: str = "") -> Iterator[Reference]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 PARTITION, SIDE_BY_SIDE = "partition", "side-by-side"
 HOLD, ROLLBACK = "hold", "rollback"
 # What a rollback does with an option. It takes the STABLE revision's value, or TODAYS, since budgets say what
-# the cluster can bear now. An option that would stop it half way or turn it around is DROPPED.
+# the cluster allows now. An option that would stop it half way or turn it around is DROPPED.
 STABLE, TODAYS, DROPPED = "stable", "today's", "dropped"
 _STRATEGIES = ("auto", PARTITION, SIDE_BY_SIDE)
 _GANGS = ("none", "kubernetes", "kubernetes-v1alpha2", "volcano", "coscheduling")

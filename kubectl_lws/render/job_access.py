@@ -3,7 +3,7 @@
 from kubectl_lws import keys
 from kubectl_lws.errors import bad_input
 from kubectl_lws.model.autoscalers import HPA
-from kubectl_lws.model.mounts import named_configs
+from kubectl_lws.model.mounts import configs_of_set
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, api_group, name_of, put
 from kubectl_lws.render.job import JobSettings, own_object
@@ -52,7 +52,7 @@ def _job_permissions(
 ) -> list[Permission]:
     name = keys.base_name(dset.name)
     job = (keys.background_job_name if settings.background else keys.job_name)(dset.name)
-    mounted = sorted(named_configs([role.template for role in dset.roles]))
+    mounted = sorted(configs_of_set(dset))
     stays = settings.background or settings.deployment
     keep = ("get", "patch", "delete") if stays else ("get", "patch")
     jobs = [

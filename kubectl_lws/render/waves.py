@@ -5,7 +5,7 @@ import json
 from functools import reduce
 
 from kubectl_lws import keys
-from kubectl_lws.model.mounts import named_configs
+from kubectl_lws.model.mounts import configs_of_set
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotate, annotations_of, name_of, namespace_of
 from kubectl_lws.render.core import Rendering
@@ -22,7 +22,7 @@ ConfigUsers = dict[tuple[str, str, str], list[DisaggregatedSet]]
 def config_users(rendering: Rendering) -> ConfigUsers:
     users: ConfigUsers = {}
     for dset in rendering.sets:
-        for kind, name in named_configs([role.template for role in dset.roles]):
+        for kind, name in configs_of_set(dset):
             users.setdefault((dset.namespace, kind, name), []).append(dset)
     return users
 

@@ -96,7 +96,7 @@ class _ReportingHook(Hook):
     def __init__(self, reporting: Reporting) -> None:
         self._reporting = reporting
 
-    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+    def report_progress(self, summary: Summary, outcome: Outcome) -> None:
         self._reporting.update(summary, outcome)
 
 
@@ -105,7 +105,7 @@ class _ReportingBackground(Background):
         super().__init__(run.api, Key(namespace=run.dset.namespace, name=run.dset.name))
         self._run, self._reporting, self._claimed = run, reporting, False
 
-    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+    def report_progress(self, summary: Summary, outcome: Outcome) -> None:
         self._reporting.update(summary, outcome)
         # On a first rollout, the record and the Lease exist only now, and need their owners.
         if not self._claimed and outcome.counts:

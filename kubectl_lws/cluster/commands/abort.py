@@ -3,7 +3,7 @@
 from functools import partial
 
 from kubectl_lws.cluster.argocd.background import mode_by_hand
-from kubectl_lws.cluster.commands.release import Invocation, Release
+from kubectl_lws.cluster.commands.release import Invocation, ReleaseRun
 from kubectl_lws.cluster.commands.rollback import budgets_for, rollback_set
 from kubectl_lws.cluster.commands.together import run_together
 from kubectl_lws.cluster.driver.loop import HELD, DirectionChanged
@@ -73,7 +73,7 @@ def _reject(api: Api, key: Key, budgets: Budgets | None, run: Invocation, record
 
 
 def _go_back(api: Api, watches: Watches, key: Key, run: Invocation, turns: Turns) -> str:
-    with Release(api, watches, key, run, turns) as release:
+    with ReleaseRun(api, watches, key, run, turns) as release:
         try:
             if not release.observer.snapshot().record().stable:
                 raise ClusterError(f"{edits.ABORTED}. {_NO_WAY_BACK}")

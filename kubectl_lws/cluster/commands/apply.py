@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from kubectl_lws.cluster.commands.release import Invocation, Release
+from kubectl_lws.cluster.commands.release import Invocation, ReleaseRun
 from kubectl_lws.cluster.commands.together import in_waves, run_together
 from kubectl_lws.cluster.driver.rendered import without_spare_limit
 from kubectl_lws.cluster.driver.run import for_cleanup
@@ -106,5 +106,5 @@ def _drive_all(api: Api, work: list[Work], run: Invocation, most: int | None) ->
 
 
 def _drive(api: Api, watches: Watches, work: Work, run: Invocation, turns: Turns) -> str:
-    with Release(api, watches, key_of_set(work.dset), run, turns) as release:
+    with ReleaseRun(api, watches, key_of_set(work.dset), run, turns) as release:
         return release.deliver(work).message

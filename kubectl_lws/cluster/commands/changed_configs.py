@@ -3,8 +3,8 @@
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.errors import ApiError
 from kubectl_lws.cluster.kube.resources import known_resource
-from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.state.record import HistoryEntry
+from kubectl_lws.model.mounts import configs_of_set
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, dig
 from kubectl_lws.text import series
@@ -13,7 +13,7 @@ from kubectl_lws.text import series
 def changed_configs(api: Api, dset: DisaggregatedSet, entry: HistoryEntry) -> list[str]:
     """Warnings for a rollback to `entry`, whose set is `dset`."""
     changed, gone, unread = [], [], []
-    for config in sorted(configs_in([role.template for role in dset.roles])):
+    for config in sorted(configs_of_set(dset)):
         name = f"the {config.kind} {config.name}"
         try:
             obj = api.get(known_resource("v1", config.kind), dset.namespace, config.name)

@@ -1,4 +1,4 @@
-"""The option `notify`: a JSON POST for each turn of a rollout that a person would want to hear of.
+"""The option `notify`: a JSON POST for each event of a rollout that a person would want to hear of.
 
 The URL is a credential. No message here has it or its host, or anything that the receiver has sent.
 """
@@ -35,7 +35,7 @@ _RETRY_SECONDS = (1, 5, 30)
 _LAST_SECONDS = 3
 
 
-class Event(StrEnum):
+class NotifyEvent(StrEnum):
     STARTED = "started"
     WAITING = "waiting"
     BLOCKED = "blocked"
@@ -44,23 +44,24 @@ class Event(StrEnum):
     ENDED = "ended"
 
 
-class _Turn(NamedTuple):
+class _Notification(NamedTuple):
     """Each is told once, also across restarts of the driver."""
 
-    event: Event
+    event: NotifyEvent
     generation: int
     step: int = 0
 
 
-def _turn(record: Record, dset: DisaggregatedSet) -> _Turn:
+def _notification(record: Record, dset: DisaggregatedSet) -> _Notification:
     at_pause = record.pause_since and dset.options.steps[record.steps_passed :][:1] == (Pause(None),)
     if record.phase == Phase.FAILED:
-        return _Turn(Event.FAILED, record.generation)
+        return _Notification(NotifyEvent.FAILED, record.generation)
     if record.finished:
-        return _Turn(Event.ROLLED_BACK if record.rejection else Event.ENDED, record.generation)
+        event = NotifyEvent.ROLLED_BACK if record.rejection else NotifyEvent.ENDED
+        return _Notification(event, record.generation)
     if record.phase == Phase.PAUSED and (record.paused or at_pause):
-        return _Turn(Event.WAITING, record.generation, record.steps_passed)
-    return _Turn(Event.BLOCKED if record.blocked else Event.STARTED, record.generation)
+        return _Notification(NotifyEvent.WAITING, record.generation, record.steps_passed)
+    return _Notification(NotifyEvent.BLOCKED if record.blocked else NotifyEvent.STARTED, record.generation)
 
 
 class Notifier:
@@ -75,33 +76,34 @@ class Notifier:
         # The revision whose start has been told, by this driver or an earlier one.
         is_over = record.finished or record.phase == Phase.FAILED or not record.history
         self._under_way = "" if is_over else record.history[-1].revision
-        self._told: _Turn | None = None
+        self._told: _Notification | None = None
         self._previous: threading.Event | None = None
         self._url = ""
 
     def follow(self, dset: DisaggregatedSet, record: Record, outcome: Outcome) -> None:
         if not (dset.options.notify and record.history) or outcome.meaning.momentary:
             return
-        turn, before, self._record = _turn(record, dset), self._told or _turn(self._record, dset), record
-        if turn.event in (Event.STARTED, Event.WAITING, Event.BLOCKED):
+        due, before = _notification(record, dset), self._told or _notification(self._record, dset)
+        self._record = record
+        if due.event in (NotifyEvent.STARTED, NotifyEvent.WAITING, NotifyEvent.BLOCKED):
             if self._under_way != dset.revision and not record.rejection:
-                self._send(dset, Event.STARTED, rolling_out(dset))
+                self._send(dset, NotifyEvent.STARTED, rolling_out(dset))
             self._under_way = dset.revision
-        if turn.event is Event.STARTED:
+        if due.event is NotifyEvent.STARTED:
             # Until groups start again, the same wait may yet come back.
-            turn = turn if outcome.reason is Reason.STARTING else before
-        elif turn != before:
-            self._send(dset, turn.event, record.message)
-        self._told = turn
+            due = due if outcome.reason is Reason.STARTING else before
+        elif due != before:
+            self._send(dset, due.event, record.message)
+        self._told = due
 
     def failed(self, dset: DisaggregatedSet, message: str) -> None:
         """For an end that the record may not have, as when the cluster is out of reach."""
-        if self._told and self._told.event not in (Event.FAILED, Event.ROLLED_BACK):
-            self._send(dset, Event.FAILED, message)
+        if self._told and self._told.event not in (NotifyEvent.FAILED, NotifyEvent.ROLLED_BACK):
+            self._send(dset, NotifyEvent.FAILED, message)
 
-    def _send(self, dset: DisaggregatedSet, event: Event, message: str) -> None:
+    def _send(self, dset: DisaggregatedSet, event: NotifyEvent, message: str) -> None:
         record, clock = self._record, self._api.clock
-        words = "has gone back" if event is Event.ROLLED_BACK else event
+        words = "has gone back" if event is NotifyEvent.ROLLED_BACK else event
         body = {
             "text": chat(f"{dset.namespace}/{dset.name} {words}: {shorten(message, 2000)}"),
             "event": event,
@@ -109,7 +111,7 @@ class Notifier:
             "namespace": dset.namespace,
             "revision": record.rejection.revision if record.rejection else dset.revision,
             "stableRevision": record.stable.revision if record.stable else "",
-            "phase": Phase.FAILED if event is Event.FAILED else record.phase,
+            "phase": Phase.FAILED if event is NotifyEvent.FAILED else record.phase,
             "time": timestamp(clock.now()),
         }
         previous, done = self._previous, threading.Event()

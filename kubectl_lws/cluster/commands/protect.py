@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.observe.observer import Observer
-from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.pod import owners
 from kubectl_lws.cluster.preflight.live_sets import key_of_set
 from kubectl_lws.cluster.state.edits import note_input
@@ -16,6 +15,7 @@ from kubectl_lws.cluster.write.owners import read_config
 from kubectl_lws.cluster.write.protection import fleet_objects, write_metadata
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.autoscalers import scale_target
+from kubectl_lws.model.mounts import named_configs
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, name_of
 from kubectl_lws.render.protection import KEEP
@@ -32,7 +32,9 @@ def needed_objects(api: Api, dset: DisaggregatedSet) -> list[Obj]:
     snapshot = Observer(api, *key_of_set(dset)).snapshot()
     if holder(snapshot.lease, snapshot.at):
         raise ClusterError(f"a rollout of {dset.name} is under way; let it end, and run this again")
-    mounted = configs_in([obj["spec"] for obj in lws.values()]).union(*(pod.configs for pod in snapshot.pods))
+    mounted = named_configs([obj["spec"] for obj in lws.values()]).union(
+        *(pod.configs for pod in snapshot.pods)
+    )
     autoscalers = [
         obj for obj in live_autoscalers(api, dset.namespace) if scale_target(obj, keys.LWS_KIND) in lws
     ]

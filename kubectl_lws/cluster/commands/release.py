@@ -52,7 +52,7 @@ class Invocation(NamedTuple):
     sending: list[threading.Event]
 
 
-class Release:
+class ReleaseRun:
     """Used in a `with` block. It takes the set's Lease once, and never drives again after losing it."""
 
     def __init__(self, api: Api, watches: Watches, key: Key, run: Invocation, turns: Turns) -> None:
@@ -186,7 +186,7 @@ class Release:
         self._run.listener(summary, outcome)
         if self._dset:
             self._notifier.follow(self._dset, summary.record, outcome)
-        self._run.mode.report_progress(self._api, summary, outcome)
+        self._run.mode.report_progress(summary, outcome)
 
     def _say(self, text: str) -> None:
         self._run.say(f"{self._run.title(self._key)}: {text}")

@@ -25,7 +25,7 @@ def _options(on_rollback: str) -> list[str]:
 def rollback_set(snapshot: Snapshot, entry: HistoryEntry, *, todays_budgets: bool = False) -> Rendering:
     """The set of `entry`, with no pin, steps or gates.
 
-    A rollback takes today's budgets: they say what the cluster has room for now, and what its load can bear.
+    A rollback takes today's budgets: they say what the cluster has room for now, and how much may be down.
     """
     manifest, *autoscalers = resized(snapshot, entry)
     if todays_budgets:
@@ -100,10 +100,6 @@ def resized(snapshot: Snapshot, entry: HistoryEntry) -> list[Obj]:
     return [{**manifest, "spec": spec}, *autoscalers]
 
 
-def _roles(manifest: Obj) -> dict[str, Obj]:
-    return {role["name"]: role for role in manifest["spec"]["roles"]}
-
-
 def _shape(role: Obj) -> tuple[int, dict[str, int] | None]:
     return group_size(role["spec"]), accelerators(role["spec"])
 
@@ -143,12 +139,12 @@ def _budgeted_like(manifest: Obj, today: Obj) -> Obj:
         _ANNOTATIONS,
         _with_fields(annotations_of(manifest), annotations_of(today), *_options(TODAYS)),
     )
-    present = _roles(today)
+    present = {role["name"]: role["spec"] for role in today["spec"]["roles"]}
     roles = [
-        {**role, "spec": _with_fields(role["spec"], present[name]["spec"], "rolloutStrategy")}
-        if name in present
+        {**role, "spec": _with_fields(role["spec"], present[role["name"]], "rolloutStrategy")}
+        if role["name"] in present
         else role
-        for name, role in _roles(manifest).items()
+        for role in manifest["spec"]["roles"]
     ]
     return {
         **manifest,

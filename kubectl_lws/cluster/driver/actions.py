@@ -8,10 +8,10 @@ from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.memory import PrePull
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.state.edits import Steering
-from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.cluster.status.outcome import Notice, Outcome, Reason
 from kubectl_lws.cluster.write.lws import LwsChange
 from kubectl_lws.model.checks.check import Check, Subject
+from kubectl_lws.model.mounts import Config
 from kubectl_lws.model.types import Role
 from kubectl_lws.objects import Obj
 from kubectl_lws.rollout.rules.room import Shortage
@@ -95,7 +95,7 @@ class PrunePodGroups:
 
 @dataclass(frozen=True, kw_only=True)
 class SetConfigOwner:
-    configs: tuple[ConfigRef, ...]
+    configs: tuple[Config, ...]
     owner: Obj | None
 
 
@@ -164,7 +164,7 @@ class StartPause:
 
 @dataclass(frozen=True, kw_only=True)
 class RecordKeptConfigs:
-    configs: tuple[ConfigRef, ...]
+    configs: tuple[Config, ...]
 
 
 Action = (

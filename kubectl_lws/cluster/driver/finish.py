@@ -13,11 +13,11 @@ from kubectl_lws.cluster.driver.actions import (
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.resize import set_replicas
 from kubectl_lws.cluster.observe.lws import LiveLws
-from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.causes import stuck_pods
 from kubectl_lws.cluster.status.outcome import Notice, Reason
+from kubectl_lws.model.mounts import configs_of_set
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.text import count
 
@@ -88,7 +88,7 @@ def _keep_configs(wanted: RenderedSet, snapshot: Snapshot, record: Record, *, pi
     if pinned and not wanted.owner:
         return []
     used = {config for pod in snapshot.lws_pods for config in pod.configs} if pinned else set()
-    needed = tuple(sorted(used - configs_in([role.template for role in wanted.dset.roles])))
+    needed = tuple(sorted(used - configs_of_set(wanted.dset)))
     actions: list[Action] = []
     if unneeded := tuple(config for config in record.kept if config not in needed):
         actions.append(SetConfigOwner(configs=unneeded, owner=None))

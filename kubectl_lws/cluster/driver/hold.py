@@ -8,8 +8,8 @@ from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.snapshot import Snapshot, Written
 from kubectl_lws.cluster.write.lws import Metadata, change_of, held
-from kubectl_lws.cluster.write.owners import owned_by, owners_with
-from kubectl_lws.objects import Obj, annotate, labels_of, put
+from kubectl_lws.cluster.write.owners import owners_with
+from kubectl_lws.objects import Obj, annotate, labels_of, owned_by, put
 from kubectl_lws.render.lws import at_full_size
 from kubectl_lws.rollout.groups.cohorts import Cohort
 

@@ -40,7 +40,7 @@ from kubectl_lws.cluster.write.budgets import sync_budgets
 from kubectl_lws.cluster.write.external_replicas import protect_replicas
 from kubectl_lws.errors import ClusterError
 from kubectl_lws.model.options import ROLLBACK
-from kubectl_lws.text import command
+from kubectl_lws.text import command, joined
 
 HELD = "The rollout is held; apply a fixed manifest or the old one"
 _NOT_REJECTED = (
@@ -241,7 +241,7 @@ class Driver:
                 pod_faults(snapshot) or cause_words(room),
                 cause_words(group_faults(self._store.record, snapshot)),
             ]
-        failure = failure.with_details("; ".join(filter(None, details)))
+        failure = failure.with_details(joined(*details))
         if not outcome.counts and failure.reason is FailureReason.STALLED:
             return RolloutFailed(failure, by_cluster=True)
         if self._wanted.rejection:

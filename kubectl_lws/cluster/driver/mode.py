@@ -36,7 +36,7 @@ class Mode:
         """Those besides the deadline."""
         return []
 
-    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+    def report_progress(self, summary: Summary, outcome: Outcome) -> None:
         """Gets whatever the progress line gets."""
 
     def report_failure(self, api: Api, dset: DisaggregatedSet, message: str) -> None:

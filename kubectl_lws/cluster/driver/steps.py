@@ -14,7 +14,7 @@ from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.planner.batches import due_step, is_short_of, share_reached
-from kubectl_lws.text import command
+from kubectl_lws.text import command, joined
 
 
 def follow_steps(
@@ -63,4 +63,4 @@ def _pause(dset: DisaggregatedSet, record: Record, pause: Pause, checks: Outcome
             return over if checks.finished else report(checks.reason, checks.message)
         until = f"{timestamp(end)} or {until}"
     paused = f"paused at step {index + 1} until {until}"
-    return report(Reason.PAUSED_AT_STEP, "; ".join(filter(None, (paused, checks.message))))
+    return report(Reason.PAUSED_AT_STEP, joined(paused, checks.message))

@@ -27,9 +27,8 @@ from kubectl_lws.cluster.observe.trouble import (
     is_disrupted,
     trouble_of,
 )
-from kubectl_lws.cluster.state.record import ConfigRef
 from kubectl_lws.model.gangs import joined_group
-from kubectl_lws.model.mounts import named_configs
+from kubectl_lws.model.mounts import Config, named_configs
 from kubectl_lws.model.resources import pod_accelerators
 from kubectl_lws.objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
 
@@ -86,7 +85,7 @@ class Pod(NamedTuple):
     controller_revision: str
     gang_key: str
     pod_group: str | None
-    configs: frozenset[ConfigRef]
+    configs: frozenset[Config]
     placement: Placement
 
     @property
@@ -163,7 +162,7 @@ def digest_pod(pod: Obj) -> Pod:
         controller_revision=labels.get(keys.CONTROLLER_REVISION, ""),
         gang_key=labels.get(keys.GANG_KEY, ""),
         pod_group=joined_group(pod),
-        configs=_shared(configs_in(pod["spec"])),
+        configs=_shared(frozenset(named_configs(pod["spec"]))),
         placement=digest_placement(pod),
     )
 
@@ -176,12 +175,8 @@ def _reported(metadata: Obj) -> str:
     return max(times, default="")
 
 
-def configs_in(specs: Obj | list[Obj]) -> frozenset[ConfigRef]:
-    return frozenset(ConfigRef(kind=kind, name=name) for kind, name in named_configs(specs))
-
-
 @lru_cache(maxsize=256)
-def _shared(configs: frozenset[ConfigRef]) -> frozenset[ConfigRef]:
+def _shared(configs: frozenset[Config]) -> frozenset[Config]:
     """Thousands of pods name the same ones, so keep one copy."""
     return configs
 

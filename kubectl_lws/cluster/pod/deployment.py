@@ -263,7 +263,7 @@ class _InDeployment(InPod):
     def note_begun(self, record: Record) -> Record:
         return self._host.note_begun(record, self.attempt)
 
-    def report_progress(self, api: Api, summary: Summary, outcome: Outcome) -> None:
+    def report_progress(self, summary: Summary, outcome: Outcome) -> None:
         self._host.show(while_driven(summary))
         # On a first rollout, the record and the Lease exist only now, and need their owners.
         if not self._claimed and outcome.counts:

@@ -10,7 +10,7 @@ from kubectl_lws.cluster.status.causes import cause_words, failing_pods, group_f
 from kubectl_lws.cluster.status.explain import explanation, rejection_words
 from kubectl_lws.cluster.status.summary import StatusReason, Summary
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.text import series
+from kubectl_lws.text import joined, series
 
 
 class Status(StrEnum):
@@ -36,7 +36,7 @@ def while_driven(summary: Summary) -> Health:
         return Health(status=Status.DEGRADED, message=record.message)
     status = Status.SUSPENDED if record.phase == Phase.PAUSED else Status.PROGRESSING
     causes = cause_words([*failing_pods(snapshot), *group_faults(record, snapshot)])
-    return Health(status=status, message="; ".join(filter(None, (record.message, causes))))
+    return Health(status=status, message=joined(record.message, causes))
 
 
 def app_health(summary: Summary, dset: DisaggregatedSet, failure: str, bring_back: str) -> Health:

@@ -15,12 +15,12 @@ from kubectl_lws.cluster.observe import drift
 from kubectl_lws.cluster.observe.lws import LiveLws
 from kubectl_lws.cluster.observe.ownership import controller_of
 from kubectl_lws.cluster.observe.pod_groups import live_gangs, stem_of
-from kubectl_lws.cluster.observe.pods import configs_in
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.state.record import Phase
 from kubectl_lws.cluster.write.lws import LwsChange, LwsWriter, held
 from kubectl_lws.cluster.write.owners import owner_reference, read_config
 from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.mounts import configs_of_set, named_configs
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.objects import Obj, annotations_of, dig, name_of
 from kubectl_lws.render.core import render_set
@@ -86,7 +86,7 @@ def release(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> None:
         if live.name in rendered:
             _set_lws_owners(api, dset, live, snapshot, [])
     gangs = (gang for gang in live_gangs(api, dset).values() if name_of(gang) in rendered)
-    configs = (read_config(api, dset, c) for c in sorted(configs_in([role.template for role in dset.roles])))
+    configs = (read_config(api, dset, c) for c in sorted(configs_of_set(dset)))
     for obj in (*gangs, *filter(None, configs)):
         set_owners(api, obj, snapshot, [])
 
@@ -100,9 +100,9 @@ def _claim_configs(
     api: Api, dset: DisaggregatedSet, snapshot: Snapshot, rbac_owners: list[Obj], fleet: list[Obj]
 ) -> None:
     record = snapshot.record()
-    named = configs_in([role.template for role in dset.roles])
+    named = configs_of_set(dset)
     running = {config for pod in snapshot.pods for config in pod.configs}
-    earlier = configs_in([entry.set_manifest for entry in record.history])
+    earlier = named_configs([entry.set_manifest for entry in record.history])
     # Until this rollout is complete, a rollback may need configs that no pod uses any more.
     is_current = bool(record.history) and record.history[-1].manifests == dset.resolved()
     complete = is_current and record.phase == Phase.COMPLETE

@@ -103,7 +103,7 @@ def check_sets(
         gangs.check_gang_api(api, each.dset)
         permissions.check_permissions(access, each.dset)
     live_sets, reviewer, checked = LiveSets(api, [each.dset for each in work]), Reviewer(api), []
-    trials = []
+    runs = []
     for each in work:
         subject = _SetChecks(api, access, live_sets, reviewer, each)
         for check in _CHECKS:
@@ -114,8 +114,8 @@ def check_sets(
         if each.dset.namespace not in new_namespaces:
             check_admission(api, subject.work)
         checked.append(subject.work)
-        trials.append(queries.start_queries(api, each.dset, subject.snapshot))
-    for each, started in zip(work, trials, strict=True):
+        runs.append(queries.start_queries(api, each.dset, subject.snapshot))
+    for each, started in zip(work, runs, strict=True):
         warn(each.dset, queries.query_warnings(api, started))
     return checked
 

@@ -21,7 +21,7 @@ from kubectl_lws.rollout.forecast.obstacles import refuse
 _TIMEOUT_SECONDS = 10.0
 
 
-class Trial(NamedTuple):
+class CheckRun(NamedTuple):
     dset: DisaggregatedSet
     check: Check
     subject: Subject
@@ -44,14 +44,16 @@ def running_subject(dset: DisaggregatedSet, snapshot: Snapshot) -> Subject | Non
     return Subject(dset.name, dset.namespace, revision=label, stable_revision=label, step="check")
 
 
-def start_trials(api: Api, dset: DisaggregatedSet, checks: Iterable[Check], subject: Subject) -> list[Trial]:
+def start_checks(
+    api: Api, dset: DisaggregatedSet, checks: Iterable[Check], subject: Subject
+) -> list[CheckRun]:
     return [
-        Trial(dset, check, subject, in_background(api.clock, partial(measure, api, check, subject)))
+        CheckRun(dset, check, subject, in_background(api.clock, partial(measure, api, check, subject)))
         for check in checks
     ]
 
 
-def start_queries(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> list[Trial]:
+def start_queries(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> list[CheckRun]:
     """Only before a rollout that will run checks. One that has begun must get its driver back regardless."""
     record, queries = snapshot.record(), [check for check in dset.options.checks if check.probe.is_query]
     if not queries or is_refused(record, dset, Attempt.BY_HAND):
@@ -61,16 +63,16 @@ def start_queries(api: Api, dset: DisaggregatedSet, snapshot: Snapshot) -> list[
     if not (is_new and (subject := running_subject(dset, snapshot))):
         return []
     brief = (c._replace(endpoint=c.endpoint._replace(timeout=_TIMEOUT_SECONDS)) for c in queries)
-    return start_trials(api, dset, brief, subject)
+    return start_checks(api, dset, brief, subject)
 
 
-def query_warnings(api: Api, trials: list[Trial]) -> Iterator[str]:
+def query_warnings(api: Api, runs: list[CheckRun]) -> Iterator[str]:
     """Refuses a query that cannot be parsed. Anything else may be different for the new revision."""
-    for trial in trials:
-        found, name = trial.result(api), trial.check.name
+    for run in runs:
+        found, name = run.result(api), run.check.name
         if found.malformed:
             fault = Fault(f"check {name} cannot work, as {found.detail}", "correct its query")
-            refuse(trial.dset, [fault])
+            refuse(run.dset, [fault])
         elif found.grade is Grade.UNKNOWN:
             cause = f"check {name} has no result on the running revision, as {found.detail}"
             yield f"{cause}; if that stays so, the rollout fails at its deadline"

@@ -17,7 +17,6 @@ from kubectl_lws.cluster.state.record import (
     Budgets,
     CheckResults,
     Condition,
-    ConfigRef,
     DriverInput,
     GroupFailures,
     HistoryEntry,
@@ -27,6 +26,7 @@ from kubectl_lws.cluster.state.record import (
     Rejection,
 )
 from kubectl_lws.errors import ClusterError
+from kubectl_lws.model.mounts import Config
 from kubectl_lws.objects import Obj, name_of, without
 
 # The parts whose fields are all plain values, each stored under its own name.
@@ -101,7 +101,7 @@ def _record(stored: Obj) -> Record:
         input=_flat(DriverInput, rest.pop("input", {})),
         failure=_pod_health(failure) if failure else None,
         conditions=tuple(map(decode_condition, rest.pop("conditions", ()))),
-        kept=tuple(ConfigRef(kind=kind, name=name) for kind, name in rest.pop("kept", ())),
+        kept=tuple(Config(kind=kind, name=name) for kind, name in rest.pop("kept", ())),
         history=tuple(map(_entry, rest.pop("history", ()))),
         unknown=rest,
     )

@@ -11,17 +11,10 @@ from typing import Any
 
 from kubectl_lws.cluster.clock import timestamp
 from kubectl_lws.cluster.state.analysis import clear_failures
-from kubectl_lws.cluster.state.record import (
-    Budgets,
-    Condition,
-    ConfigRef,
-    HistoryEntry,
-    Phase,
-    PodHealth,
-    Record,
-)
+from kubectl_lws.cluster.state.record import Budgets, Condition, HistoryEntry, Phase, PodHealth, Record
 from kubectl_lws.cluster.state.rejection import reject, rejected_entry, rejecting
 from kubectl_lws.cluster.state.steps import place_in_steps
+from kubectl_lws.model.mounts import Config
 from kubectl_lws.model.types import DisaggregatedSet
 from kubectl_lws.model.values import amount
 from kubectl_lws.objects import Obj
@@ -294,7 +287,7 @@ def note_served(record: Record, revisions: Collection[str]) -> Record:
     return replace(record, served={**record.served, **dict.fromkeys(sorted(revisions), True)})
 
 
-def keep_configs(record: Record, configs: tuple[ConfigRef, ...]) -> Record:
+def keep_configs(record: Record, configs: tuple[Config, ...]) -> Record:
     return replace(record, kept=configs)
 
 

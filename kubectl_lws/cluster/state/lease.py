@@ -13,7 +13,7 @@ from kubectl_lws.cluster.clock import seconds_of, timestamp
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import LEASES, Key
 from kubectl_lws.errors import ClusterError
-from kubectl_lws.objects import Obj, annotations_of, dig, manifest, put, without
+from kubectl_lws.objects import Obj, annotations_of, dig, manifest, owned_by, put, without
 from kubectl_lws.text import command
 
 LEASE_SECONDS = 30
@@ -126,9 +126,7 @@ class Lease:
         near = {keys.DEADLINE: timestamp(self.deadline)} if self.deadline and identity else {}
         notes = {**without(annotations_of(wanted), keys.DEADLINE), **near}
         wanted = put(wanted, ("metadata", "annotations"), notes)
-        if self._owner:
-            wanted = put(wanted, ("metadata", "ownerReferences"), [self._owner])
-        (self.api.update if lease else self.api.create)(LEASES, namespace, wanted)
+        (self.api.update if lease else self.api.create)(LEASES, namespace, owned_by(wanted, self._owner))
         self.held, self._renewed, self._told_deadline = bool(identity), clock.local(), bool(near)
 
     def _superseded(self, lease: Obj | None) -> Superseded:

@@ -6,8 +6,8 @@ carries the fields that another release wrote as `unknown`, and they are written
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 
+from kubectl_lws.model.mounts import Config
 from kubectl_lws.objects import Obj
 
 HISTORY_LENGTH = 10
@@ -23,13 +23,6 @@ class Phase(StrEnum):
     FAILED = "Failed"
     # Only in the history: another revision was applied before this one had finished.
     SUPERSEDED = "Superseded"
-
-
-class ConfigRef(NamedTuple):
-    """A ConfigMap or Secret."""
-
-    kind: str
-    name: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +100,7 @@ class CheckResults:
     digest: str = ""
     passes: int = 0
     failures: int = 0
-    # It has had more failures than it bears.
+    # It has failed more often than its failureLimit allows.
     exhausted: bool = False
     # Of the last measurement.
     grade: str = ""
@@ -222,7 +215,7 @@ class Record:
     failure: PodHealth | None = None
     conditions: tuple[Condition, ...] = ()
     # What only the old groups under a pin still use, and we therefore keep from being pruned.
-    kept: tuple[ConfigRef, ...] = ()
+    kept: tuple[Config, ...] = ()
     input: DriverInput = DriverInput()
     # Oldest first. The last entry holds the set as last applied.
     history: tuple[HistoryEntry, ...] = ()

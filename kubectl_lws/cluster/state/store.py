@@ -8,7 +8,7 @@ from kubectl_lws.cluster.kube.resources import CONFIG_MAPS, Key
 from kubectl_lws.cluster.state.codec import decode, encode
 from kubectl_lws.cluster.state.edits import Edit
 from kubectl_lws.cluster.state.record import Record
-from kubectl_lws.objects import Obj, dig, manifest, put
+from kubectl_lws.objects import Obj, dig, manifest, owned_by
 
 
 def edit_record(api: Api, key: Key, edit: Edit) -> None:
@@ -23,9 +23,7 @@ def edit_record(api: Api, key: Key, edit: Edit) -> None:
 
 def _write(api: Api, key: Key, stored: Obj | None, record: Record, owner: Obj | None) -> Obj:
     empty = manifest("v1", "ConfigMap", keys.state_name(key.name), key.namespace, keys.owned_labels(key.name))
-    wanted = {**(stored or empty), "data": encode(record, dig(stored, "data"))}
-    if owner:
-        wanted = put(wanted, ("metadata", "ownerReferences"), [owner])
+    wanted = owned_by({**(stored or empty), "data": encode(record, dig(stored, "data"))}, owner)
     if stored is None:
         return api.create(CONFIG_MAPS, key.namespace, wanted)
     return stored if wanted == stored else api.update(CONFIG_MAPS, key.namespace, wanted)

@@ -5,7 +5,7 @@ from kubectl_lws.cluster.state.record import Phase, Rejection
 from kubectl_lws.cluster.status.causes import cause_words, group_faults, pod_faults
 from kubectl_lws.cluster.status.summary import StatusReason, Summary
 from kubectl_lws.cluster.status.upstream import has_outage
-from kubectl_lws.text import command, series
+from kubectl_lws.text import command, joined, series
 
 
 def counts(summary: Summary) -> str:
@@ -52,4 +52,4 @@ def explanation(summary: Summary, now: float) -> str:
     if loose := [pod.name for pod in snapshot.lws_pods if pod.gang_key and not pod.pod_group]:
         fix = "check the gang policy, and for the kubernetes gang the GenericWorkload gate"
         parts.append(f"{series(sorted(loose), most=3)} joined no PodGroup: {fix}")
-    return "; ".join(filter(None, parts))
+    return joined(*parts)

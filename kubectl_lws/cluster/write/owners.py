@@ -8,19 +8,14 @@ from collections.abc import Iterable
 from kubectl_lws import keys
 from kubectl_lws.cluster.kube.api import Api
 from kubectl_lws.cluster.kube.resources import known_resource
-from kubectl_lws.cluster.state.record import ConfigRef
+from kubectl_lws.model.mounts import Config
 from kubectl_lws.model.types import DisaggregatedSet
-from kubectl_lws.objects import Obj, annotations_of, name_of, put
+from kubectl_lws.objects import Obj, annotations_of, name_of
 
 
 def owner_reference(obj: Obj) -> Obj:
     uid = obj["metadata"]["uid"]
     return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "name": name_of(obj), "uid": uid}
-
-
-def owned_by(obj: Obj, owner: Obj | None) -> Obj:
-    """For an object that is about to be created."""
-    return put(obj, ("metadata", "ownerReferences"), [owner]) if owner else obj
 
 
 def owners_with(obj: Obj, set_name: str, owner: Obj | None) -> list[Obj] | None:
@@ -36,13 +31,11 @@ def set_owner(api: Api, obj: Obj, set_name: str, owner: Obj | None) -> None:
         api.patch_if_unchanged(obj, {"metadata": {"ownerReferences": owners or None}})
 
 
-def read_config(api: Api, dset: DisaggregatedSet, config: ConfigRef) -> Obj | None:
+def read_config(api: Api, dset: DisaggregatedSet, config: Config) -> Obj | None:
     return api.get(known_resource("v1", config.kind), dset.namespace, config.name, absent=(403, 404))
 
 
-def set_config_owner(
-    api: Api, dset: DisaggregatedSet, configs: Iterable[ConfigRef], owner: Obj | None
-) -> None:
+def set_config_owner(api: Api, dset: DisaggregatedSet, configs: Iterable[Config], owner: Obj | None) -> None:
     """Only a ConfigMap or Secret that was rendered with this set gets an owner. Others must outlive it."""
     for config in configs:
         obj = read_config(api, dset, config)

@@ -26,9 +26,9 @@ from kubectl_lws.cluster.observe.pod_groups import (
 )
 from kubectl_lws.cluster.observe.reservations import reservation
 from kubectl_lws.cluster.observe.snapshot import Snapshot
-from kubectl_lws.cluster.write.owners import owned_by, set_owner
+from kubectl_lws.cluster.write.owners import set_owner
 from kubectl_lws.model.types import DisaggregatedSet, Role
-from kubectl_lws.objects import Obj, annotate, dig, labels_of, manifest, name_of, put, without
+from kubectl_lws.objects import Obj, annotate, dig, labels_of, manifest, name_of, owned_by, put, without
 from kubectl_lws.render.gangs import render_gangs, unreserved
 
 

@@ -11,8 +11,8 @@ from kubectl_lws.cluster.kube.resources import PODS, Key
 from kubectl_lws.cluster.observe.memory import PrePull, PrePulls
 from kubectl_lws.cluster.observe.pods import digest_pod
 from kubectl_lws.cluster.observe.trouble import has_created
-from kubectl_lws.cluster.write.owners import owned_by, owner_reference
-from kubectl_lws.objects import Obj, dig, list_at, name_of, put, without
+from kubectl_lws.cluster.write.owners import owner_reference
+from kubectl_lws.objects import Obj, dig, list_at, name_of, owned_by, put, without
 from kubectl_lws.text import one_line
 
 _POLL_SECONDS = 2

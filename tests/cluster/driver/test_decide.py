@@ -8,8 +8,9 @@ from kubectl_lws.cluster.driver.decide import decide
 from kubectl_lws.cluster.driver.rendered import rendered_set
 from kubectl_lws.cluster.observe.snapshot import Written
 from kubectl_lws.cluster.state.edits import Steering
-from kubectl_lws.cluster.state.record import ConfigRef, Record
+from kubectl_lws.cluster.state.record import Record
 from kubectl_lws.cluster.status.outcome import Reason
+from kubectl_lws.model.mounts import Config
 from kubectl_lws.objects import put
 from kubectl_lws.render.core import render_set
 from tests.cluster.driver.decisions import A, B, both, decision, of_type, settings, writes
@@ -150,7 +151,7 @@ def test_the_hook_keeps_what_only_pinned_groups_mount_and_anyone_lets_it_go():
         mount = {"container": {"envFrom": [{"secretRef": {"name": image}}]}}
         return version(image, each=mount, **options)
 
-    old, pinned, kept = mounting("a"), mounting("b", partition=1), (ConfigRef(kind="Secret", name="a"),)
+    old, pinned, kept = mounting("a"), mounting("b", partition=1), (Config(kind="Secret", name="a"),)
     decided = decision(pinned, *both(pinned, [old, pinned]), owner=OWNER)
     assert decided.outcome.reason is Reason.PINNED
     assert decided.actions[-2:] == [

@@ -5,11 +5,11 @@ Importing `typing` takes an eighth of a small render's time, and at run time onl
 
 from collections import namedtuple
 
-__all__ = ["TYPE_CHECKING", "Any", "NamedTuple", "NoReturn", "TextIO"]
+__all__ = ["TYPE_CHECKING", "Any", "NamedTuple", "NoReturn", "Protocol", "TextIO"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NamedTuple, NoReturn, TextIO
+    from typing import Any, NamedTuple, NoReturn, Protocol, TextIO
 else:
 
     class _MakesNamedTuple(type):
@@ -22,4 +22,4 @@ else:
             return result
 
     NamedTuple = type.__new__(_MakesNamedTuple, "NamedTuple", (), {})
-    Any = NoReturn = TextIO = object
+    Any = NoReturn = Protocol = TextIO = object

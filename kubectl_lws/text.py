@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Protocol
+
+from kubectl_lws.fast_typing import Protocol
 
 
 class Named(Protocol):

@@ -40,7 +40,7 @@ class CheckStatus(NamedTuple):
         if results.exhausted:
             return f"{where} failed: {results.detail}"
         if results.grade == Grade.FAILED:
-            allowed = f"{results.failures} of the {check.failure_limit} failures that it bears"
+            allowed = f"{results.failures} of {check.failure_limit} allowed failures"
             return f"{where} has had {allowed}: {results.detail}"
         passes = f" {results.passes} of {check.passes} times" if results.passes < check.passes else ""
         return f"{where} passed{passes}: {results.detail}"

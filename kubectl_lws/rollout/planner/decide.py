@@ -129,10 +129,20 @@ def needs_a_later_batch(
     if limits.spare_gpus is None and not limits.shortages and not any(c.state.added for c in cohorts):
         return False
     return (
-        not any(batch.state.starting for batch in _batches(cohorts, share, limits))
+        not _is_worth_waiting(_batches(cohorts, share, limits))
         and any(cohort.state.stepped and NEW in serving(cohort.state).revisions for cohort in cohorts)
         and not _batches_that_fit(cohorts, share, limits, route_cache)[1].can_go_on
         and _allocate(cohorts, _batches(cohorts, None, limits), limits, route_cache).can_go_on
+    )
+
+
+def _is_worth_waiting(batches: list[CohortBatch]) -> bool:
+    """A refused group below a Ready one cannot be withdrawn. It is not starting either."""
+    return any(
+        not run.ready and (run.revision == NEW or run.protected) and run.scheduling is not Scheduling.SHORT
+        for batch in batches
+        for role in batch.state.roles
+        for run in role.runs
     )
 
 
@@ -162,7 +172,7 @@ def _batches_that_fit(
     of 4 prefill and 1 decode take the places of two old prefill groups, since the old decode must stay."""
     exact = batches = _batches(cohorts, share, limits)
     first = allocation = _allocate(cohorts, batches, limits, route_cache)
-    while not allocation.can_go_on and not any(batch.state.starting for batch in exact):
+    while not allocation.can_go_on and not _is_worth_waiting(exact):
         if not any(goal.leaving for batch in batches for goal in batch.goals):
             return exact, first
         batches = [batch._replace(goals=removing_more(batch.state, batch.goals)) for batch in batches]

@@ -1,0 +1,23 @@
+"""Orders of events on a full cluster that the planner's own model of the scheduler does not make."""
+
+from tests.simulation.sets import version
+from tests.simulation.world import MINUTE
+
+
+def test_a_refused_group_below_a_ready_one_does_not_hold_a_step_for_ever(make_world):
+    def sliced(image):
+        return version(image, 4, 1, slices=2, max_surge=1, max_unavailable=2, steps="50%")
+
+    def leader(name):
+        return next((pod for pod in world.cluster.leaders if (pod.name, pod.image) == (name, "b")), None)
+
+    world = make_world([96])
+    world.given(sliced("a"))
+    world.image("b", start=10 * MINUTE)
+    driver = world.start(sliced("b"))
+    world.wait(5 * MINUTE)
+    assert leader("llm-1-prefill-3").node
+    world.cluster.nodes[0].gpus = 88
+    leader("llm-1-prefill-2").evict()
+    driver.succeeds()
+    world.assert_only("b", prefill=8, decode=2)

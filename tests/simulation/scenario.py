@@ -126,7 +126,9 @@ class Scenario:
                 self._cause_a_fault()
                 if self.autoscaler and rng.random() < 0.7:
                     self._wait_for_a_moment()
-                    self._set_load(rng.randint(1, 8))
+                    # A frozen autoscaler cannot take back a size for which no order of steps fits.
+                    frozen = world.server.forbidden and not self.has_room
+                    self._set_load(rng.randint(1, self.replicas[0] if frozen else 8))
             if self.autoscaler and not self.has_room:
                 # The search has found an order of steps only for this size.
                 self._wait_for_a_moment()
@@ -241,8 +243,7 @@ class Scenario:
             assert ("rolled back to" in last.err) == (bad and self.options["on_failure"] == "rollback")
         if last.code or bad or "abort" in self.driver.arguments:
             assert last.code or not bad, "a bad release has passed"
-            # Long enough for an autoscaler that was frozen to act again.
-            world.wait(max(MINUTE, self.calm_since - world.timeline.now))
+            world.wait(max(2, self.calm_since - world.timeline.now))
             self.apply("a" if bad else self.wanted)
             self._let_commands_end()
             self.driver.succeeds()

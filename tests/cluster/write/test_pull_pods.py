@@ -84,3 +84,21 @@ def test_argo_cds_job_may_pull_and_argo_cd_applies_the_budgets(lab):
     assert "warning" not in lab.node.jobs[-1].err
     assert not pulls(lab)
     assert len(lab.items("poddisruptionbudgets")) == 2
+
+
+def test_with_hash_identity_the_group_that_goes_is_the_one_whose_node_was_warmed(lab):
+    if not lab.plane.has_hash:
+        pytest.skip("needs an LWS that has groupIdentity")
+    lab.nodes.add(8, 8, 8)
+    old, new = (
+        make_set(role("decode", 3, image, container=gpus(8), spec={"groupIdentity": "Hash"}), pre_pull="true")
+        for image in "ab"
+    )
+    lab.given(old)
+    release = hold_pulls(lab)
+    driver = lab.start(new)
+    driver.says("pulling on")
+    [warmed] = until(lambda: pulls(lab))
+    release()
+    driver.succeeds()
+    assert lab.judge.removed[0].pod["spec"]["nodeName"] == warmed["spec"]["nodeName"]

@@ -3,11 +3,12 @@
 import signal
 from collections import Counter
 
+from tests.cluster.autoscaler import hpa_on_load
 from tests.rollout.exhaustive import fewest_startups
 from tests.simulation.autoscaler import Autoscaler
 from tests.simulation.server import SCALERS
 from tests.simulation.world import CHECKS, HOUR, MINUTE, World
-from tests.support import STRATEGIES, gpus, hpa, pair
+from tests.support import STRATEGIES, gpus, pair
 
 ROLES = ("prefill", "decode")
 # Of each of these a good release gets so few, and so short, that they do not add up to its failure-limit.
@@ -74,7 +75,7 @@ class Scenario:
             **budgets,
             **options,
         )
-        return [dset, hpa(fewest=1, most=8)] if self.autoscaler else [dset]
+        return [dset, hpa_on_load(fewest=1, most=8)] if self.autoscaler else [dset]
 
     def _make_image(self, name, *, bad):
         rng = self.rng

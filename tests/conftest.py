@@ -1,12 +1,19 @@
 import io
 import os
 import shutil
+import signal
 import sys
 
 import pytest
 
 from kubectl_lws.cli.main import run
 from tests.support import ROOT, Repo, Result, environment, execute, need
+
+
+def pytest_configure():
+    """nohup and `&` ignore these. A command would inherit that, and so not do what the tests expect."""
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture

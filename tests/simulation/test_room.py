@@ -21,3 +21,18 @@ def test_a_refused_group_below_a_ready_one_does_not_hold_a_step_for_ever(make_wo
     leader("llm-1-prefill-2").evict()
     driver.succeeds()
     world.assert_only("b", prefill=8, decode=2)
+
+
+def test_a_release_that_never_served_gives_its_room_to_the_fix_in_every_slice(make_world):
+    def sliced(image):
+        return version(image, 1, 2, 2, slices=2, max_surge=2, max_unavailable=1, strategy="side-by-side")
+
+    world = make_world([7 * 16])
+    world.given(sliced("a"))
+    world.image("b", start=15 * MINUTE, crashes=True)
+    first = world.start(sliced("b"))
+    world.until(lambda: sum(pod.image == "b" for pod in world.cluster.leaders) == 6)
+    first.kill()
+    world.wait(2)
+    world.apply(sliced("c"))
+    world.assert_only("c", prefill=2, decode=4)

@@ -52,7 +52,8 @@ def known_room(snapshot: Snapshot, cohorts: list[Cohort]) -> KnownRoom:
 
 
 def _refusals(snapshot: Snapshot, cohorts: list[Cohort]) -> list[Refusal]:
-    """An old group counts only while it is protected: one that has long had no node may be unable to run."""
+    """An old group counts only while it is protected, or holds room with some of its pods. One that has long
+    had no node may be unable to run."""
     refused: dict[str, list[Unplaced]] = {}
     for group in snapshot.memory.unplaced:
         if group.state is PlacementState.REFUSED:
@@ -66,9 +67,9 @@ def _refusals(snapshot: Snapshot, cohorts: list[Cohort]) -> list[Refusal]:
                 # Runs go from the highest ordinal down.
                 for run, group in zip(runs, reversed(refused.get(member.name, [])), strict=False):
                     is_new = member is slice_role.current and run.revision == member.revision
-                    if is_new or run.protected:
-                        demand = role.demand_of(NEW if is_new else run.revision)
-                        placed = max(0, demand.pods - group.pods)
+                    demand = role.demand_of(NEW if is_new else run.revision)
+                    placed = max(0, demand.pods - group.pods)
+                    if is_new or run.protected or placed:
                         request = RefusedGroup(
                             demand=demand, placed_pods=placed, by_quota=group.cause is Scarcity.QUOTA
                         )

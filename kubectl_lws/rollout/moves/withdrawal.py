@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from kubectl_lws.rollout.groups.role_state import RoleState
-from kubectl_lws.rollout.groups.runs import NEW, Scheduling, ready, split, total
+from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Scheduling, ready, split, total
 from kubectl_lws.rollout.groups.state import CohortState, Move, Moves, advance
-from kubectl_lws.rollout.rules.availability import keeps_floors, serving
+from kubectl_lws.rollout.rules.availability import keeps_floors, out_of_service, serving
 from kubectl_lws.rollout.rules.goals import Goal
 
 
@@ -103,6 +103,16 @@ def withdrawing_surge(state: CohortState) -> Moves:
         if groups := affordable(state, role, min(role.old + role.new - role.size, role.new - 1)):
             return withdrawing({role.name: groups})
     return {}
+
+
+def removing_abandoned(state: CohortState) -> Moves:
+    """The LWS of a release that never served, while another revision does. They only hold room."""
+    abandoned = out_of_service(state) if serving(state).revisions else frozenset()
+    groups = {
+        role.name: total(takewhile(lambda r: r.revision in abandoned and r.lws != IN_PLACE, role.leaving))
+        for role in state.roles
+    }
+    return {name: Move(remove=number) for name, number in groups.items() if number}
 
 
 def withdrawing_one(state: CohortState) -> Moves:

@@ -9,6 +9,7 @@ from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling, total
 from kubectl_lws.rollout.groups.state import CohortState, Moves, advance
 from kubectl_lws.rollout.moves.withdrawal import (
+    removing_abandoned,
     withdrawing_idle,
     withdrawing_short,
     withdrawing_surge,
@@ -259,7 +260,7 @@ class _Decider:
             moves = withdrawing_short(state) or withdrawing_surge(state)
         else:
             moves = withdrawing_short(state) if self.contested else {}
-        if moves:
+        if moves := moves or removing_abandoned(state):
             return _move(state, moves, batch)
         return CohortDecision(verdict=Verdict.YIELDING if self.under_way else Verdict.SHORT, state=state)
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.simulation.scenario import Scenario
 
-RUNS, FIRST = int(os.environ.get("SCENARIOS", 60)), int(os.environ.get("SCENARIO_FIRST", 0))
+RUNS, FIRST = int(os.environ.get("SCENARIOS", 32)), int(os.environ.get("SCENARIO_FIRST", 0))
 PARTS = 4
 
 

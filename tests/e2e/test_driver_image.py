@@ -27,7 +27,7 @@ def test_kubectl_rolls_out_and_a_crash_goes_back(namespace):
 
     for release in "ab":
         namespace.judge.start()
-        apply(version(release))
+        apply(version(release, pre_pull="true", disruption_budget="true"))
         namespace.run("kubectl", "rollout", "status", "deployment/llm-lws", "--timeout=9m")
         namespace.judge.assert_only(release, prefill=2, decode=2)
     apply(version("c", "sleep 2; exit 3", failure_limit=1))

@@ -390,3 +390,17 @@ def test_a_size_that_did_not_fit_is_not_tried_again_and_again():
         next(pod for pod in world.cluster.leaders if "decode" in pod.name).evict()
         world.until(lambda: len(driver.connection.calls) > 2000 or "paused" in driver.output()[1], HOUR)
         assert "paused at step" in driver.output()[1]
+
+
+def test_a_driver_with_no_group_to_move_gives_a_held_autoscaler_back(fleet):
+    world, autoscaler = fleet("side-by-side", room=8)
+    behavior = {"scaleDown": {"selectPolicy": "Disabled"}}
+    saved = {"set": "llm", "role": "prefill", "spec": {"behavior": None}}
+    held = {**autoscaler.hpa, "spec": {**autoscaler.hpa["spec"], "behavior": behavior}}
+    held["metadata"] = {**held["metadata"], "annotations": {"kubectl-lws/suspended": json.dumps(saved)}}
+    # As an interrupted rollback leaves it. The load then asks for more than fits, and falls again.
+    world.server.store("horizontalpodautoscalers", held)
+    for autoscaler.load in (9, 4):
+        world.wait(MINUTE)
+    assert len(prefill(world)) == 9
+    finish(world, autoscaler, world.start(version("a"), scaler()), "a")

@@ -186,7 +186,13 @@ def test_self_heal_leaves_a_suspended_autoscaler_alone(at_once):
         def autoscaler():
             return lab.get("horizontalpodautoscalers", "llm-prefill")["spec"]
 
-        app.settles(pair(None, 2, "a", strategy=strategy), hpa())
+        app.commit(pair(None, 2, "a", strategy=strategy), hpa())
+        # No HPA controller runs, and Argo CD waits for its first word.
+        condition = {"type": "AbleToScale", "status": "True", "reason": "ReadyForNewScale"}
+        status = {"status": {"desiredReplicas": 2, "conditions": [condition]}}
+        path = f"{lab.path('horizontalpodautoscalers', 'llm-prefill')}/status"
+        until(lambda: lab.client.merge(path, status)[0] == 200, "the HPA")
+        app.becomes("Healthy")
         hold_back(lab, "b")
         app.commit(pair(None, 2, "b", strategy=strategy), hpa(most=6))
         await_first(lab, "b")

@@ -36,3 +36,24 @@ def test_a_release_that_never_served_gives_its_room_to_the_fix_in_every_slice(ma
     world.wait(2)
     world.apply(sliced("c"))
     world.assert_only("c", prefill=2, decode=4)
+
+
+def test_a_slice_that_is_down_keeps_new_groups_that_are_ready_but_not_for_long(make_world):
+    def sliced(image):
+        options = {"max_surge": 1, "max_unavailable": 2, "min_ready": "3m", "strategy": "side-by-side"}
+        return version(image, 3, 1, slices=2, **options)
+
+    def lose_node(role, ordinal):
+        name = f"{role}-{ordinal}"
+        [pod] = (pod for pod in world.cluster.leaders if "llm-1" in pod.name and pod.name.endswith(name))
+        pod.lose_node(10 * MINUTE)
+
+    world = make_world([64])
+    world.given(sliced("a"), floors={"prefill": 1, "decode": 0})
+    world.image("b", start=2 * MINUTE)
+    lose_node("decode", 0)
+    world.wait(270)
+    lose_node("prefill", 1)
+    world.wait(7)
+    world.apply(sliced("b"))
+    world.assert_only("b", prefill=6, decode=2)

@@ -21,14 +21,15 @@ def withdraws(moves: Moves) -> bool:
 def is_briefly_down(state: CohortState) -> bool:
     """Whether the new revision has served and has nodes for every role, but lacks a Ready group of one. Its
     Ready groups then only seem to be worth nothing."""
-    return (
-        NEW in state.protected
-        and NEW not in serving(state).revisions
-        and all(
-            any(run.revision == NEW and run.scheduling is Scheduling.PLACED for run in role.current)
-            for role in state.roles
-            if role.target
-        )
+    return NEW in state.protected and NEW not in serving(state).revisions and _has_nodes(state)
+
+
+def _has_nodes(state: CohortState) -> bool:
+    """Whether every role has a new group with nodes."""
+    return all(
+        any(run.revision == NEW and run.scheduling is Scheduling.PLACED for run in role.current)
+        for role in state.roles
+        if role.target
     )
 
 
@@ -80,6 +81,9 @@ def withdrawing_surplus(state: CohortState, goals: Sequence[Goal]) -> Moves:
 
 def withdrawing_idle(state: CohortState) -> Moves:
     """Of a cohort in a rollout, every new group that serves nothing and can go."""
+    # With the old revision down, new groups that only wait for `min-ready` may be all that serves.
+    if not (state.added or serving(state).revisions) and _has_nodes(state):
+        return withdrawing_short(state)
     all_idle = NEW not in serving(state).revisions and not is_briefly_down(state)
     return withdrawing(
         {r.name: total(r.top_new) if all_idle else r.top_starting for r in state.roles if state.rolling}

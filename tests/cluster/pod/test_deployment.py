@@ -188,6 +188,18 @@ def test_under_flux_old_groups_keep_their_config_and_people_are_sent_to_git(lab)
     await_gone(lab, "leaderworkersets", "configmaps")
 
 
+def test_at_a_pin_it_keeps_what_the_autoscaler_adds(lab):
+    for image, options in (("a", {}), ("b", {"partition": 1})):
+        apply(lab, pair(None, 2, image, **options), hpa(fewest=2, most=8))
+        await_ready(lab)
+    lab.scale("llm-0-prefill", 4)
+    lab.judge.await_groups("b", ready=True, prefill=3, decode=1)
+    before = fleet(lab)
+    restart_pod(lab)
+    says(lab, "is pinned")
+    assert fleet(lab) == before
+
+
 def test_a_set_that_says_to_keep_it_outlives_its_driver(lab):
     flux, (dset, settings) = Flux(lab), mounting("a", "first")
     dset["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] = "disabled"

@@ -41,7 +41,7 @@ class CohortState(NamedTuple):
     @property
     def starting(self) -> bool:
         """Whether waiting would bring more Ready groups."""
-        return any(_is_starting(run) for role in self.roles for run in role.runs)
+        return any(is_starting(run) for role in self.roles for run in role.runs)
 
 
 class Move(NamedTuple):
@@ -117,7 +117,7 @@ def _swapped(runs: Runs, treatment: Treatment, groups: int, successor: Run | Non
             yield run._replace(groups=run.groups - taken) if taken else run
 
 
-def _is_starting(run: Run) -> bool:
+def is_starting(run: Run) -> bool:
     return not run.ready and (run.protected or run.revision == NEW)
 
 
@@ -127,14 +127,14 @@ def once_ready(state: CohortState, *, all_fit: bool = True) -> CohortState:
     def started(runs: Runs) -> Runs:
         return merged(
             Run(revision=run.revision, ready=True, groups=run.groups, lws=run.lws, treatment=run.treatment)
-            if _is_starting(run) and (all_fit or run.scheduling is Scheduling.PLACED)
+            if is_starting(run) and (all_fit or run.scheduling is Scheduling.PLACED)
             else run
             for run in runs
         )
 
     roles = (
         role.with_groups(started(role.current), started(role.draining))
-        if any(map(_is_starting, role.runs))
+        if any(map(is_starting, role.runs))
         else role
         for role in state.roles
     )

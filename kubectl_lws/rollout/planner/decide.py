@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubectl_lws.model.values import Amount
 from kubectl_lws.rollout.groups.cohorts import Cohort
 from kubectl_lws.rollout.groups.runs import NEW, Scheduling, total
-from kubectl_lws.rollout.groups.state import CohortState, Moves, advance
+from kubectl_lws.rollout.groups.state import CohortState, Moves, advance, is_starting
 from kubectl_lws.rollout.moves.withdrawal import (
     removing_abandoned,
     withdrawing_idle,
@@ -140,7 +140,7 @@ def needs_a_later_batch(
 def _is_worth_waiting(batches: list[CohortBatch]) -> bool:
     """A refused group below a Ready one cannot be withdrawn. It is not starting either."""
     return any(
-        not run.ready and (run.revision == NEW or run.protected) and run.scheduling is not Scheduling.SHORT
+        is_starting(run) and run.scheduling is not Scheduling.SHORT
         for batch in batches
         for role in batch.state.roles
         for run in role.runs

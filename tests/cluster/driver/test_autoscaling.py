@@ -156,6 +156,7 @@ def test_hash_groups_follow_the_load_as_far_as_a_quota_allows(lab):
     # How many of them start is up to the quota's controller, which now and then lets one too many in.
     assert lab.get("leaderworkersets", prefill_lws(lab, hashed("b")))["spec"]["replicas"] == 7
     until(lambda: lab.judge.now.ready["prefill", "b"] >= 5)
+    lab.judge.await_groups("b", ready=True, decode=2)
 
 
 def directions(behavior):

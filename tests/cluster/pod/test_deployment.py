@@ -290,3 +290,15 @@ def test_neither_a_failed_atomic_upgrade_nor_a_rollback_across_the_move_prunes_t
         says(lab, "llm: ")
         lab.judge.await_groups("b", ready=True, prefill=2, decode=1)
         assert "has applied" not in log(lab)
+
+
+@both_helms
+def test_a_fleet_moves_out_to_helm_with_no_restart(lab, major):
+    helm, dset = Helm(lab, major), version("a")
+    helm.apply(dset, more=["--wait"])
+    pods = fleet(lab)
+    assert owners(lab)
+    lab.spawn("protect", "-f", lab.file(dset)).succeeds()
+    helm.apply(dset, flags=(), more=["--take-ownership", *(["--force-conflicts"] if major == 4 else [])])
+    await_gone(lab, "deployments", "roles")
+    assert (len(lab.items()), owners(lab), fleet(lab)) == (2, set(), pods)

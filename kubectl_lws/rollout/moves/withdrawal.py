@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from kubectl_lws.rollout.groups.role_state import RoleState
-from kubectl_lws.rollout.groups.runs import IN_PLACE, NEW, Scheduling, ready, split, total
+from kubectl_lws.rollout.groups.runs import NEW, Scheduling, Treatment, ready, split, total
 from kubectl_lws.rollout.groups.state import CohortState, Move, Moves, advance
 from kubectl_lws.rollout.rules.availability import keeps_floors, out_of_service, serving
 from kubectl_lws.rollout.rules.goals import Goal
@@ -110,13 +110,19 @@ def withdrawing_surge(state: CohortState) -> Moves:
 
 
 def removing_abandoned(state: CohortState) -> Moves:
-    """The LWS of a release that never served, while another revision does. They only hold room."""
+    """The groups of a release that never served, while another revision does. They only hold room."""
     abandoned = out_of_service(state) if serving(state).revisions else frozenset()
-    groups = {
-        role.name: total(takewhile(lambda r: r.revision in abandoned and r.lws != IN_PLACE, role.leaving))
-        for role in state.roles
-    }
-    return {name: Move(remove=number) for name, number in groups.items() if number}
+    moves = {}
+    for role in state.roles:
+        groups = total(
+            takewhile(lambda r: r.revision in abandoned and r.treatment is Treatment.REMOVE, role.leaving)
+        )
+        # In place only the surge can go, and only from the top. The others need a successor.
+        if role.released(groups) > (surge := max(0, min(role.top_old, role.old + role.new - role.size))):
+            groups = surge
+        if groups:
+            moves[role.name] = Move(remove=groups)
+    return moves
 
 
 def withdrawing_one(state: CohortState) -> Moves:

@@ -28,6 +28,7 @@ INITIAL_REPLICAS = f"{SET_GROUP}/initial-replicas"
 COMPUTE_DOMAIN = f"{SET_GROUP}/auto-compute-domain"
 CONTROLLER_REVISION = "controller-revision-hash"
 MANAGED_BY = "app.kubernetes.io/managed-by"
+ROUTER_ROLE = "llm-d.ai/role"
 POD_LABELS = (APP, NAME, ROLE, SLICE, REVISION)
 
 _LWS = "leaderworkerset.sigs.k8s.io"

@@ -9,7 +9,7 @@ from kubectl_lws.model.autoscalers import at_role_scaler, paused_replicas
 from kubectl_lws.model.imported import Imported
 from kubectl_lws.model.options import SIDE_BY_SIDE, Options
 from kubectl_lws.model.values import Amount
-from kubectl_lws.objects import Obj, Path, annotate, dig, put, without
+from kubectl_lws.objects import Obj, Path, annotate, dig, labels_of, put, without
 
 EXCLUSIVE_TYPES = ("ExclusiveSlice", "ExclusiveTopology")
 DEFAULT_GRACE_PERIOD = 30
@@ -263,6 +263,13 @@ def pod_templates(spec: Obj) -> dict[str, Obj]:
     """The pod templates of an LWS spec by field name, the leader's first."""
     template = spec["leaderWorkerTemplate"]
     return {field: template[field] for field in ("leaderTemplate", "workerTemplate") if field in template}
+
+
+def is_prefill(role: str, spec: Obj) -> bool:
+    """Whether a role works on a request only before decode: by llm-d's label, or else by its name."""
+    leader = next(iter(pod_templates(spec).values()))
+    name = labels_of(leader).get(keys.ROUTER_ROLE, role)
+    return ("prefill" in name or "encode" in name) and "decode" not in name
 
 
 def containers_of(pod: Obj) -> list[tuple[Path, Obj]]:

@@ -1,7 +1,7 @@
 """Judges every write of every command by what the pods really are. It shares no code with the product."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import contextmanager
 
 from tests.simulation.controllers import rolling_of, template_of
@@ -44,6 +44,10 @@ class Judge:
                 self.violations.append(
                     f"{call.method} {call.name} at {now:.0f} left too few groups: {shortfalls[0]}"
                 )
+            if images := self._only_prefill(after) - self._only_prefill(before):
+                self.violations.append(
+                    f"{call.method} {call.name} at {now:.0f} left only prefill of {images}"
+                )
 
     def _terminating(self):
         return {pod for pod in self.cluster.leaders if pod.deadline and not pod.disrupted}
@@ -59,6 +63,16 @@ class Judge:
                 if templates[pod.lws].hash != pod.template.hash:
                     doomed.add(pod)
         return doomed
+
+    def _only_prefill(self, doomed):
+        """The images whose requests the router would refuse. It sends to a leader until that terminates."""
+        now, roles = self.cluster.timeline.now, defaultdict(set)
+        for pod in self.cluster.leaders:
+            if pod.labels[SET + "role"] == "prefill":
+                roles[pod.image].update(["prefill"] * (pod.ready and not pod.deadline))
+            elif (pod.ready and pod not in doomed) or now - pod.lost_readiness < _RACE_SECONDS:
+                roles[pod.image].add("decode")
+        return {image for image, present in roles.items() if present == {"prefill"}}
 
     def _shortfalls(self, doomed_before, doomed_after, grace):
         before, after = (self.usable(doomed, grace) for doomed in (doomed_before, doomed_after))

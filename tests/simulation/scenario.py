@@ -7,8 +7,9 @@ from tests.cluster.autoscaler import hpa_on_load
 from tests.rollout.exhaustive import fewest_startups
 from tests.simulation.autoscaler import Autoscaler
 from tests.simulation.server import SCALERS
+from tests.simulation.sets import mixed
 from tests.simulation.world import CHECKS, HOUR, MINUTE, World
-from tests.support import STRATEGIES, gpus, pair
+from tests.support import STRATEGIES
 
 ROLES = ("prefill", "decode")
 # Of each of these a good release gets so few, and so short, that they do not add up to its failure-limit.
@@ -16,8 +17,10 @@ _MOST_FAULTS = 4
 
 
 class Scenario:
-    def __init__(self, rng, *, pre_pull=False):
+    def __init__(self, rng, *, pre_pull=False, small_prefill=False):
         self.rng, self.story, self.tally, self.pre_pull = rng, [], Counter(), pre_pull
+        # The GPUs of one pod of each role.
+        self.pods = [4 if small_prefill else 8, 8]
         self._choose_fleet()
         nodes = [8] * (self.capacity // 8) if pre_pull else [self.capacity]
         self.world = World(nodes, lag=lambda: rng.choice((0.02, 0.02, 0.05, 0.5)))
@@ -45,10 +48,11 @@ class Scenario:
             self.surge, self.unavailable = rng.choice([(s, u) for s in range(3) for u in range(3) if s or u])
             shape = [(groups, self.surge, self.unavailable) for groups in self.replicas]
             spare = rng.choice((0, 0, 1, 2, 100))
-            if fewest_startups(shape, self.strategy == "partition", [1, 1], spare):
+            if fewest_startups(shape, self.strategy == "partition", self.pods, 8 * spare):
                 break
         self.has_room = spare == 100
-        self.capacity = 8 * self.size * (self.slices * sum(self.replicas) + spare)
+        fleet = sum(groups * each for groups, each in zip(self.replicas, self.pods, strict=True))
+        self.capacity = self.size * (self.slices * fleet + 8 * spare)
         self.options = {
             "steps": rng.choice((None, None, "50%", "25%,pause=10m", "50%,pause")),
             "min_ready": rng.choice((None, "30s", "3m")),
@@ -57,20 +61,20 @@ class Scenario:
             "pre_pull": self.pre_pull and "true",
         }
         self.story.append(
-            f"{self.strategy}, {self.slices} x {self.replicas} groups of {self.size}, surge {self.surge}, "
-            f"unavailable {self.unavailable}, {spare} spare groups, {self.options}"
+            f"{self.strategy}, {self.slices} x {self.replicas} groups of {self.size} x {self.pods} GPUs, "
+            f"surge {self.surge}, unavailable {self.unavailable}, {spare} spare groups, {self.options}"
         )
 
     def version(self, image):
         options = {name: value for name, value in self.options.items() if value}
         budgets = {"max_surge": self.surge, "max_unavailable": self.unavailable}
-        dset = pair(
+        dset = mixed(
+            image,
             None if self.autoscaler else self.replicas[0],
             self.replicas[1],
-            image,
-            self.size,
-            each={"container": gpus(8)},
-            spec={"slices": self.slices},
+            pods=self.pods,
+            size=self.size,
+            slices=self.slices,
             strategy=self.strategy,
             **budgets,
             **options,

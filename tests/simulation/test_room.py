@@ -1,6 +1,6 @@
 """Orders of events on a full cluster that the planner's own model of the scheduler does not make."""
 
-from tests.simulation.sets import version
+from tests.simulation.sets import mixed, version
 from tests.simulation.world import MINUTE
 
 
@@ -57,3 +57,18 @@ def test_a_slice_that_is_down_keeps_new_groups_that_are_ready_but_not_for_long(m
     world.wait(7)
     world.apply(sliced("b"))
     world.assert_only("b", prefill=6, decode=2)
+
+
+def test_the_surge_of_a_release_that_never_served_goes_in_place_too(make_world):
+    def sliced(image):
+        return mixed(image, 2, 1, slices=2, max_surge=1, max_unavailable=0, steps="25%")
+
+    world = make_world([48])
+    world.given(sliced("a"), floors={"prefill": 2, "decode": 1})
+    first = world.start(sliced("b"))
+    world.until(lambda: len(world.leaders("b")) >= 2)
+    first.kill()
+    assert {pod.name for pod in world.leaders("b") if pod.node} == {"llm-0-decode-1", "llm-1-decode-1"}
+    world.wait(2)
+    world.apply(sliced("c"))
+    world.assert_only("c", prefill=4, decode=2)

@@ -16,7 +16,7 @@ PARTS = 4
 def test_no_group_is_lost_no_release_misjudged_and_nothing_hangs(part):
     tally, failures = Counter(), []
     for seed in range(FIRST + part, FIRST + RUNS, PARTS):
-        scenario = Scenario(random.Random(seed), pre_pull=seed % 3 == 0)
+        scenario = Scenario(random.Random(seed), pre_pull=seed % 3 == 0, small_prefill=seed % 3 == 1)
         try:
             scenario.play()
         except AssertionError as error:

@@ -17,6 +17,7 @@ from kubectl_lws.cluster.driver.finish import finish
 from kubectl_lws.cluster.driver.hold import hold
 from kubectl_lws.cluster.driver.outside_changes import outside_changes
 from kubectl_lws.cluster.driver.partition import remove_surplus, replace_released
+from kubectl_lws.cluster.driver.prefill_first import prefill_first
 from kubectl_lws.cluster.driver.rendered import RenderedSet
 from kubectl_lws.cluster.driver.scaling import Scaling
 from kubectl_lws.cluster.driver.steps import follow_steps
@@ -61,7 +62,8 @@ def decide(wanted: RenderedSet, snapshot: Snapshot, record: Record, now: float) 
         decision = write(replacing)
     else:
         decision = _roll(wanted, snapshot, record, cohorts, now).after(replacing)
-    decision = scaling.around(_with_min_ready_words(wanted.dset, snapshot, decision))
+    decision = prefill_first(_with_min_ready_words(wanted.dset, snapshot, decision), snapshot)
+    decision = scaling.around(decision)
     if proven := {revision for revision in fleet.complete if not record.served.get(revision)}:
         decision = decision.after([RecordServed(revisions=frozenset(proven))])
     waits = awaited(wanted.dset, snapshot, record, decision.outcome.reason)

@@ -216,7 +216,10 @@ class _ScaledRole:
         memory = self._snapshot.memory
         if self.asked <= self.target or not (self.refusal or self.name in memory.refused_sizes):
             return []
-        if memory.unfit_targets.get(self.name) == self.target + 1:
+        # A higher target raises the floor, which would take back a release while its group is being deleted.
+        if memory.unfit_targets.get(self.name) == self.target + 1 or any(
+            live.released for live in self._lives
+        ):
             return []
         state = self._with_target(self.target + 1)
         held = weight([usage for usage in usage_of(state) if usage.placed])

@@ -201,6 +201,12 @@ class LiveLws:
             if not index.isdecimal() or int(index) >= self.replicas
         ]
 
+    @cached_property
+    def leaving(self) -> list[Pod]:
+        """The leaders that the spec no longer keeps, and that have yet to start terminating."""
+        kept = set() if self.deleted else {slot.group for slot in self.slots}
+        return self.released + [g.leader for g in self.groups.values() if g.leader and g.key not in kept]
+
     def stuck_pods(self, now: float) -> list[Pod]:
         """One pod of each group that is stuck terminating."""
         return [pod for group in self.groups.values() if (pod := group.stuck_pod(now))]

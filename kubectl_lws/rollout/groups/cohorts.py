@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kubectl_lws.model.options import SIDE_BY_SIDE
-from kubectl_lws.model.types import DisaggregatedSet, Role, ScalingPolicy
+from kubectl_lws.model.types import DisaggregatedSet, Role, ScalingPolicy, is_prefill
 from kubectl_lws.rollout.groups.demand import Demand, Usage, demand_of
 from kubectl_lws.rollout.groups.drain_order import drain_order, drain_ranks
 from kubectl_lws.rollout.groups.fleet import Fleet, Member
@@ -250,6 +250,7 @@ class _Builder(NamedTuple):
             surge=budget.surge,
             unavailable=budget.unavailable,
             demand=self._located(self.demands[role.name]),
+            prefill=is_prefill(role.parent, role.spec),
             extra=bool(slice_role.current and slice_role.current.extra),
             sliding_window=max(1, window.up(target)) if window else None,
             grows_at_once=policy.up_at_once or role.name in self.fleet.grown,

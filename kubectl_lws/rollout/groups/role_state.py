@@ -31,6 +31,7 @@ class RoleState(NamedTuple):
     surge: int
     unavailable: int
     demand: Demand
+    prefill: bool = False
     revisions: tuple[Revision, ...] = ()
     sliding_window: int | None = None
     # Whether the set's `scalingPolicy` is Immediate for it, in each direction.

@@ -18,9 +18,9 @@ from kubectl_lws.rollout.moves.withdrawal import (
 from kubectl_lws.rollout.planner.decision import CohortDecision, Verdict
 from kubectl_lws.rollout.planner.issuing import (
     growth_only,
-    largest_placing,
-    largest_pods_first,
     must_test_the_room,
+    one_size_at_a_time,
+    placing_sizes,
     reusing_pending,
 )
 from kubectl_lws.rollout.planner.sharing import Allocation, CohortBatch, allocate_room
@@ -198,7 +198,7 @@ class _Decider:
     ) -> None:
         self.limits = limits
         self.short = limits.live and any(_has(cohort.state, Scheduling.SHORT) for cohort in cohorts)
-        self.placing = largest_placing([cohort.state for cohort in cohorts]) if limits.live else 0
+        self.placing = placing_sizes([cohort.state for cohort in cohorts]) if limits.live else set()
         self.under_way = bool(steps)
         # Whether nothing moves while a refused group lies below others, where it cannot be withdrawn.
         self.jammed = not steps and any(b.state.rolling and _has(b.state, Scheduling.SHORT) for b in batches)
@@ -236,7 +236,7 @@ class _Decider:
             # `spare-gpus` has been checked only for the whole step, with the room that it frees.
             allowed = self.limits.spare_gpus is None or _weight_after(growth) <= _weight_after(step)
             step = growth if allowed and (growth.moves or _has(state, Scheduling.PLACING)) else step
-        moves = reusing_pending(pending, state, largest_pods_first(state, step.moves, self.placing))
+        moves = reusing_pending(pending, state, one_size_at_a_time(state, step.moves, self.placing))
         # The larger pods are pending already, so it is the rest of the step that must free their room.
         return step._replace(
             moves=reusing_pending(pending, state, step.moves) if pending and not moves else moves

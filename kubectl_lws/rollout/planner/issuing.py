@@ -1,13 +1,15 @@
 """The order in which a step is put to a real scheduler, and what becomes of requests that are pending."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from kubectl_lws.rollout.groups.runs import NEW, Scheduling
+from kubectl_lws.rollout.groups.role_state import RoleState
+from kubectl_lws.rollout.groups.runs import NEW, Scheduling, split
 from kubectl_lws.rollout.groups.state import STAY, CohortState, Move, Moves, advance
 from kubectl_lws.rollout.moves.solver import Solver
 from kubectl_lws.rollout.moves.withdrawal import withdrawing
 from kubectl_lws.rollout.routes.search import RouteStep, SearchProblem
 from kubectl_lws.rollout.routes.selection import best_route
+from kubectl_lws.rollout.rules.availability import out_of_service, serving
 from kubectl_lws.rollout.rules.goals import Goal
 from kubectl_lws.rollout.rules.relaxations import Relaxation, RelaxationKind, Relaxations, Rule
 from kubectl_lws.rollout.rules.room import Room, fleets, usage_of, weight
@@ -42,7 +44,49 @@ def must_test_the_room(step: RouteStep, goals: tuple[Goal, ...]) -> bool:
     )
 
 
-def largest_pods_first(state: CohortState, moves: Moves, placing: int) -> Moves:
+def one_size_at_a_time(state: CohortState, moves: Moves, placing: Collection[int]) -> Moves:
+    """The part of a step to issue now. `placing` has the sizes of the pods that wait for a node.
+
+    The largest pods go first, unless that would leave a revision with only prefill groups, which the router
+    cannot use. If each pod just takes its predecessor's place, the other order packs as well.
+    """
+    down = out_of_service(state)
+    if any(
+        run.ready and run.revision in down and any(0 < size < role.demand.largest_pod for size in placing)
+        for role in state.roles
+        for run in role.leaving[:1]
+        if role.released(moves.get(role.name, STAY).remove)
+    ):
+        return {}
+    largest = max(placing, default=0)
+    staged = _largest_pods_first(state, moves, largest)
+    stranded = _only_prefill(advance(state, staged)) - _only_prefill(state) if staged != moves else set()
+    if not stranded or not all(_packs_alike(role, moves.get(role.name, STAY)) for role in state.roles):
+        return staged
+    replacing = {
+        role.name: Move(remove=move.remove, add=min(move.add, role.released(move.remove)))
+        for role in state.roles
+        if role.prefill and (move := moves.get(role.name, STAY)).remove
+    }
+    waits = any(role.name in replacing and role.demand.largest_pod < largest for role in state.roles)
+    return {} if waits else replacing or staged
+
+
+def _only_prefill(state: CohortState) -> set[str]:
+    """The old revisions that have a Ready prefill group and do not serve."""
+    ready = {run.revision for role in state.roles if role.prefill for run in role.old_runs if run.ready}
+    return ready - serving(state).revisions
+
+
+def _packs_alike(role: RoleState, move: Move) -> bool:
+    """Whether the move needs no gap but those that it opens. Prefill's growth can be left for later."""
+    going = split(role.leaving, move.remove).first
+    return all(role.demand_of(run.revision) == role.demand for run in going) and (
+        role.prefill or move.add <= role.released(move.remove)
+    )
+
+
+def _largest_pods_first(state: CohortState, moves: Moves, placing: int) -> Moves:
     """A small pod can land on the node that a large one has just freed, and leave no gap for its successor.
     So smaller pods wait until larger ones have nodes. `placing` is the largest pod that waits for one."""
     sizes = {role.name: role.demand.largest_pod for role in state.roles}
@@ -74,17 +118,14 @@ def _for_pending_small_pods(state: CohortState, moves: Moves) -> Moves:
     }
 
 
-def largest_placing(states: Sequence[CohortState]) -> int:
-    return max(
-        (
-            role.demand_of(run.revision).largest_pod
-            for state in states
-            for role in state.roles
-            for run in role.runs
-            if run.scheduling is Scheduling.PLACING
-        ),
-        default=0,
-    )
+def placing_sizes(states: Sequence[CohortState]) -> set[int]:
+    return {
+        role.demand_of(run.revision).largest_pod
+        for state in states
+        for role in state.roles
+        for run in role.runs
+        if run.scheduling is Scheduling.PLACING
+    }
 
 
 def reusing_pending(pending: Moves, state: CohortState, moves: Moves) -> Moves:

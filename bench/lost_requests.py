@@ -26,6 +26,8 @@ from tests.support import ROOT, STRATEGIES, load, of_kind, text
 REQUESTS, CLIENTS, TOKENS = 5_000, 40, 20
 ANSWERED, MIXED = "answered", "mixed"
 SIZES, SMALLER = (4, 2), (2, 1)
+# Of a prefill and of a decode leader. The driver issues a step by the size of its pods.
+GPUS = (1, 2)
 EXAMPLE = load((ROOT / "examples/safe-release.yaml").read_text())
 SCREENER = "disaggregatedset-rollout-screener"
 
@@ -185,7 +187,9 @@ def measure(strategy, with_settings):
     def version(sizes, release, **options):
         drain = draining() if with_settings else {}
         budgets = {"max_surge": 1, "max_unavailable": 1}
-        return engines(sizes, release, size=2, strategy=strategy, **budgets, **drain, **options)
+        return engines(
+            sizes, release, size=2, each_gpus=GPUS, strategy=strategy, **budgets, **drain, **options
+        )
 
     with Namespace() as space:
         space.apply(version(SIZES, "0"))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tests.cluster.client import until
 from tests.cluster.judge import LWS, SET, label
-from tests.support import config_map, environment, execute, make_set, role, text
+from tests.support import config_map, environment, execute, gpus, make_set, role, text
 
 _LABELS = {"LWS": f"{LWS}name", "GROUP": f"{LWS}group-index", "REVISION": f"{SET}revision"}
 _WORKER = "import signal; signal.signal(signal.SIGTERM, lambda *_: None); signal.pause()"
@@ -25,7 +25,9 @@ def setting(name):
     return os.environ.get(name) or sys.exit(f"set {name}; see docs/performance.md")
 
 
-def engines(sizes, release, *, image=None, size=1, container=None, pod=None, spec=None, **options):
+def engines(
+    sizes, release, *, image=None, size=1, each_gpus=(0, 0), container=None, pod=None, spec=None, **options
+):
     """The set `llm`, with so many prefill and decode groups."""
     image = image or setting("BENCH_IMAGE")
     fields = {name: {"fieldPath": f"metadata.labels['{key}']"} for name, key in _LABELS.items()}
@@ -42,8 +44,9 @@ def engines(sizes, release, *, image=None, size=1, container=None, pod=None, spe
     pod = {"volumes": [{"name": "engine", "configMap": {"name": "engine"}}], **(pod or {})}
     worker = {"name": "worker", "image": image, "command": ["python", "-Sc", _WORKER]}
     roles = []
-    for name, groups in zip(("prefill", "decode"), sizes, strict=True):
-        roles.append(role(name, groups, image, size, container=engine, pod=pod, spec=spec))
+    for name, groups, number in zip(("prefill", "decode"), sizes, each_gpus, strict=True):
+        server = {**engine, **gpus(number)} if number else engine
+        roles.append(role(name, groups, image, size, container=server, pod=pod, spec=spec))
         group = roles[-1]["spec"]["leaderWorkerTemplate"]
         group["workerTemplate"]["metadata"] = {"labels": {"llm-d.ai/role": name}}
         if size > 1:

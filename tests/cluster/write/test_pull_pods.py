@@ -4,9 +4,9 @@ import pytest
 
 from tests.cluster.argocd.hook import sync
 from tests.cluster.client import until
+from tests.cluster.pulls import PULLS_FOR, hold_pulls, is_pull, pulls
 from tests.support import gpus, make_set, pair, role, text
 
-PULLS_FOR = "kubectl-lws/pulls-for"
 RESTRICTED = {
     "runAsNonRoot": True,
     "allowPrivilegeEscalation": False,
@@ -18,21 +18,6 @@ INHERITED = {
     "serviceAccountName": "engine",
     "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists"}],
 }
-
-
-def is_pull(pod):
-    return PULLS_FOR in pod["metadata"].get("labels", {})
-
-
-def pulls(lab):
-    return list(filter(is_pull, lab.items("pods")))
-
-
-def hold_pulls(lab):
-    """Returns the function that lets them end."""
-    usual = lab.node.start
-    lab.node.start = lambda pod: None if is_pull(pod) else usual(pod)
-    return lambda: setattr(lab.node, "start", usual)
 
 
 def version(image, **options):

@@ -65,14 +65,16 @@ class Judge:
         return doomed
 
     def _only_prefill(self, doomed):
-        """The images whose requests the router would refuse. It sends to a leader until that terminates."""
+        """The images whose requests the router would refuse, although another could serve them. It sends to a
+        leader until that terminates."""
         now, roles = self.cluster.timeline.now, defaultdict(set)
         for pod in self.cluster.leaders:
             if pod.labels[SET + "role"] == "prefill":
                 roles[pod.image].update(["prefill"] * (pod.ready and not pod.deadline))
             elif (pod.ready and pod not in doomed) or now - pod.lost_readiness < _RACE_SECONDS:
                 roles[pod.image].add("decode")
-        return {image for image, present in roles.items() if present == {"prefill"}}
+        serves = {"prefill", "decode"} in roles.values()
+        return {image for image, present in roles.items() if serves and present == {"prefill"}}
 
     def _shortfalls(self, doomed_before, doomed_after, grace):
         before, after = (self.usable(doomed, grace) for doomed in (doomed_before, doomed_after))

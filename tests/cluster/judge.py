@@ -139,17 +139,14 @@ class Judge:
             for role, (floor, ceiling) in bounds.items():
                 assert moment.total(role) <= ceiling, (role, moment)
                 assert moment.usable(role, bounds) >= floor, (role, moment)
-        self.assert_prefill_went_first()
 
-    def assert_prefill_went_first(self):
+    def assert_prefill_went_first(self, image):
         """The router refuses the requests of a revision that loses its last decode group before prefill."""
-        for pod, after in self.removed:
-            name = self.name_of(pod)
-            assert (
-                label(pod, "role") != "decode"
-                or after.ready["decode", name]
-                or not after.ready["prefill", name]
-            ), after
+        self.catch_up()
+        *_, last = (
+            after for pod, after in self.removed if (label(pod, "role"), image_of(pod)) == ("decode", image)
+        )
+        assert (last.ready["prefill", image], last.ready["decode", image]) == (0, 0), last
 
     def assert_no_ready_group_removed_beyond(self, image, sizes, floors):
         """For a rollout away from `image` in which old groups fail at random. A failure can come between a

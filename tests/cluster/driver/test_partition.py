@@ -44,6 +44,7 @@ def test_slow_decode_rolls_in_lockstep_with_no_more_startups_than_planned(lab):
         allowed.update(lab.judge.pods)
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(6, 10), decode=(2, 6))
+    lab.judge.assert_prefill_went_first("a")
     lab.judge.assert_only("b", prefill=8, decode=4)
     skew.assert_lockstep()
     lab.assert_rendered(new)

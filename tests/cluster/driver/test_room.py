@@ -39,6 +39,7 @@ def test_it_finishes_with_any_spare_room(lab, strategy, spare):
     lab.given(version("a", strategy, (5, 3), each))
     lab.apply(version("b", strategy, (5, 3), each))
     assert_rolled(lab, "b", 5, 3)
+    lab.judge.assert_prefill_went_first("a")
     lab.assert_rendered(version("b", strategy, (5, 3), each))
 
 
@@ -71,6 +72,7 @@ def test_small_pods_leave_whole_nodes_to_large_ones(lab, strategy):
     lab.given(mixed("a"))
     lab.apply(mixed("b"))
     assert_rolled(lab, "b", 4, 2)
+    lab.judge.assert_prefill_went_first("a")
 
 
 @both_strategies
@@ -173,6 +175,7 @@ def test_hash_identity_withdraws_the_group_that_has_no_room(lab):
     lab.given(version("a", "auto", each=each, size=2))
     lab.apply(version("b", "auto", each=each, size=2))
     assert_rolled(lab, "b")
+    lab.judge.assert_prefill_went_first("a")
 
 
 @both_strategies

@@ -23,6 +23,7 @@ def test_a_rollout_follows_the_plan(lab):
     lab.node.start = lambda pod: 0
     driver.succeeds()
     lab.judge.assert_budgets(prefill=(6, 10), decode=(2, 6))
+    lab.judge.assert_prefill_went_first("a")
     assert len(lab.judge.started()) == 12
     skew.assert_lockstep()
     lab.assert_rendered(new)

@@ -12,7 +12,7 @@ demo: .venv/dev .tools/installed
 	@$(BIN)/python -m scripts.demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 6 --dist loadgroup --ignore tests/e2e $(ARGS)
+	$(BIN)/pytest -n 5 --dist loadgroup --ignore tests/e2e $(ARGS)
 
 # Pods that really run, on the cluster that E2E_KUBECONFIG names. It needs LWS, and no GPU.
 e2e: .venv/dev

@@ -6,7 +6,7 @@ from tests.cluster.argocd.real import App, running_argocd
 from tests.cluster.lab import Lab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def argocd(planes, tmp_path_factory):
     with running_argocd(planes, tmp_path_factory.mktemp("argocd")) as argocd:
         yield argocd

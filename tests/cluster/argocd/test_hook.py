@@ -26,6 +26,7 @@ from tests.support import (
 
 @pytest.mark.usefixtures("gang_policy")
 @both_strategies
+@pytest.mark.long("partition")
 def test_the_job_rolls_with_its_own_role(lab, strategy):
     for image in "ab":
         objects = pair(None, 2, image, strategy=strategy, gang="volcano"), hpa()
@@ -144,6 +145,7 @@ def test_what_old_groups_need_is_owned_for_as_long_as_the_pin(lab):
 
 @pytest.mark.usefixtures("guard")
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_the_guard_admits_only_what_follows_the_driver(lab, strategy):
     def bare(dset, *flags):
         return lab.kubectl("apply", *flags, "-f", "-", stdin=text(*of_kind(generate(lab, dset))), check=False)

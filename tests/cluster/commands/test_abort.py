@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.cluster.argocd.hook import generate, run_hook, sync
 from tests.cluster.client import until
 from tests.cluster.judge import image_of
@@ -36,6 +38,7 @@ def test_an_abort_is_heard_during_a_slow_check_and_a_retry_goes_on(lab):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_a_rollback_fits_a_full_cluster_and_survives_kills(lab, strategy):
     """The stable revision's own budgets need room that the cluster no longer has."""
     lab.nodes.add(*[8] * 6)

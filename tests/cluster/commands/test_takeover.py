@@ -56,6 +56,7 @@ def apply_despite_kills(lab, objects):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_plain_lws_are_taken_over_scaled_pinned_gated_aborted_rolled_and_undone(lab, strategy):
     old = lab.file(*plain_fleet(container={"resources": {"limits": {"cpu": "0.5"}}}))
     lab.kubectl("apply", "-f", old)
@@ -276,6 +277,7 @@ def test_the_background_driver_writes_nothing_to_a_fleet_that_it_refuses(lab):
 
 
 @both_strategies
+@pytest.mark.long("partition")
 def test_the_upstream_controllers_revision_can_be_pinned_and_returned_to(lab, strategy):
     hand_to_upstream(lab, pair(2, 2, "a"))
     lab.judge.await_groups("a", ready=True, prefill=2, decode=2)

@@ -164,6 +164,7 @@ def directions(behavior):
 
 
 @both_strategies
+@pytest.mark.long("partition")
 def test_without_a_role_scaler_it_adds_groups_in_a_pause(lab, strategy):
     old, new = version("a", strategy, None), version("b", strategy, None, steps="25%,pause")
     lab.given(old, hpa(fewest=4, most=8))

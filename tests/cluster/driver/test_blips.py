@@ -46,6 +46,7 @@ def test_trouble_with_the_last_old_decode_group_costs_no_prefill_group(lab, stra
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_random_blips_and_evictions(lab, strategy):
     rng, sizes = random.Random(strategy), {"prefill": 5, "decode": 2}
     lab.given(pair(5, 2, "a", strategy=strategy))

@@ -18,6 +18,7 @@ KILLS = int(os.environ.get("KILLS", 8))
 
 @pytest.mark.usefixtures("gang_policy")
 @both_strategies
+@pytest.mark.long("partition")
 def test_killed_at_random_writes(lab, strategy):
     rng, proxy, kills = random.Random(strategy), lab.proxy(), 0
     lab.given(version("v0", strategy, gang="volcano"))
@@ -49,6 +50,7 @@ def test_killed_at_random_writes(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_of_two_drivers_only_the_newer_writes(lab, strategy):
     lab.given(version("a", strategy))
     lab.node.start = lambda pod: None
@@ -86,6 +88,7 @@ def test_ctrl_c_leaves_the_rollout_held(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_refusals_lost_replies_and_expired_watches(lab, strategy):
     lab.given(version("a", strategy))
     proxy, injected = lab.proxy(), set()
@@ -125,6 +128,7 @@ def test_an_api_server_restart(lab):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_pods_and_the_record_deleted_under_it(lab, strategy):
     lab.given(version("a", strategy))
     lab.node.start = lambda pod: None
@@ -191,6 +195,7 @@ def test_an_external_role_keeps_its_live_size_and_follows_kubectl_scale(lab, str
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_an_autoscaler_is_restored_on_failure_and_the_target_is_remembered(lab, strategy):
     lab.given(version("a", strategy, None), scaled_object())
     broken = version("bad", strategy, None)

@@ -33,6 +33,7 @@ def assert_rolled(lab, image, prefill=3, decode=2, unavailable=1):
 
 @both_strategies
 @pytest.mark.parametrize("spare", [0, 1, 2])
+@pytest.mark.long("1-side-by-side", "2-partition")
 def test_it_finishes_with_any_spare_room(lab, strategy, spare):
     lab.nodes.add(*[8] * (4 + spare // 2), *[4] * (spare % 2))
     each = {"container": gpus(4)}
@@ -44,6 +45,7 @@ def test_it_finishes_with_any_spare_room(lab, strategy, spare):
 
 
 @both_strategies
+@pytest.mark.long("partition")
 def test_a_revert_of_half_placed_groups_under_a_quota(lab, strategy):
     lab.quota(gpus=88)
     lab.given(version("a", strategy, size=2))
@@ -76,6 +78,7 @@ def test_small_pods_leave_whole_nodes_to_large_ones(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_killed_at_random_writes(lab, strategy):
     rng, proxy, kills = random.Random(strategy), lab.proxy(), 0
     lab.nodes.add(*[8] * 5)
@@ -99,6 +102,7 @@ def test_killed_at_random_writes(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_with_no_order_it_says_what_would_work_and_goes_on_when_a_node_joins(lab, strategy):
     lab.nodes.add(*[8] * 6)
     lab.given(version("a", strategy))
@@ -179,6 +183,7 @@ def test_hash_identity_withdraws_the_group_that_has_no_room(lab):
 
 
 @both_strategies
+@pytest.mark.long("partition")
 def test_slices_take_turns_with_room_that_suffices_for_one(lab, strategy):
     lab.nodes.add(*[8] * 8)
     old, new = (version(image, strategy, (1, 1), spec={"slices": 3}, **NONE_DOWN) for image in "ab")

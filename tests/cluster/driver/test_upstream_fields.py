@@ -105,6 +105,7 @@ def test_pools_roll_together_and_come_and_go_without_a_restart(lab, strategy):
 
 
 @both_strategies
+@pytest.mark.long("partition")
 def test_the_hook_carries_a_canary_of_slices_over_pools(lab, strategy):
     held = {"slices": 2, **canary(50, "Slices")}
     sync(lab, pooled("a", strategy, {"slices": 2}, short=1, long=1))

@@ -24,6 +24,7 @@ def guides_checks(url):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_prometheus_promotes_a_good_release_and_rolls_a_slow_one_back(lab, strategy):
     prometheus = lab.cleanup.enter_context(Prometheus(lab.folder, lambda: vllm_metrics(lab)))
     gates = {"checks": guides_checks(prometheus.url), "on_failure": "rollback"}

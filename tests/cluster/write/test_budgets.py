@@ -1,5 +1,7 @@
 """`disruption-budget`, judged by the real disruption controller and the Eviction API."""
 
+import pytest
+
 from tests.cluster.client import until
 from tests.cluster.judge import SET, image_of
 from tests.support import both_strategies, make_set, names, role, text
@@ -49,6 +51,7 @@ def test_a_drain_takes_one_group_at_a_time(lab):
 
 
 @both_strategies
+@pytest.mark.long("partition")
 def test_a_rollout_leaves_no_group_for_a_drain_but_a_broken_one_can_go(lab, strategy):
     lab.given(version("a", strategy=strategy))
     lab.node.start = lambda pod: None if image_of(pod) == "b" else 0.1

@@ -43,6 +43,7 @@ def resume(lab, *objects, prefill):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_an_external_role_keeps_its_size_when_flux_resumes(lab, guard, strategy):
     old, new = ((pair(None, 1, image, strategy=strategy, max_surge=1), hpa()) for image in "ab")
     lab.apply(*old)

@@ -55,6 +55,7 @@ class GangWatch:
     ("gang", "strategy"),
     [("volcano", "partition"), ("coscheduling", "partition"), ("volcano", "side-by-side")],
 )
+@pytest.mark.long("volcano-side-by-side")
 def test_every_pod_joins_its_group_through_scaling_surge_and_a_size_change(lab, gang, strategy):
     """grove#837"""
     watch = GangWatch(lab, gang)
@@ -75,6 +76,7 @@ def test_every_pod_joins_its_group_through_scaling_surge_and_a_size_change(lab, 
 
 @pytest.mark.usefixtures("gang_policy")
 @both_strategies
+@pytest.mark.long("partition")
 def test_old_gangs_outlive_a_pin_and_grow_with_it(lab, strategy):
     watch = GangWatch(lab, "volcano")
     lab.apply(pair(2, 2, "a", 2, gang="volcano", strategy=strategy))

@@ -39,6 +39,7 @@ def issued(lab):
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_no_write_leaves_an_empty_podgroup_reserved(lab, strategy):
     """A driver that is killed stops between two writes, so this holds after any kill."""
     options = {"strategy": strategy, "max_surge": 1, "max_unavailable": 1}

@@ -7,14 +7,7 @@ prefill is.
 
 from collections.abc import Iterable
 
-from kubectl_lws.cluster.driver.actions import (
-    Action,
-    Decision,
-    DeleteLeader,
-    DeleteLws,
-    PatchLws,
-    report,
-)
+from kubectl_lws.cluster.driver.actions import Action, Decision, DeleteLeader, DeleteLws, PatchLws, report
 from kubectl_lws.cluster.observe.pods import Pod
 from kubectl_lws.cluster.observe.snapshot import Snapshot
 from kubectl_lws.cluster.status.outcome import Reason

@@ -50,13 +50,7 @@ def one_size_at_a_time(state: CohortState, moves: Moves, placing: Collection[int
     The largest pods go first, unless that would leave a revision with only prefill groups, which the router
     cannot use. If each pod just takes its predecessor's place, the other order packs as well.
     """
-    down = out_of_service(state)
-    if any(
-        run.ready and run.revision in down and any(0 < size < role.demand.largest_pod for size in placing)
-        for role in state.roles
-        for run in role.leaving[:1]
-        if role.released(moves.get(role.name, STAY).remove)
-    ):
+    if _follows_smaller_pods(state, moves, placing):
         return {}
     largest = max(placing, default=0)
     staged = _largest_pods_first(state, moves, largest)
@@ -70,6 +64,17 @@ def one_size_at_a_time(state: CohortState, moves: Moves, placing: Collection[int
     }
     waits = any(role.name in replacing and role.demand.largest_pod < largest for role in state.roles)
     return {} if waits else replacing or staged
+
+
+def _follows_smaller_pods(state: CohortState, moves: Moves, placing: Collection[int]) -> bool:
+    """Whether the step replaces what is left of a revision, while a smaller pod could still take the gap."""
+    return any(
+        run.ready and run.revision in out_of_service(state)
+        for role in state.roles
+        if role.released(moves.get(role.name, STAY).remove)
+        and any(0 < size < role.demand.largest_pod for size in placing)
+        for run in role.leaving[:1]
+    )
 
 
 def _only_prefill(state: CohortState) -> set[str]:

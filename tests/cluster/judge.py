@@ -144,7 +144,9 @@ class Judge:
         """The router refuses the requests of a revision that loses its last decode group before prefill."""
         self.catch_up()
         *_, last = (
-            after for pod, after in self.removed if (label(pod, "role"), image_of(pod)) == ("decode", image)
+            after
+            for pod, after in self.removed
+            if (label(pod, "role"), self.name_of(pod)) == ("decode", image)
         )
         assert (last.ready["prefill", image], last.ready["decode", image]) == (0, 0), last
 

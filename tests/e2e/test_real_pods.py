@@ -16,6 +16,7 @@ def test_a_rollout_a_crash_and_its_rollback(namespace, strategy):
     namespace.start(version("b", size=2, strategy=strategy)).succeeds(600)
     namespace.judge.assert_only("b", prefill=2, decode=2)
     namespace.judge.assert_budgets(**BOUNDS)
+    namespace.judge.assert_prefill_went_first("a")
     namespace.judge.start()
     crashing = namespace.start(version("c", "sleep 2; exit 3", 2, strategy=strategy, failure_limit=3))
     crashing.result(600).refused("failed 3 times", "server exited with 3", "rolled back to revision", code=1)

@@ -16,6 +16,12 @@ def pytest_configure():
         signal.signal(number, signal.SIG_DFL)
 
 
+def pytest_runtest_setup(item):
+    cases = [case for marker in item.iter_markers("long") for case in marker.args]
+    if any(case in item.callspec.id for case in cases) and not os.environ.get("LONG"):
+        pytest.skip("needs LONG=1; another case of this test runs without it")
+
+
 @pytest.fixture
 def lws(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, from an empty directory."""

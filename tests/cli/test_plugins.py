@@ -122,6 +122,7 @@ def venv(tmp_path_factory):
 
 @pytest.mark.xdist_group("install")
 @pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.long("wheel")
 def test_an_install_outside_the_checkout(published, venv, tmp_path, form):
     source = f"git+{published.as_uri()}"
     if form == "wheel":

@@ -20,12 +20,6 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("both_gates", [pytest.param(False, id="gate-off"), on])
 
 
-def pytest_runtest_setup(item):
-    cases = [case for marker in item.iter_markers("long") for case in marker.args]
-    if any(case in item.callspec.id for case in cases) and not os.environ.get("LONG"):
-        pytest.skip("needs LONG=1; another case of this test runs without it")
-
-
 @pytest.fixture(scope="package")
 def planes(tmp_path_factory):
     """They end with this folder's tests, since an idle control plane costs CPU too."""

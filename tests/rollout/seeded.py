@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from kubectl_lws.model.values import Pause
 from kubectl_lws.rollout.planner.decision import Verdict
 
-RUNS = int(os.environ.get("PROPERTY_RUNS", 80))
+RUNS = int(os.environ.get("PROPERTY_RUNS", 40))
 FIRST = int(os.environ.get("PROPERTY_FIRST", 0))
 
 

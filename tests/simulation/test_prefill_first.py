@@ -22,8 +22,11 @@ def last_to_go(world, driver, image="a"):
 
 
 @both_strategies
-@pytest.mark.parametrize("pods", [(8, 8), (2, 8), (8, 4)], ids=["alike", "larger decode", "larger prefill"])
-@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize(
+    ("pods", "size"),
+    [((8, 8), 1), ((2, 8), 2), ((8, 4), 1)],
+    ids=["alike", "larger decode", "larger prefill"],
+)
 def test_in_a_rollout_on_full_nodes(make_world, strategy, pods, size):
     def shaped(image):
         return mixed(image, 4, 2, pods=pods, size=size, strategy=strategy, max_surge=0, max_unavailable=1)

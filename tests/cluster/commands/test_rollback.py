@@ -51,6 +51,7 @@ def test_todays_autoscaler_stays_in_charge():
 
 
 @both_strategies
+@pytest.mark.long("side-by-side")
 def test_a_scaled_canary_is_undone_at_its_new_size_and_only_once(lab, strategy):
     lab.given(pair(2, 2, "a", strategy=strategy))
     lab.apply(pair(4, 3, "b", strategy=strategy, partition=2))

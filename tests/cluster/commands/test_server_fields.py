@@ -174,6 +174,7 @@ def edit_by_hand(lab, name="llm-0-decode"):
 @pytest.mark.parametrize(
     ("operations", "termination"), [(("CREATE", "UPDATE"), "Sequential"), (("CREATE",), "Parallel")]
 )
+@pytest.mark.long("Parallel")
 def test_what_the_server_fills_in_is_kept_and_is_no_change(lab, operations, termination):
     mutate(lab, fills(termination), operations)
     lab.given(version())

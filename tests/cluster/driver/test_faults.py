@@ -169,6 +169,7 @@ def test_an_object_deleted_between_its_read_and_its_write(lab, plural, name):
 @both_strategies
 @pytest.mark.parametrize("meddling", [0, 1, -2], ids=["steady", "scales-up", "scales-down"])
 @pytest.mark.simulated(but="scales-up")
+@pytest.mark.long("scales-up-side-by-side")
 def test_an_external_role_keeps_its_live_size_and_follows_kubectl_scale(lab, strategy, meddling):
     old, new = (version(image, strategy, None) for image in "ab")
     lab.apply(old, hpa())

@@ -10,6 +10,7 @@ from tests.support import both_strategies, pair
 @pytest.mark.parametrize("healthy", [True, False], ids=["b-healthy", "b-never-ready"])
 @pytest.mark.parametrize("path", ["b", "bc", "bcd", "ba"])
 @pytest.mark.simulated(but="bc-b-never-ready")
+@pytest.mark.long("bc-b-never-ready-side-by-side")
 def test_every_rule_holds_and_nothing_is_left_behind(lab, strategy, healthy, path):
     def version(image, **options):
         return pair(4, 4, image, strategy=strategy, max_surge=1, max_unavailable=1, **options)

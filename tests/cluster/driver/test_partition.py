@@ -13,6 +13,7 @@ from tests.support import make_set, names, pair, role, text
 pytestmark = pytest.mark.usefixtures("both_gates")
 
 
+@pytest.mark.long("gate-on")
 def test_slow_decode_rolls_in_lockstep_with_no_more_startups_than_planned(lab):
     old, new = (pair(8, 4, image, 2, max_surge=2, max_unavailable=2) for image in ("a", "b"))
     lab.given(old)
@@ -97,6 +98,7 @@ def test_a_pin_holds_and_lifting_it_finishes(lab):
     lab.judge.assert_only("b", prefill=4, decode=2)
 
 
+@pytest.mark.long("gate-off")
 def test_only_the_last_batch_waits_for_surplus_and_terminating_groups(lab):
     options = {"max_surge": 1, "max_unavailable": 0, "steps": "50%"}
     lab.given(pair(2, 2, "a", **options))
@@ -141,6 +143,7 @@ def test_scaling_with_a_template_change_starts_no_old_group(lab, before, after):
     lab.judge.assert_only("b", prefill=after[0], decode=after[1])
 
 
+@pytest.mark.long("gate-on")
 def test_a_fleet_that_never_started_is_replaced(lab):
     """lws#567"""
     options = {"max_surge": 1, "max_unavailable": 0}
@@ -150,6 +153,7 @@ def test_a_fleet_that_never_started_is_replaced(lab):
     lab.judge.assert_only("good", prefill=4, decode=4)
 
 
+@pytest.mark.long("gate-on")
 def test_a_broken_old_group_zero_does_not_block(lab):
     lab.given(pair(3, 3, "a"))
     lab.client.merge(

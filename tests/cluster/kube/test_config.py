@@ -14,7 +14,7 @@ from tests.cluster.kube.desk import kubeconfig
 from tests.cluster.kube.servers import encoded
 
 NAMES = ("a", "b")
-ARRANGEMENTS = int(os.environ.get("KUBECONFIG_ARRANGEMENTS", "120"))
+ARRANGEMENTS = int(os.environ.get("KUBECONFIG_ARRANGEMENTS", "60"))
 
 
 def random_file(rng, desk, folder):

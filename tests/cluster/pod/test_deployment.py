@@ -210,6 +210,7 @@ def test_a_set_that_says_to_keep_it_outlives_its_driver(lab):
 
 
 @pytest.mark.parametrize("plain", [False, True], ids=["our render", "plain LWS"])
+@pytest.mark.long("our render")
 def test_a_fleet_moves_in_under_flux_and_out_again_and_a_revert_prunes_nothing(lab, plain):
     flux, before, dset = Flux(lab), [version("a")], version("a")
     if plain:
@@ -269,6 +270,7 @@ def test_helm_waits_for_the_fleet_rolls_it_back_in_lockstep_and_uninstalls_it(la
 
 
 @both_helms
+@pytest.mark.long("helm3")
 def test_neither_a_failed_atomic_upgrade_nor_a_rollback_across_the_move_prunes_the_fleet(lab, major):
     helm, dset = Helm(lab, major), version("a")
     helm.apply(dset, flags=())
@@ -293,6 +295,7 @@ def test_neither_a_failed_atomic_upgrade_nor_a_rollback_across_the_move_prunes_t
 
 
 @both_helms
+@pytest.mark.long("helm4")
 def test_a_fleet_moves_out_to_helm_with_no_restart(lab, major):
     helm, dset = Helm(lab, major), version("a")
     helm.apply(dset, more=["--wait"])

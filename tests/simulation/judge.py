@@ -70,7 +70,8 @@ class Judge:
         now, roles = self.cluster.timeline.now, defaultdict(set)
         for pod in self.cluster.leaders:
             if pod.labels[SET + "role"] == "prefill":
-                roles[pod.image].update(["prefill"] * (pod.ready and not pod.deadline))
+                if pod.ready and not pod.deadline:
+                    roles[pod.image].add("prefill")
             elif (pod.ready and pod not in doomed) or now - pod.lost_readiness < _RACE_SECONDS:
                 roles[pod.image].add("decode")
         serves = {"prefill", "decode"} in roles.values()

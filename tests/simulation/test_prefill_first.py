@@ -9,16 +9,19 @@ from tests.support import both_strategies
 ONE_EACH = {"max_surge": 1, "max_unavailable": 1}
 
 
-def last_to_go(world, driver, image="a"):
-    """The LWS of the leader of `image` that is deleted last, once the command has succeeded."""
-    leaders = world.leaders(image)
-    driver.succeeds()
+def deleted_last(leaders):
+    """The one LWS that the last of these leaders to be deleted was in."""
     assert all(pod.deadline for pod in leaders)
-    times = {pod.lws: 0 for pod in leaders}
-    for pod in leaders:
-        times[pod.lws] = max(times[pod.lws], pod.deadline)
-    [name] = (name for name, at in times.items() if at == max(times.values()))
+    last = max(pod.deadline for pod in leaders)
+    [name] = {pod.lws for pod in leaders if pod.deadline == last}
     return name
+
+
+def last_to_go(world, driver):
+    """Of the leaders of `a`, once the command has succeeded."""
+    leaders = world.leaders("a")
+    driver.succeeds()
+    return deleted_last(leaders)
 
 
 @both_strategies
@@ -53,7 +56,7 @@ def test_in_an_abort(world, strategy, pods):
     world.lws("rollout", "abort", "llm")
     driver.result()
     world.assert_only("a", prefill=4, decode=2)
-    assert max(leaders, key=lambda pod: (pod.deadline, "prefill" in pod.lws)).lws.endswith("decode")
+    assert deleted_last(leaders).endswith("decode")
 
 
 @both_strategies

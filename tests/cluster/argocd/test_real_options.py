@@ -43,5 +43,4 @@ def test_old_groups_wait_for_the_pull_and_the_budgets_come_and_go(at_once, drive
         until(lambda: not lab.items("poddisruptionbudgets"), "the budgets to be pruned")
         assert not lab.judge.started()
 
-    parameters = {} if driver else {"driver": None}
-    at_once(story, [{**way, "parameters": parameters} for way in TWO_WAYS])
+    at_once(story, [{**way, "parameters": {"driver": driver}} for way in TWO_WAYS])
